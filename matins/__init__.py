@@ -1,0 +1,44 @@
+"""Matins: cron for AI agents and scripts that you always hear back from.
+
+The names in `__all__` and the module `matins.context` are the public Python API. The rest is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from matins import context
+from matins.errors import InputError, MatinsError, NotFoundError, StoreUnavailableError
+
+if TYPE_CHECKING:
+    from matins.client import Matins
+    from matins.model.entry import Entry
+    from matins.model.job import Job
+    from matins.model.run import Output, Run
+
+__all__ = [
+    "Entry",
+    "InputError",
+    "Job",
+    "Matins",
+    "MatinsError",
+    "NotFoundError",
+    "Output",
+    "Run",
+    "StoreUnavailableError",
+    "context",
+]
+
+# Loaded on first use, so that a job which only reads `matins.context` starts quickly.
+_LAZY = {
+    "Entry": "matins.model.entry",
+    "Job": "matins.model.job",
+    "Matins": "matins.client",
+    "Output": "matins.model.run",
+    "Run": "matins.model.run",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'matins' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,3 @@
+from matins.cli import main
+
+main()

@@ -1,0 +1,79 @@
+"""The parts that the client and every role work with, wired together."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from redis import Redis
+
+from matins.adapters import load_adapters
+from matins.adapters.webhook import new_secret
+from matins.errors import StoreUnavailableError
+from matins.model.entry import Entry, Message
+from matins.model.job import Definition
+from matins.model.queues import RUNS
+from matins.model.run import Output, Run
+from matins.results.compose import Composer
+from matins.results.routing import Router
+from matins.settings import Settings
+from matins.store import Store
+from matins.store.connection import connect
+from matins.store.embedded import EmbeddedStore
+from matins.store.scripts import Dispatch
+
+if TYPE_CHECKING:
+    from matins.broker.publisher import Publisher
+
+
+class Backend:
+    """Making one touches no network."""
+
+    def __init__(
+        self, settings: Settings, *, redis: Redis | None = None, clock: Callable[[], int] | None = None
+    ) -> None:
+        self.settings = settings
+        self.embedded: EmbeddedStore | None = None
+        if settings.redis_url:
+            self.url = settings.redis_url.get_secret_value()
+        else:
+            self.embedded = EmbeddedStore(settings.home)
+            self.url = self.embedded.url
+        self.store = Store(redis or connect(self.url), self.url, settings, self._publish, clock)
+        self.masker = settings.masker()
+        self.adapters = load_adapters(settings, self.webhook_secret)
+        self.router = Router(self.adapters, settings.destinations)
+        self.composer = Composer(settings, self.adapters, self.router)
+
+    @cached_property
+    def publisher(self) -> "Publisher":
+        from matins.broker.publisher import Publisher
+
+        return Publisher(self.url, self.settings.namespace)
+
+    def start_store(self) -> None:
+        """Start the embedded store, if that is the one in use and it is not running."""
+        if self.embedded:
+            self.embedded.ensure()
+
+    def warm_up(self) -> None:
+        """Connect to the broker and build the models now, so that the first run does not wait for that."""
+        for model in (Definition, Run, Output, Entry, Message):
+            model.model_rebuild()
+        with suppress(StoreUnavailableError):
+            self.publisher.depth(RUNS)
+
+    def webhook_secret(self) -> str:
+        configured = self.settings.platforms.webhook.secret
+        return configured.get_secret_value() if configured else self.store.fleet.secret("webhook", new_secret)
+
+    def close(self) -> None:
+        self.store.close()
+        if "publisher" in vars(self):
+            self.publisher.close()
+
+    def _publish(self, messages: list[Dispatch]) -> None:
+        # The transition stands whatever happens here: a beat republishes what was never confirmed.
+        with suppress(StoreUnavailableError):
+            self.publisher.publish(messages)
+            self.store.messages.confirm(messages)

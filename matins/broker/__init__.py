@@ -1,0 +1,1 @@
+"""Celery carries ids, runs the pools and feeds Flower. Losing or repeating a message changes nothing."""

@@ -1,0 +1,38 @@
+"""The Celery app's configuration."""
+
+from typing import Any
+
+from celery import Celery
+
+from matins.broker.transport import broker_url, tls_options, transport_options
+from matins.model.queues import RUNS
+from matins.settings import Settings
+
+
+def create_app(settings: Settings, url: str) -> Any:
+    app = Celery("matins", set_as_current=False, fixups=[])
+    app.conf.update(
+        # These two, unlike `broker_url`, are not overridden by a CELERY_BROKER_URL meant for another app.
+        broker_read_url=broker_url(url),
+        broker_write_url=broker_url(url),
+        broker_url=broker_url(url),
+        broker_use_ssl=tls_options(url) or False,
+        broker_transport_options=transport_options(settings.namespace),
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        accept_content=["json"],
+        task_default_queue=RUNS,
+        task_ignore_result=True,
+        worker_pool="matins.broker.pool:Pool",
+        worker_consumer="matins.broker.consumer:Consumer",
+        worker_concurrency=settings.worker.concurrency,
+        # A full worker must leave runs in the queue, for an idle one to take.
+        worker_disable_prefetch=True,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # moot with early acks; silences a warning
+        worker_disable_rate_limits=True,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+    )
+    return app

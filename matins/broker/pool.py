@@ -1,0 +1,35 @@
+"""Celery's threads pool, mended in two places."""
+
+from typing import Any
+
+from celery.concurrency.thread import TaskPool
+from celery.utils.dispatch import Signal
+
+# Sent when the worker has stopped consuming. Receivers return once their work is finished or handed back.
+draining = Signal(name="draining")
+
+
+def _nothing() -> None:
+    pass
+
+
+class Pool(TaskPool):  # type: ignore[misc]
+    _hub: Any = None
+
+    def register_with_event_loop(self, hub: Any) -> None:
+        self._hub = hub
+
+    def on_apply(self, *args: Any, **kwargs: Any) -> Any:
+        result = super().on_apply(*args, **kwargs)
+        # With prefetching off, a full worker's event loop would sleep up to a second past a freed slot.
+        result.f.add_done_callback(self._wake)
+        return result
+
+    def _wake(self, _future: object) -> None:
+        if self._hub is not None:
+            self._hub.call_soon(_nothing)
+
+    def on_stop(self) -> None:
+        draining.send(sender=self.app)
+        # An inline function that overran may never return, so its thread is not waited for.
+        self.executor.shutdown(wait=False, cancel_futures=True)

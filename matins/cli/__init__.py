@@ -1,0 +1,22 @@
+"""The command line: a thin surface over the client."""
+
+import os
+import sys
+
+from matins.errors import MatinsError
+
+
+def main() -> None:
+    from matins.cli.app import app
+
+    try:
+        app(prog_name="matins")
+        sys.stdout.flush()
+    except MatinsError as error:
+        from matins.cli.terminal import complain
+
+        complain(str(error))
+        sys.exit(error.exit_code)
+    except BrokenPipeError:  # as in `matins list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

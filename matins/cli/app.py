@@ -1,0 +1,67 @@
+"""The list of commands."""
+
+from typing import Annotated, Any
+
+import typer
+
+from matins.cli import deliveries, jobs, roles, runs, status
+
+_GROUPS: dict[str, dict[str, Any]] = {
+    "Start here": {"demo": roles.demo, "up": roles.up, "down": roles.down, "status": status.status},
+    "Jobs": {
+        "add": jobs.add,
+        "list": jobs.list_jobs,
+        "show": jobs.show,
+        "edit": jobs.edit,
+        "pause": jobs.pause,
+        "resume": jobs.resume,
+        "remove": jobs.remove,
+        "next": jobs.next_times,
+    },
+    "Runs": {"run": runs.run, "cancel": runs.cancel, "runs": runs.runs, "output": runs.output},
+    "Delivery": {
+        "deliveries": deliveries.deliveries,
+        "redeliver": deliveries.redeliver,
+        "secret": deliveries.secret,
+    },
+    "One role, on any machine": {
+        "beat": roles.beat,
+        "worker": roles.worker,
+        "deliver": roles.deliver,
+        "flower": roles.flower,
+    },
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they would print local variables, secrets among them
+    rich_markup_mode="rich",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"matins {version('matins')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _matins(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Cron for AI agents and scripts that you always hear back from.
+
+    matins add "every 5m" --command "df -h" --name disk
+    matins up
+    """
+
+
+for _panel, _commands in _GROUPS.items():
+    for _name, _command in _commands.items():
+        _extras = {"allow_extra_args": True, "ignore_unknown_options": True} if _name == "flower" else None
+        app.command(_name, rich_help_panel=_panel, context_settings=_extras)(_command)

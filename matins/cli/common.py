@@ -1,0 +1,39 @@
+"""Arguments that several commands take."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from matins.errors import MatinsError
+
+if TYPE_CHECKING:
+    from matins.client import Matins
+
+
+def client() -> "Matins":
+    from matins.client import Matins
+
+    return Matins()
+
+
+def _complete_job(incomplete: str) -> list[str]:
+    # Straight to the store: pressing Tab must not start one.
+    with suppress(MatinsError):
+        names = client()._backend.store.jobs.some_names()
+        return [name for name in dict.fromkeys(names) if name.startswith(incomplete.casefold())]
+    return []
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Limit = Annotated[
+    int | None, typer.Option("--limit", "-n", min=1, help="Show this many. Default: 20, or all with --json.")
+]
+JobName = Annotated[str, typer.Argument(metavar="JOB", help="An id or a name.", autocompletion=_complete_job)]
+AnyJob = Annotated[
+    str | None,
+    typer.Argument(metavar="[JOB]", help="An id or a name. Default: all.", autocompletion=_complete_job),
+]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, from `matins runs`.")]
+
+TABLE_ROWS = 20

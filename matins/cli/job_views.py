@@ -1,0 +1,93 @@
+"""Jobs as the terminal shows them."""
+
+from collections.abc import Sequence
+
+from matins.cli.terminal import Cell, absolute, counted, print_fields, print_table, relative, state
+from matins.model.job import Job, JobFields
+from matins.model.run import FAILED
+
+_SHOWN_FIRST = {"name", "schedule", "timezone", "deliver"}
+
+
+def label(job: Job) -> str:
+    return f"{job.name} ({job.id})" if job.name else job.id
+
+
+def print_jobs(jobs: Sequence[Job]) -> None:
+    rows = [
+        [
+            job.id,
+            job.name or (job.command or job.prompt or job.script or job.call or "", "dim"),
+            job.schedule,
+            _next(job),
+            _last(job),
+            _delivery(job),
+        ]
+        for job in jobs
+    ]
+    print_table(
+        ["ID", "NAME", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"], rows, flexible=["NAME", "SCHEDULE"]
+    )
+
+
+def print_job(job: Job, description: str) -> None:
+    values = job.model_dump(mode="json")
+    options = [
+        (name.replace("_", "-"), _spelled(values[name]))
+        for name, field in JobFields.model_fields.items()
+        if name not in _SHOWN_FIRST and getattr(job, name) != field.default
+    ]
+    times = job.repeat.times
+    print_fields(
+        [
+            ("id", job.id),
+            ("name", job.name),
+            ("state", state(job.state)),
+            ("schedule", f"{job.schedule}  ·  {description}"),
+            *options,
+            ("deliver", "\n".join(job.deliver)),
+            ("origin", job.origin.label if job.origin else None),
+            (
+                "fired",
+                f"{job.repeat.completed} of {times} times"
+                if times
+                else counted(job.repeat.completed, "time"),
+            ),
+            ("next run", absolute(job.next_run_at) if job.next_run_at else None),
+            ("last run", _last(job)),
+            ("last error", job.last_error and (job.last_error, "red")),
+            ("delivery", _delivery(job)),
+            ("delivery error", job.last_delivery_error and (job.last_delivery_error, "red")),
+        ]
+    )
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, dict):
+        return "\n".join(name if each is None else f"{name}={each}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value)
+
+
+def _next(job: Job) -> Cell:
+    when = relative(job.next_run_at)
+    if when is None:
+        return state(job.state)
+    return (f"due {when}", "yellow") if when.endswith("ago") else when
+
+
+def _last(job: Job) -> Cell:
+    streak = f" x{job.failures}" if job.failures > 1 and job.last_status in FAILED else ""
+    when = f", {relative(job.last_run_at)}" if job.last_run_at and job.last_status != "missed" else ""
+    return state(job.last_status, streak + when) or ("never", "dim")
+
+
+def _delivery(job: Job) -> Cell:
+    waiting = job.undelivered - job.dead
+    troubles = [f"{count} {word}" for count, word in ((job.dead, "dead"), (waiting, "waiting")) if count > 0]
+    if troubles:
+        return ", ".join(troubles), "red" if job.dead else "yellow"
+    if job.deliver == ["local"]:
+        return "local", "dim"
+    return ("ok", "green") if job.last_run_at else ("-", "dim")

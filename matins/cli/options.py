@@ -1,0 +1,84 @@
+"""The options of `add` and `edit`, derived from the job's fields."""
+
+import inspect
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import typer
+
+from matins.errors import InputError
+from matins.model.job import ACTIONS, JobSpec
+from matins.model.time import format_duration, millis
+
+_F = TypeVar("_F", bound=Callable[..., None])
+
+_FLAGS = {"timezone": "tz", "args": "arg"}
+_METAVARS = {
+    "command": "SHELL",
+    "script": "PATH",
+    "call": "MODULE:FUNCTION",
+    "timezone": "ZONE",
+    "deliver": "TARGET",
+    "origin": "TARGET",
+    "timeout": "DURATION",
+    "max_lateness": "DURATION",
+    "jitter": "DURATION",
+    "workdir": "PATH",
+    "env": "NAME[=VALUE]",
+    "args": "NAME=VALUE",
+    "repeat": "N",
+}
+_HIDDEN = {"origin"}
+
+
+def with_job_options(command: _F) -> _F:
+    """Replace the command's `**options` with one option for each field of a job."""
+    signature = inspect.signature(command)
+    own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+    derived = [
+        _option(name) for name in JobSpec.model_fields if name not in {*signature.parameters, *_HIDDEN}
+    ]
+    command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed, as the client takes them. An empty value means the default."""
+    typed = {name: value for name, value in options.items() if value is not None and value != []}
+    for name in ("env", "args"):
+        if name in typed:
+            typed[name] = dict(_pair(name, text) for text in typed[name] if text)
+    return typed
+
+
+def _pair(name: str, text: str) -> tuple[str, str | None]:
+    key, equals, value = text.partition("=")
+    if name == "args" and not (key and equals):
+        raise InputError("--arg takes a name and a value, as in --arg region=eu.")
+    return key, value if equals else None
+
+
+def _option(name: str) -> inspect.Parameter:
+    field = JobSpec.model_fields[name]
+    flag = _FLAGS.get(name, name).replace("_", "-")
+    kinds = (field.annotation, *get_args(field.annotation))
+    choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+    switch = bool in kinds
+    many = any(get_origin(kind) in (list, dict) for kind in kinds)
+    default = (
+        format_duration(millis(field.default)) if isinstance(field.default, timedelta) else field.default
+    )
+    notes = " Repeatable." if many else f" Default: {default}." if isinstance(default, str) else ""
+    option = typer.Option(
+        f"--{flag}/--no-{flag}" if switch else f"--{flag}",
+        help=f"{field.description}{notes}",
+        metavar=None if switch else "|".join(choices) or _METAVARS.get(name, "TEXT"),
+        autocompletion=(lambda: choices) if choices else None,
+        rich_help_panel="Action (give one)" if name in ACTIONS else "Job options",
+    )
+    kind = bool | None if switch else list[str] | None if many else str | None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )

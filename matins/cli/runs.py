@@ -1,0 +1,142 @@
+"""Commands about runs."""
+
+import sys
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client
+from matins.cli.terminal import Cell, print_json, print_table, relative, say, state, tell, warn
+from matins.model.run import Output, Run
+from matins.model.time import millis, roughly
+
+
+def run(
+    job: JobName,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Show its output, and exit 1 unless it ends ok.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a job now. Its schedule stays as it is.
+
+    matins run disk --wait
+    """
+    matins = client()
+    started = matins.run(job)
+    warn(matins._absent_roles(matins.job(started.job_id), needs_beat=False))
+    if wait and not as_json:
+        for piece in matins.follow(started.id):
+            _print_output(piece)
+    latest = matins.wait(started.id) if wait else started
+    if as_json:
+        print_json(latest)
+    elif wait:
+        _end_line(matins.output(latest.id))
+        tell(
+            f"Run {latest.id} ended",
+            state(latest.state, f" after {_took(latest) or '0s'}."),
+            _summary(latest),
+        )
+    else:
+        say(f"Started run {latest.id}. To watch it: matins output {latest.id} --follow")
+    if wait and latest.state != "ok":
+        raise typer.Exit(1)
+
+
+def cancel(run_id: RunId, as_json: AsJson = False) -> None:
+    """Cancel a run, and end all its processes.
+
+    matins cancel 3f9c2a7be01d44a8
+    """
+    matins = client()
+    latest = matins.wait(matins.cancel(run_id).id, timeout=5)
+    if as_json:
+        print_json(latest)
+    elif latest.finished:
+        say(f"Run {latest.id} ended", state(latest.state, "."))
+    if not latest.finished:
+        warn(
+            [
+                f"The worker of run {latest.id} has not answered yet. The run ends when it does, or its lease runs out."
+            ]
+        )
+
+
+def runs(job: AnyJob = None, limit: Limit = None, as_json: AsJson = False) -> None:
+    """List runs, newest first.
+
+    matins runs disk --limit 5
+    """
+    found = client().runs(job, limit=limit or (None if as_json else TABLE_ROWS))
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = [
+            [
+                each.id,
+                None if job else each.job_name or each.job_id,
+                state(each.state, f" x{each.count:,}" if each.count > 1 else ""),
+                relative(each.scheduled_for),
+                _took(each),
+                _note(each),
+            ]
+            for each in found
+        ]
+        print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "NOTE"], rows, flexible=["JOB", "NOTE"])
+    else:
+        tell("No runs yet. To start one now: matins run JOB")
+
+
+def output(
+    run_id: RunId,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print what a run printed: its result on stdout, and its stderr on stderr.
+
+    matins output 3f9c2a7be01d44a8 --follow
+    """
+    matins = client()
+    if as_json:
+        print_json(matins.output(matins.wait(run_id).id if follow else run_id))
+        return
+    for piece in matins.follow(run_id) if follow else [matins.output(run_id)]:
+        _print_output(piece)
+    _end_line(matins.output(run_id))
+    latest = matins.get_run(run_id)
+    if latest.state != "ok":
+        tell(f"Run {latest.id}:", state(latest.state, "."), _summary(latest))
+
+
+def _print_output(piece: Output) -> None:
+    for stream, text in ((sys.stdout, piece.output), (sys.stderr, piece.stderr)):
+        stream.buffer.write(text.encode())
+        stream.buffer.flush()
+
+
+def _end_line(said: Output) -> None:
+    if sys.stdout.isatty() and not said.output.endswith("\n") and said.output:
+        print()
+
+
+def _summary(run: Run) -> str:
+    """The error's first line. The rest quotes stderr, which has just been printed."""
+    return (run.error or "").partition("\n")[0]
+
+
+def _took(run: Run) -> str | None:
+    if run.started_at is None:
+        return None
+    return roughly(max(millis((run.finished_at or datetime.now(UTC)) - run.started_at), 0))
+
+
+def _note(run: Run) -> Cell:
+    notes = [
+        run.trigger.replace("_", "-") if run.trigger != "schedule" else None,
+        f"attempt {run.attempt}" if run.attempt > 1 else None,
+        "silent" if run.silent else None,
+        run.error,
+    ]
+    return "; ".join(filter(None, notes))

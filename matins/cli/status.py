@@ -1,0 +1,67 @@
+"""`matins status`."""
+
+import socket
+from typing import Annotated
+
+import typer
+
+from matins.cli.common import AsJson, client
+from matins.cli.terminal import counted, print_fields, print_json, print_table, relative, say
+from matins.errors import MatinsError
+from matins.model.status import RoleKind, Status
+
+
+def status(
+    check: Annotated[
+        RoleKind | None, typer.Option(help="Exit 1 unless this role is alive on this host: a health check.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show which roles are alive, and what stops work from moving.
+
+    matins status
+    matins status --check worker
+    """
+    found = client().status()
+    if as_json:
+        print_json(found)
+    elif not check:
+        _print_status(found)
+    if check and not any(role.kind == check and role.host == socket.gethostname() for role in found.roles):
+        raise MatinsError(f"No {check} is alive on this host. Start one with `matins {check}`.")
+
+
+def _print_status(found: Status) -> None:
+    counts = found.counts
+    upcoming = f", the next {relative(found.next_run_at)}" if found.next_run_at else ""
+    print_fields(
+        [
+            ("store", f"{'embedded, ' if found.embedded else ''}{found.store}"),
+            ("namespace", found.namespace),
+            ("jobs", f"{counts.jobs:,} stored, {counts.scheduled:,} scheduled{upcoming}"),
+            ("runs", f"{counts.running:,} running, {sum(found.queued.values()):,} waiting for a worker"),
+            (
+                "delivery",
+                f"{counted(counts.undelivered, 'entry', 'entries')} on the way, {counts.dead:,} dead",
+            ),
+        ]
+    )
+    if found.roles:
+        say()
+        rows = [
+            [
+                role.kind,
+                role.host,
+                str(role.pid),
+                relative(role.started_at),
+                ",".join(role.pools),
+                str(role.concurrency or ""),
+            ]
+            for role in found.roles
+        ]
+        print_table(["ROLE", "HOST", "PID", "STARTED", "POOLS", "SLOTS"], rows, flexible=["HOST", "POOLS"])
+    say()
+    for problem in found.problems:
+        say(("!", "bold yellow"), problem)
+    if not found.problems:
+        say(("Nothing is in the way.", "green"))

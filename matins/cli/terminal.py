@@ -1,0 +1,131 @@
+"""How things look. Users' text is always passed to rich as `Text`, so it is never read as markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from matins.model.secrets import mask_urls
+from matins.model.time import instant, roughly
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+Cell = str | tuple[str, str] | None  # text, or text and its style
+
+_STYLES = {
+    "green": "ok delivered scheduled",
+    "red": "error timeout lost dead",
+    "yellow": "retrying missed paused",
+    "cyan": "running sending",
+    "dim": "skipped cancelled completed",
+}
+_STYLE_OF = {state: style for style, states in _STYLES.items() for state in states.split()}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    # In a pipe nothing is wrapped or cut, so that grep sees whole rows.
+    terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, highlight=False, width=None if terminal else 100_000)
+
+
+def _text(cell: Cell) -> "Text":
+    from rich.text import Text
+
+    content, style = cell if isinstance(cell, tuple) else (cell or "", "")
+    return Text(_CONTROL.sub("�", content), style=style)
+
+
+def say(*cells: Cell, stderr: bool = False) -> None:
+    console(stderr).print(*map(_text, cells), soft_wrap=True)
+
+
+def tell(*cells: Cell) -> None:
+    """A message, as opposed to a result."""
+    say(*cells, stderr=True)
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        tell(("Note:", "yellow"), message)
+
+
+def complain(message: str) -> None:
+    tell(("Error:", "bold red"), mask_urls(message))
+
+
+def print_json(value: BaseModel | Sequence[BaseModel] | dict[str, object]) -> None:
+    plain: object = value
+    if isinstance(value, BaseModel):
+        plain = value.model_dump(mode="json")
+    elif isinstance(value, Sequence):
+        plain = [each.model_dump(mode="json") for each in value]
+    print(json.dumps(plain, indent=2 if sys.stdout.isatty() else None))
+
+
+def print_table(
+    headings: Sequence[str], rows: Sequence[Sequence[Cell]], flexible: Iterable[str] = ()
+) -> None:
+    """Empty columns are left out. On a narrow terminal the `flexible` ones are cut, and never the rest."""
+    from rich.cells import cell_len
+
+    texts = [[_text(cell) for cell in row] for row in [[(each, "bold") for each in headings], *rows]]
+    for row in texts:
+        for text in row:
+            text.plain = " ".join(text.plain.split())
+    used = [index for index in range(len(headings)) if any(row[index].plain for row in texts[1:])]
+    widths = {index: max(cell_len(row[index].plain) for row in texts) for index in used}
+    cuttable = [index for index in used if headings[index] in flexible]
+    for _ in range(sum(widths.values()) + 2 * (len(used) - 1) - console().width):
+        widest = max(cuttable, key=widths.__getitem__, default=None)
+        if widest is None or widths[widest] <= 8:
+            break
+        widths[widest] -= 1
+    # Laid out by hand: rich's Table takes seconds over a few thousand rows.
+    lines = []
+    for row in texts:
+        for index in used:
+            row[index].truncate(widths[index], overflow="ellipsis", pad=True)
+        lines.append(line := _text("  ").join(row[index] for index in used))
+        line.rstrip()
+    console().print(_text("\n").join(lines), soft_wrap=True)
+
+
+def print_fields(fields: Iterable[tuple[str, Cell]]) -> None:
+    shown = [(label, cell) for label, cell in fields if cell]
+    width = max(len(label) for label, _ in shown) + 1
+    for label, cell in shown:
+        content, style = cell if isinstance(cell, tuple) else (cell, "")
+        say((label.ljust(width), "dim"), (content.replace("\n", "\n" + " " * (width + 1)), style))
+
+
+def state(name: str | None, suffix: str = "") -> Cell:
+    return (name + suffix, _STYLE_OF.get(name, "")) if name else None
+
+
+def relative(when: datetime | None) -> str | None:
+    if when is None:
+        return None
+    ahead = instant(when) - instant(datetime.now(UTC))
+    if abs(ahead) < 500:
+        return "now"
+    span = roughly(max(abs(ahead), 1000))
+    return f"in {span}" if ahead > 0 else f"{span} ago"
+
+
+def absolute(when: datetime) -> str:
+    return f"{when:%a %Y-%m-%d %H:%M:%S %Z}  ({relative(when)})"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,13 @@
+"""The one façade that every surface calls. Its methods are split by noun."""
+
+from matins.client.deliveries import DeliveryMethods
+from matins.client.jobs import JobMethods
+from matins.client.runs import RunMethods
+from matins.client.status import StatusMethods
+
+
+class Matins(JobMethods, RunMethods, DeliveryMethods, StatusMethods):
+    """A client with the same settings as the CLI. It is safe to share between threads.
+
+    Wherever a method takes `job`, that is an id, or a name in any letter case.
+    """

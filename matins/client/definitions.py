@@ -1,0 +1,114 @@
+"""Turns a caller's options into a job that is fit to store, or refuses them."""
+
+import os
+from collections.abc import Mapping
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from matins.backend import Backend
+from matins.errors import InputError
+from matins.model.base import explain, quoted
+from matins.model.job import ACTIONS, NEEDS, Definition, JobSpec
+from matins.model.rule import OnceRule, Rule
+from matins.model.time import format_duration, millis
+from matins.schedule.parse import parse_schedule
+from matins.schedule.timeline import occurrences, timeline
+from matins.schedule.zones import local_zone_name, zone_name
+
+
+class Definer:
+    """Builds definitions as of one instant, and collects what the caller should be told."""
+
+    def __init__(self, backend: Backend, now: int) -> None:
+        self._backend, self._now = backend, now
+        self.notices: list[str] = []
+
+    def new(self, options: Mapping[str, Any]) -> Definition:
+        given = {name: value for name, value in _renamed(options).items() if value is not None}
+        given.setdefault("timezone", self._backend.settings.timezone or local_zone_name())
+        return self._build(given, changed=set(given), old=None)
+
+    def edited(self, old: Definition, changes: Mapping[str, Any]) -> Definition:
+        """None, or empty text, puts an option back to its default."""
+        changes = _renamed(changes)
+        values = old.model_dump(exclude={"rule"}, exclude_defaults=True)
+        if actions := {action for action in ACTIONS if changes.get(action)}:
+            # A new action replaces the old one, with its options; only a script and a prompt combine.
+            kept = {"script", "prompt"} if actions <= {"script", "prompt"} else actions
+            dropped = (
+                {*ACTIONS, *NEEDS} - kept - {option for option, action in NEEDS.items() if action in kept}
+            )
+            values = {name: value for name, value in values.items() if name not in dropped}
+        values = {
+            name: value
+            for name, value in (values | changes).items()
+            if value not in (None, "") or name not in JobSpec.model_fields
+        }
+        values.setdefault("timezone", self._backend.settings.timezone or local_zone_name())
+        return self._build(values, changed=set(changes), old=old)
+
+    def _build(self, values: dict[str, Any], changed: set[str], old: Definition | None) -> Definition:
+        try:
+            spec = JobSpec.model_validate(values)
+        except ValidationError as error:
+            raise InputError(explain(error, JobSpec)) from None
+        fields: dict[str, Any] = dict(spec) | {
+            "schedule": spec.schedule.strip(),
+            "timezone": zone_name(spec.timezone),
+        }
+        fields["rule"] = self._rule(spec, fields["timezone"], changed, old)
+        if "deliver" in changed:
+            fields["deliver"] = self._backend.router.split(spec.deliver) or ["local"]
+            self._backend.router.check(fields["deliver"])
+        if spec.workdir and "workdir" in changed:
+            fields["workdir"] = self._located(spec.workdir, Path(), folder=True)
+        if spec.script and "script" in changed:
+            fields["script"] = self._located(spec.script, Path(), Path(fields["workdir"] or ""), folder=False)
+        job = Definition.model_construct(**fields)
+        self._check_timing(job)
+        return job
+
+    def _rule(self, spec: JobSpec, zone: str, changed: set[str], old: Definition | None) -> Rule:
+        # A new zone moves a time on the clock, but not a span that was counted from the job's creation.
+        relative = spec.schedule.lower().split()[:1] in (["in"], ["every"])
+        if old and "schedule" not in changed and (zone == old.timezone or relative):
+            return old.rule
+        rule = parse_schedule(spec.schedule, zone, self._now)
+        if timeline(rule, zone).after(self._now) is None:
+            raise InputError(f"{quoted(spec.schedule)} is not in the future in {zone}. Give a later time.")
+        return rule
+
+    def _check_timing(self, job: Definition) -> None:
+        if isinstance(job.rule, OnceRule) and (job.repeat or 1) > 1:
+            raise InputError("A one-time job cannot repeat. Drop the repeat count, or use 'every …' or cron.")
+        if job.jitter:
+            coming = islice(occurrences(timeline(job.rule, job.timezone), self._now), 30)
+            shortest = min((later - earlier for earlier, later in pairwise(coming)), default=None)
+            if shortest is not None and millis(job.jitter) > shortest:
+                raise InputError(
+                    f"A jitter of {format_duration(millis(job.jitter))} would run into the next occurrence. "
+                    f"Use {format_duration(shortest)} or less."
+                )
+
+    def _located(self, typed: str, *bases: Path, folder: bool) -> str:
+        """The absolute path of a file here. With a shared store, one that is not here may be on the workers."""
+        noun = "workdir" if folder else "script"
+        path = Path(os.path.expanduser(typed))  # noqa: PTH111 - pathlib raises for an unknown ~user
+        for base in reversed(bases):
+            if (os.path.isdir if folder else os.path.isfile)(base / path):
+                return os.path.abspath(base / path)  # noqa: PTH100 - a link is followed when the job runs
+        problem = f"The {noun} {typed} is not a {'folder' if folder else 'file'} on this machine."
+        if self._backend.embedded:
+            raise InputError(
+                f"{problem} Check the path" + ("." if folder else "; for a command line, use --command.")
+            )
+        self.notices.append(f"{problem} Runs will fail unless the workers have it.")
+        return typed
+
+
+def _renamed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """`tz`, as on the command line, is another name for `timezone`."""
+    return {"timezone" if name == "tz" else name: value for name, value in options.items()}

@@ -1,0 +1,72 @@
+"""Starting, stopping and reading runs."""
+
+import math
+import time
+from collections.abc import Iterator
+
+from matins.client.base import ClientBase, first
+from matins.errors import MatinsError, NotFoundError
+from matins.model import ids
+from matins.model.base import quoted, well_formed
+from matins.model.run import Output, Run
+from matins.store.part import PAGE
+
+
+class RunMethods(ClientBase):
+    def run(self, job: str, *, wait: bool = False) -> Run:
+        """Run a job now, even a paused one. Its schedule and repeat count stay as they are."""
+        stored = self._stored(job)
+        id = ids.requested_run_id(stored.id, ids.new_token())
+        if not self._backend.store.runs.request(id, stored.id, stored.definition):
+            raise NotFoundError(f"Job {stored.id} has just been removed.")
+        return self.wait(id) if wait else self.get_run(id)
+
+    def get_run(self, run_id: str) -> Run:
+        if found := self._open().runs.get(well_formed(run_id).strip().lower()):
+            return found
+        raise NotFoundError(f"There is no run {quoted(run_id)}. `matins runs` shows the ones that are kept.")
+
+    def runs(self, job: str | None = None, *, limit: int | None = None) -> list[Run]:
+        """A job's runs, or everyone's, newest first."""
+        job_id = self._history_id(job)
+        return first(self._backend.store.runs.newest(job_id, page=min(limit or PAGE, PAGE)), limit)
+
+    def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
+        """The run once it has finished, or as it stands after `timeout` seconds."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        return next(run for run in self._watch(run_id) if run.finished or time.monotonic() >= deadline)
+
+    def cancel(self, run_id: str) -> Run:
+        """Cancel a queued run, or ask a running one's worker to end it and all its processes."""
+        run = self.get_run(run_id)
+        if run.finished and run.state != "cancelled":
+            raise MatinsError(f"Run {run.id} has already ended ({run.state}), so there is nothing to cancel.")
+        self._backend.store.runs.cancel(run.id, "It was cancelled on request.")
+        return self.get_run(run.id)
+
+    def output(self, run_id: str) -> Output:
+        """What a run printed; for a running one, so far."""
+        return self._backend.store.runs.output(self.get_run(run_id).id)
+
+    def follow(self, run_id: str) -> Iterator[Output]:
+        """What a run prints, in pieces as it comes, until the run ends."""
+        seen = Output()
+        for run in self._watch(run_id):
+            said = self._backend.store.runs.output(run.id)
+            # A new attempt starts its output afresh, and then all of it is new.
+            new = Output(
+                output=said.output.removeprefix(seen.output), stderr=said.stderr.removeprefix(seen.stderr)
+            )
+            if new.output or new.stderr:
+                yield new
+            seen = said
+
+    def _watch(self, run_id: str) -> Iterator[Run]:
+        pause = 0.01
+        while True:
+            run = self.get_run(run_id)
+            yield run
+            if run.finished:
+                return
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.2)

@@ -1,0 +1,63 @@
+"""How the installation is doing."""
+
+from matins.client.base import ClientBase, unreadable
+from matins.model.job import DEFAULT_POOL, Job
+from matins.model.queues import DELIVERIES, pool_of
+from matins.model.secrets import mask_urls
+from matins.model.status import Role, Status
+from matins.model.time import MINUTE, moment, roughly
+
+
+class StatusMethods(ClientBase):
+    def status(self) -> Status:
+        """The live roles, the totals, and whatever stops work from moving."""
+        now, store = self._now(), self._backend.store
+        roles, counts, next_due = store.fleet.roles(), store.fleet.counts(), store.fleet.next_due()
+        backlogs = store.messages.survey().backlogs
+        queued = {pool_of(each.queue): each.count for each in backlogs if each.queue != DELIVERIES}
+        serving = {pool for role in roles for pool in role.pools}
+        problems = _absent(roles, list(queued) if serving else [DEFAULT_POOL, *queued], delivers=True)
+        if next_due and now - next_due > MINUTE:
+            problems.append(
+                f"A job has been due for {roughly(now - next_due)}. Check that a beat is running."
+            )
+        if counts.dead:
+            problems.append(
+                f"Results were given up on ({counts.dead}). See why with `matins deliveries --state dead`, "
+                "and send them again with `matins redeliver --dead`."
+            )
+        problems += [unreadable(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
+        return Status(
+            store=mask_urls(self._backend.url),
+            embedded=self._backend.embedded is not None,
+            namespace=self._backend.settings.namespace,
+            now=moment(now),
+            next_run_at=moment(next_due) if next_due else None,
+            roles=roles,
+            counts=counts,
+            queued=queued,
+            problems=problems,
+        )
+
+    def _absent_roles(self, job: Job, *, needs_beat: bool = True) -> list[str]:
+        """Warnings about the roles that this job needs and that are not running."""
+        roles = self._backend.store.fleet.roles()
+        return _absent(roles, [job.pool], delivers=job.deliver != ["local"], fires=needs_beat)
+
+
+def _absent(roles: list[Role], pools: list[str], *, delivers: bool, fires: bool = True) -> list[str]:
+    kinds = {role.kind for role in roles}
+    if not kinds:
+        return ["No beat or worker is running, so nothing will run yet. Start them with `matins up`."]
+    problems = []
+    if fires and "beat" not in kinds:
+        problems.append("No beat is running, so nothing will fire. Start one with `matins beat`.")
+    for pool in dict.fromkeys(pools):
+        if not any(pool in role.pools for role in roles):
+            option = "" if pool == DEFAULT_POOL else f" --pool {pool}"
+            problems.append(
+                f"No worker serves the pool {pool!r}, so its runs wait. Start `matins worker{option}`."
+            )
+    if delivers and "deliver" not in kinds:
+        problems.append("No delivery process is running, so results wait. Start one with `matins deliver`.")
+    return problems

@@ -1,0 +1,47 @@
+"""What a job knows about its own run: `context.get("MATINS_RUN_ID")`.
+
+A variable is unset (reads fall back to `os.environ`), explicitly empty (no fallback), or set.
+Inside a run each of ours starts explicitly empty, so that nothing is inherited from another job or
+from the worker's environment. A child process has them all unset, and finds them in its environment.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from contextvars import Context, ContextVar
+from typing import TypeVar
+
+__all__ = ["get"]
+
+_T = TypeVar("_T")
+
+_NAMES = (
+    "MATINS_JOB_ID",
+    "MATINS_JOB_NAME",
+    "MATINS_RUN_ID",
+    "MATINS_ATTEMPT",
+    "MATINS_SCHEDULED_FOR",
+    "MATINS_DELIVER_PLATFORM",
+    "MATINS_DELIVER_CHAT_ID",
+    "MATINS_DELIVER_THREAD_ID",
+    "MATINS_ORIGIN_PLATFORM",
+    "MATINS_ORIGIN_CHAT_ID",
+    "MATINS_ORIGIN_THREAD_ID",
+)
+_values: ContextVar[Mapping[str, str]] = ContextVar("matins")
+
+
+def get(name: str, default: str = "") -> str:
+    """The variable's value in this run. `default` serves only where it is set nowhere."""
+    value = _values.get({}).get(name)
+    return os.environ.get(name, default) if value is None else value
+
+
+def _complete(values: Mapping[str, str]) -> dict[str, str]:
+    return {**dict.fromkeys(_NAMES, ""), **values}
+
+
+def _isolated(values: Mapping[str, str], function: Callable[[], _T]) -> _T:
+    """Call `function` in a fresh context. The calling thread's own variables stay as they are."""
+    fresh = Context()
+    fresh.run(_values.set, _complete(values))
+    return fresh.run(function)

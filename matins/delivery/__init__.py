@@ -1,0 +1,1 @@
+"""Delivery: tries the oldest entry of a lane, and records what the platform said."""

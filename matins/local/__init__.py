@@ -1,0 +1,1 @@
+"""Matins on one machine: `up`, `down` and `demo`."""

@@ -1,0 +1,60 @@
+"""An entry: one message on its way to one target."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+
+from matins.model.base import Model
+from matins.model.target import Target
+from matins.model.time import Moment
+
+EntryState = Literal["pending", "sending", "retrying", "delivered", "dead"]
+Outcome = Literal["sent", "transient", "wait", "permanent", "unknown"]
+
+
+class Attempt(Model):
+    at: Moment
+    outcome: Outcome
+    answer: str
+
+
+class Entry(Model):
+    id: str
+    run_id: str
+    job_id: str
+    job_name: str | None = None
+    type: str
+    target: str
+    state: EntryState
+    retry_count: int = Field(description="Attempts after the first.")
+    next_retry_at: Moment | None = None
+    last_error: str | None = None
+    created_at: Moment
+    delivered_at: Moment | None = None
+    attempts: list[Attempt] = Field([], description="The latest 20, oldest first.")
+
+
+class Message(Model):
+    """What an entry freezes. A retry sends exactly this, and resolves nothing again."""
+
+    type: str
+    target: Target
+    heading: str = Field(description="The envelope: plain text that goes before the body.")
+    body: str
+    markdown: bool = Field(False, description="The body is a model's Markdown, not a script's plain text.")
+    metadata: dict[str, Any]
+    context: dict[str, str]
+
+    @property
+    def content(self) -> str:
+        return self.heading + self.body
+
+
+@dataclass(frozen=True, slots=True)
+class NewEntry:
+    id: str
+    lane: str
+    endpoint: str
+    ladder: list[int]
+    message: Message

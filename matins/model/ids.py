@@ -1,0 +1,30 @@
+"""Ids. All but a job's are derived, so that a repeated step makes nothing new."""
+
+import os
+from hashlib import sha256
+
+
+def derive(*parts: object) -> str:
+    return sha256("\0".join(map(str, parts)).encode()).hexdigest()[:16]
+
+
+def new_job_id() -> str:
+    return os.urandom(6).hex()
+
+
+def new_token() -> str:
+    """Random and never a counter: after a failover a counter can repeat."""
+    return os.urandom(8).hex()
+
+
+def scheduled_run_id(job_id: str, occurrence: int) -> str:
+    return derive("scheduled", job_id, occurrence)
+
+
+def requested_run_id(job_id: str, token: str) -> str:
+    return derive("requested", job_id, token)
+
+
+def entry_id(run_id: str, target: str, which: str) -> str:
+    """`which` tells a run's messages apart: its result, or one of its notices."""
+    return derive("entry", run_id, target, which)

@@ -1,0 +1,41 @@
+"""How the installation is doing."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from matins.model.base import Model
+from matins.model.time import Moment
+
+RoleKind = Literal["beat", "worker", "deliver"]
+
+
+class Role(Model):
+    """A live process."""
+
+    kind: RoleKind
+    host: str
+    pid: int
+    started_at: Moment
+    pools: list[str] = []
+    concurrency: int | None = None
+
+
+class Counts(Model):
+    jobs: int
+    scheduled: int
+    running: int
+    undelivered: int = Field(description="Entries that are still being tried.")
+    dead: int
+
+
+class Status(Model):
+    store: str
+    embedded: bool
+    namespace: str
+    now: Moment
+    next_run_at: Moment | None
+    roles: list[Role]
+    counts: Counts
+    queued: dict[str, int] = Field(description="Runs that wait for a worker, by pool.")
+    problems: list[str] = Field(description="What stops work from moving, each with its fix.")

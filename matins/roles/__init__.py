@@ -1,0 +1,1 @@
+"""What the beat, the worker and the delivery process share."""

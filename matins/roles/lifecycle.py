@@ -1,0 +1,54 @@
+"""Starting and stopping a role's process."""
+
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from matins.backend import Backend
+from matins.errors import StoreUnavailableError
+from matins.roles.patience import outage
+
+# Set by `matins up`: our standard input is a pipe that closes when it dies.
+SUPERVISED = "MATINS_SUPERVISED"
+
+stopping = threading.Event()  # take no new work
+hurrying = threading.Event()  # asked twice: do not wait for the work in hand
+
+
+def prepare(backend: Backend, on_stop: Callable[[], None] | None = None) -> bool:
+    """Take over the stop signals, and wait for the store. False if told to stop first."""
+
+    def stop(*_: object) -> None:
+        (hurrying if stopping.is_set() else stopping).set()
+        if on_stop:
+            on_stop()
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, stop)
+    if os.environ.get(SUPERVISED):
+        threading.Thread(target=_stop_with_supervisor, name="supervisor", daemon=True).start()
+    _allow_open_files()
+    backend.start_store()
+    with suppress(StoreUnavailableError):
+        outage.outlast(backend.store.now, stopping)
+    return not stopping.is_set()
+
+
+def _stop_with_supervisor() -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    if not stopping.is_set():
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _allow_open_files(wanted: int = 10_000) -> None:
+    # Each run or send holds several, and macOS starts a process with 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

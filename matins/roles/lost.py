@@ -1,0 +1,42 @@
+"""What becomes of a run whose worker will not finish it."""
+
+from matins.backend import Backend
+from matins.logs import log
+from matins.model.run import Result
+from matins.store.jobs import StoredJob
+from matins.store.leases import Lease
+
+MAX_ATTEMPTS = 3
+
+
+def take_back(backend: Backend, lease: Lease, cause: str, *, only_if_expired: bool) -> None:
+    """Queue the run for another attempt, or end it and tell its owner."""
+    store = backend.store
+    run = store.runs.get(lease.id)
+    if run is None or run.state != "running":
+        return
+    stored = store.jobs.get(run.job_id)
+    job = stored.definition if isinstance(stored, StoredJob) else None
+    cancelled = run.id in store.runs.cancelling()
+    about = {"job_id": run.job_id, "run_id": run.id, "attempt": run.attempt, "cause": cause}
+
+    if job is None:
+        why_not = "its job is gone"
+    elif job.on_lost == "report":
+        why_not = "the job's on-lost is 'report'"
+    elif run.attempt >= MAX_ATTEMPTS:
+        why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
+    elif store.runs.requeue(lease, only_if_expired=only_if_expired):
+        log.warning("run queued again", **about)
+        return
+    elif run.id in store.runs.cancelling():
+        cancelled, why_not = True, "it was cancelled"
+    else:
+        return  # the worker has renewed or finished after all
+
+    said = store.runs.output(run.id)
+    error = f"{cause} It may have done some of its work, and is not run again: {why_not}."
+    result = Result("cancelled" if cancelled else "lost", said.output, said.stderr, error)
+    entries = backend.composer.entries(job, run, result) if job else []
+    if store.runs.finish(lease, result, entries, only_if_expired=only_if_expired):
+        log.error("run lost", **about)

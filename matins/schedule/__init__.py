@@ -1,0 +1,1 @@
+"""Schedules: text becomes a rule, and a rule in a zone becomes a timeline of occurrences."""

@@ -1,0 +1,141 @@
+"""Every setting, with the text that documents it."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from matins.model.base import CommaSeparated, Text
+from matins.model.secrets import Masker, secrets_in
+from matins.model.time import Duration, at_least
+from matins.settings.platforms import Platforms
+from matins.settings.values import HttpUrl, RedisUrl, Section, Zone
+
+Ladder = Annotated[list[Annotated[Duration, at_least("10ms")]], NoDecode, CommaSeparated]
+
+
+def _minutes(*counts: int) -> list[timedelta]:
+    return [timedelta(minutes=count) for count in counts]
+
+
+def _check_namespace(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
+        raise ValueError("use up to 64 letters, digits, dots, - and _")
+    return name
+
+
+class Store(Section):
+    keep_runs: int = Field(100, ge=1, le=100_000, description="Finished runs kept for each job.")
+    keep_for: Annotated[Duration, at_least("1s")] = Field(
+        timedelta(days=30), description="How long a finished run is kept. Nothing undelivered is pruned."
+    )
+
+
+class Worker(Section):
+    concurrency: int = Field(64, ge=1, le=10_000, description="Runs that one worker holds at once.")
+    lease: Annotated[Duration, at_least("500ms")] = Field(
+        timedelta(seconds=15), description="A silent worker loses its runs after this; also for deliveries."
+    )
+    grace: Duration = Field(
+        timedelta(seconds=30), description="How long a stopping worker lets its runs finish."
+    )
+
+
+class Delivery(Section):
+    ladder: Ladder = Field(_minutes(2, 5, 15, 30), description="The first send, then one retry a rung.")
+    timeout: Annotated[Duration, at_least("100ms")] = Field(
+        timedelta(seconds=30), description="How long one send may take."
+    )
+    wrap_response: bool = Field(True, description="Start each result with the job's name and id.")
+    concurrency: int = Field(256, ge=1, le=10_000, description="Sends that one process makes at once.")
+    per_endpoint: int = Field(
+        16, ge=1, le=10_000, description="Sends at once to one URL or platform, across all processes."
+    )
+
+
+class Agent(Section):
+    model: Text | None = Field(
+        None, description="PROVIDER:MODEL, as pydantic-ai spells it.", examples=["openai:MODEL"]
+    )
+    base_url: HttpUrl | None = Field(
+        None,
+        description="With this, openai:MODEL speaks Chat Completions to that server.",
+        examples=["http://127.0.0.1:8080/v1"],
+    )
+    api_key: SecretStr | None = Field(
+        None, description="Default: OPENAI_API_KEY or ANTHROPIC_API_KEY.", examples=["..."]
+    )
+
+
+class Log(Section):
+    level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: str(level).lower())
+    ] = Field("info", description="debug, info, warning or error.")
+    format: Literal["auto", "text", "json"] = Field(
+        "auto", description="text, json, or auto: text on a terminal."
+    )
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        frozen=True,
+        defer_build=True,
+        extra="forbid",
+        env_prefix="MATINS_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+    )
+
+    home: Path = Field(exclude=True)
+    redis_url: RedisUrl | None = Field(
+        None,
+        description="A Redis or Valkey of your own. Default: the embedded store.",
+        examples=["redis://:password@localhost:6379/0"],
+    )
+    namespace: Annotated[str, AfterValidator(_check_namespace)] = Field(
+        "matins", description="The prefix of every key, the broker's too."
+    )
+    timezone: Zone | None = Field(
+        None,
+        description="For new jobs. Default: this machine's zone. A job keeps its own.",
+        examples=["Europe/Berlin"],
+    )
+    store: Store = Field(default_factory=Store)
+    worker: Worker = Field(default_factory=Worker)
+    delivery: Delivery = Field(default_factory=Delivery)
+    destinations: dict[Text, Text] = Field(
+        {},
+        description="Names for targets: --deliver ops",
+        examples=[{"ops": "webhook:https://example.org/hooks/ops"}],
+    )
+    platforms: Platforms = Field(default_factory=Platforms)
+    agent: Agent = Field(default_factory=Agent)
+    log: Log = Field(default_factory=Log)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values arrive as arguments, and the environment wins over them.
+        return env_settings, init_settings
+
+    def masker(self) -> Masker:
+        return Masker(_secrets(self))
+
+
+def _secrets(section: BaseModel) -> Iterator[str]:
+    for _, value in section:
+        if isinstance(value, BaseModel):
+            yield from _secrets(value)
+        elif isinstance(value, SecretStr):
+            yield value.get_secret_value()
+            yield from secrets_in({"url": value.get_secret_value()})

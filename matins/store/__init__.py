@@ -1,0 +1,45 @@
+"""The store holds the truth. Each transition is one Lua script in `lua/`, behind a typed method."""
+
+from collections.abc import Callable
+
+from redis import Redis
+
+from matins.settings import Settings
+from matins.store.entries import Entries
+from matins.store.fleet import Fleet
+from matins.store.jobs import Jobs
+from matins.store.keys import Keys
+from matins.store.leases import Leases
+from matins.store.messages import Messages
+from matins.store.runs import Runs
+from matins.store.scripts import Dispatch, Scripts
+from matins.store.wakeups import Wakeups
+
+
+class Store:
+    def __init__(
+        self,
+        redis: Redis,
+        url: str,
+        settings: Settings,
+        publish: Callable[[list[Dispatch]], None],
+        clock: Callable[[], int] | None = None,
+    ) -> None:
+        """`publish` is handed the messages of each transition. `clock` overrides Redis's, for tests."""
+        limits = {"KEEP_RUNS": settings.store.keep_runs, "PER_ENDPOINT": settings.delivery.per_endpoint}
+        self._scripts = scripts = Scripts(redis, url, Keys(settings.namespace), limits, publish, clock)
+        self.jobs = Jobs(scripts)
+        self.runs = Runs(scripts)
+        self.entries = Entries(scripts)
+        self.leases = Leases(scripts)
+        self.messages = Messages(scripts)
+        self.fleet = Fleet(scripts)
+        self.wakeups = Wakeups(scripts)
+
+    def now(self) -> int:
+        """Also proves that the store answers, and that we can read its format."""
+        return int(self._scripts.call("now"))
+
+    def close(self) -> None:
+        self.wakeups.close()
+        self._scripts.redis.close()

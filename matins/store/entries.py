@@ -1,0 +1,117 @@
+"""Delivery entries and their lanes in the store."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from matins.model.entry import Entry, EntryState, Message, NewEntry, Outcome
+from matins.model.ids import new_token
+from matins.model.time import moment
+from matins.store.leases import Lease
+from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimedEntry:
+    lease: Lease
+    id: str
+    fields: Fields
+    encoded: bytes
+
+    def read(self) -> tuple[Entry, Message]:
+        """Raises ValueError if the record is damaged."""
+        return _entry(self.id, self.fields), Message.model_validate_json(decompress(self.encoded))
+
+
+class Entries(Part):
+    def claim(self, lease: Lease, *, stamp: int, length: int) -> ClaimedEntry | None:
+        """The oldest entry of the lane that `lease` names."""
+        answer = self._call("claim_lane", lane=lease.id, token=lease.token, stamp=stamp, lease=length)
+        return ClaimedEntry(lease, text(answer[0]), decoded(answer[1]), answer[2]) if answer else None
+
+    def settle(
+        self,
+        lease: Lease,
+        outcome: Outcome,
+        answer: str,
+        *,
+        entry_id: str | None = None,
+        wait: int | None = None,
+        only_if_expired: bool = False,
+    ) -> str | None:
+        """The entry's new state, or None if the lease was taken back."""
+        state = self._call(
+            "settle_lane",
+            lane=lease.id,
+            token=lease.token,
+            only_if_expired=only_if_expired,
+            entry=entry_id,
+            outcome=outcome,
+            text=" ".join(answer.split())[:500],
+            wait=wait,
+        )
+        return text(state) if state else None
+
+    def release_turns(self, limit: int) -> int | None:
+        """Queue the lanes whose turn has come. Returns the time until the next turn, if there is one."""
+        wait = int(self._call("release_turns", limit=limit))
+        return None if wait < 0 else wait
+
+    def redeliver(self, entry_ids: list[str]) -> list[str]:
+        """Returns those that had not been delivered."""
+        return [text(id) for id in self._call("redeliver_entries", ids=entry_ids, token=new_token())]
+
+    def dead_ids(self) -> Iterator[list[str]]:
+        """In pages, oldest first."""
+        return self._pages(self._keys.dead, newest_first=False)
+
+    def get_many(self, entry_ids: list[str]) -> list[Entry]:
+        entries = []
+        for id, fields in zip(entry_ids, self._hashes(self._keys.entry, entry_ids), strict=True):
+            with suppress(ValueError):  # pruned since its id was read, or unreadable
+                entries.append(_entry(id, fields))
+        return entries
+
+    def newest(
+        self, job_id: str | None = None, state: EntryState | None = None, page: int = PAGE
+    ) -> Iterator[Entry]:
+        keys = self._keys
+        by_state = {None: keys.entries, "delivered": keys.entries, "dead": keys.dead}.get(state, keys.open)
+        for entry_ids in self._pages(
+            keys.job_entries + job_id if job_id else by_state, newest_first=True, size=page
+        ):
+            yield from (entry for entry in self.get_many(entry_ids) if state in (None, entry.state))
+
+
+def encode_entries(entries: Sequence[NewEntry], first_blob: int) -> tuple[list[dict[str, Any]], list[bytes]]:
+    """Entries as the scripts take them, and their messages."""
+    encoded = [
+        {
+            "id": entry.id,
+            "type": entry.message.type,
+            "target": entry.message.target.label,
+            "lane": entry.lane,
+            "endpoint": entry.endpoint,
+            "ladder": " ".join(map(str, entry.ladder)),
+            "blob": number,
+        }
+        for number, entry in enumerate(entries, first_blob)
+    ]
+    return encoded, [compress(entry.message.model_dump_json()) for entry in entries]
+
+
+def _entry(id: str, fields: Fields) -> Entry:
+    values = with_moments(fields, "created_at", "delivered_at", "next_retry_at")
+    lines = [line.split(" ", 2) for line in fields.get("log", "").split("\n") if line]
+    return Entry.model_validate(
+        values
+        | {
+            "id": id,
+            "retry_count": max(int(fields.get("tries", 0)) - 1, 0),
+            "next_retry_at": values["next_retry_at"] if fields.get("state") == "retrying" else None,
+            "attempts": [
+                {"at": moment(int(at)), "outcome": outcome, "answer": answer} for at, outcome, answer in lines
+            ],
+        }
+    )

@@ -1,0 +1,54 @@
+"""What belongs to the whole installation: live roles, totals and shared secrets."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from matins.model.status import Counts, Role
+from matins.store.part import Part, decoded, text
+
+
+class Fleet(Part):
+    def announce(self, role: Role, lifetime: int) -> None:
+        self._call("announce_role", role=role.model_dump_json(), lifetime=lifetime)
+
+    def roles(self) -> list[Role]:
+        now = self._call("now")
+        with self._redis() as redis:
+            members = redis.zrangebyscore(self._keys.roles, f"({now}", "+inf")
+        roles = []
+        for member in members:
+            with suppress(ValueError):  # a kind of role that a later version has
+                roles.append(Role.model_validate_json(member))
+        return sorted(roles, key=lambda role: (role.kind, role.started_at))
+
+    def counts(self) -> Counts:
+        keys = self._keys
+        sets = {
+            "jobs": keys.jobs,
+            "scheduled": keys.due,
+            "running": keys.leases,
+            "undelivered": keys.open,
+            "dead": keys.dead,
+        }
+        with self._redis() as redis:
+            pipeline = redis.pipeline()
+            for key in sets.values():
+                pipeline.zcard(key)
+            return Counts(**dict(zip(sets, pipeline.execute(), strict=True)))
+
+    def next_due(self) -> int | None:
+        with self._redis() as redis:
+            return next((int(at) for _, at in redis.zrange(self._keys.due, 0, 0, withscores=True)), None)
+
+    def unreadable_jobs(self) -> dict[str, str]:
+        """The jobs that were set aside, each with the reason."""
+        with self._redis() as redis:
+            return decoded(redis.hgetall(self._keys.unreadable))
+
+    def secret(self, name: str, make: Callable[[], str]) -> str:
+        """A secret that every process shares. The first to ask makes it."""
+        with self._redis() as redis:
+            if not (value := redis.hget(self._keys.secrets, name)):
+                redis.hsetnx(self._keys.secrets, name, make())
+                value = redis.hget(self._keys.secrets, name)
+            return text(value)

@@ -1,0 +1,54 @@
+"""Every key name. Python and the Lua scripts (as the table `K`) both take them from here.
+
+A name that ends in a colon is a prefix. The broker has `runs`, `runs.POOL`, `deliveries` and `_kombu.*`.
+"""
+
+FORMAT = 1
+
+
+class Keys:
+    def __init__(self, namespace: str) -> None:
+        at = f"{namespace}:"
+        self.format = at + "format"  # string: the version of this layout
+        self.sequence = at + "sequence"  # counter: orders records by creation
+        self.secrets = at + "secrets"  # hash: secrets made once per store
+        self.roles = at + "roles"  # zset: a live process's description, by when it expires
+
+        # A definition is kept apart from its job's hash, so that Redis can store that hash compactly.
+        self.definitions = at + "definitions"  # hash: job id to JSON, which the scripts never decode
+        self.job = at + "job:"  # hash: revision, state, next occurrence, last outcome, counters
+        self.jobs = at + "jobs"  # zset: job ids by creation
+        self.names = at + "names"  # zset, lexical: folded name, newline, job id
+        self.due = at + "due"  # zset: scheduled job ids by when they fire
+        self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
+
+        self.run = at + "run:"  # hash
+        self.history = at + "history"  # zset: run ids by creation
+        self.job_history = at + "history:"  # the same for one job
+        self.line = at + "line:"  # list: a job's runs that go one after another; only the first is sent out
+        self.kept = at + "kept:"  # list: a job's runs that nothing waits on, oldest first
+        self.leases = at + "leases"  # zset: running run ids by when their lease ends
+        self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
+        self.output = at + "output:"  # string: a finished run's output, compressed
+        self.live_output = at + "live-output:"  # string: what a running run has printed so far
+        self.live_stderr = at + "live-stderr:"
+
+        self.entry = at + "entry:"  # hash
+        self.message = at + "message:"  # string: what an undelivered entry sends, compressed
+        self.entries = at + "entries"  # zset: entry ids by creation
+        self.job_entries = at + "entries:"  # the same for one job
+        self.open = at + "open"  # the same for entries that are still being tried
+        self.dead = at + "dead"  # the same for entries that were given up on
+        self.lane = at + "lane:"  # hash: state, holder, hold
+        self.lane_entries = at + "lane-entries:"  # zset: a lane's open entries by creation
+        self.lane_turns = at + "lane-turns:"  # zset: the same by their next turn
+        self.turns = at + "turns"  # zset: waiting lanes by when they are next tried
+        self.lane_leases = at + "lane-leases"  # zset: sending lanes by when their lease ends
+        self.slots = at + "slots:"  # set: an endpoint's lanes that are queued or sending
+        self.parked = at + "parked:"  # list: an endpoint's lanes that wait for a slot
+
+        self.outbox = at + "outbox"  # zset: "QUEUE ID" by time, until its publish is confirmed
+        self.published = at + "published:"  # zset: a queue's unclaimed ids by when they were confirmed
+        self.consumed = at + "consumed"  # hash: queue to the newest stamp that was taken from it
+
+        self.wake = at + "wake"  # channel: tells the beats that something falls due sooner

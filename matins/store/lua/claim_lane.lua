@@ -1,0 +1,27 @@
+-- Gives a queued lane to one sender, under a lease, to try its oldest entry.
+-- lane; token; lease; stamp, from the message.
+-- Answers {entry id, its fields, its message}, or 0 if there is nothing for this caller to send.
+--@include lanes
+
+local key = K.lane .. arg.lane
+local lane = read(key, 'state', 'token', 'entry')
+if lane.state == 'queued' then
+  redis.call('HSET', key, 'token', arg.token)
+  lane.token, lane.entry = arg.token, lane_head(arg.lane)
+  if lane.entry and read(K.entry .. lane.entry, 'state').state then
+    write(key, {state = 'sending', entry = lane.entry})
+    redis.call('HSET', K.entry .. lane.entry, 'state', 'sending')
+  else
+    -- The entry's record is gone or ruined. It must not hold up those behind it.
+    if lane.entry then leave_lane(lane.entry, arg.lane) end
+    forget_message('deliveries', arg.lane)
+    release_lane(arg.lane)
+    return answer(0)
+  end
+end
+note_consumed('deliveries', arg.stamp)
+forget_message('deliveries', arg.lane)
+if lane.token ~= arg.token then return answer(0) end
+
+redis.call('ZADD', K.lane_leases, now + arg.lease, arg.lane)
+return answer({lane.entry, redis.call('HGETALL', K.entry .. lane.entry), redis.call('GET', K.message .. lane.entry) or ''})

@@ -1,0 +1,50 @@
+-- Records due occurrences and advances their jobs, each by compare-and-set on revision and due time,
+-- so that any number of beats can try.
+-- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at}], gap?, next?}]
+-- Answers [{job id, run id, 'queued' | 'skipped' | 'missed'}] for what this call recorded.
+--@include jobs
+--@include runs
+
+local recorded = {}
+
+-- Only the previous on-time run can make an occurrence skip. Behind any other kind, it waits.
+local function blocks(job, previous_id)
+  if job.trigger ~= 'schedule' or not previous_id then return false end
+  local previous = read(K.run .. previous_id, 'state', 'queue')
+  if not unfinished(previous.state) then return false end
+  if job.overlap == 'replace' then cancel_run(previous_id, 'A later occurrence replaced it.') end
+  return job.overlap == 'skip' or (job.overlap == 'queue' and not previous.queue)
+end
+
+local function fire(job, stored)
+  local completed, previous_id = tonumber(stored.completed) or 0, stored.previous
+  if job.gap then
+    record_gap(job.id, job.name, job.gap)
+    recorded[#recorded + 1] = {job.id, job.gap.id, 'missed'}
+    if #job.runs == 0 then write(K.job .. job.id, {last_status = 'missed', last_error = job.gap.reason}) end
+  end
+  for _, run in ipairs(job.runs) do
+    -- The run can exist only if the store's clock has gone back.
+    if completed < (job.times or math.huge) and not exists(K.run .. run.id) then
+      local fields = {job_id = job.id, job_name = job.name, trigger = job.trigger, scheduled_for = run.at}
+      if blocks(job, previous_id) then
+        fields.state, fields.error = 'skipped', 'Run ' .. previous_id .. ' had not finished.'
+        create_run(run.id, fields)
+      else
+        queue_run(run.id, fields, job.overlap ~= 'allow' or job.trigger ~= 'schedule')
+        completed = completed + 1
+        if job.trigger == 'schedule' then previous_id = run.id end
+      end
+      recorded[#recorded + 1] = {job.id, run.id, fields.state}
+    end
+  end
+  local due = completed < (job.times or math.huge) and job.next
+  write(K.job .. job.id, {completed = completed, previous = previous_id, state = due and 'scheduled' or 'completed'})
+  set_due(job.id, due)
+end
+
+for _, job in ipairs(arg.jobs) do
+  local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous')
+  if stored.revision == job.revision and tonumber(stored.due) == job.due then fire(job, stored) end
+end
+return answer(recorded)

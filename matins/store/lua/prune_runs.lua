@@ -1,0 +1,18 @@
+-- Drops old runs that nothing waits on.
+-- age; skip: how many of the oldest runs earlier calls have left in place.
+-- Answers the next call's `skip`, or -1 when there is no more to do.
+--@include retention
+
+local skip, cutoff = arg.skip, now - arg.age
+local ids = redis.call('ZRANGE', K.history, skip, skip + 199)
+for _, id in ipairs(ids) do
+  local run = read(K.run .. id, 'job_id', 'created_at', 'finished_at', 'kept')
+  if (tonumber(run.created_at) or 0) > cutoff then return answer(-1) end
+  if run.kept and run.job_id and (tonumber(run.finished_at) or 0) <= cutoff then
+    redis.call('LREM', K.kept .. run.job_id, 1, id)
+    drop_run(id, run.job_id)
+  else
+    skip = skip + 1
+  end
+end
+return answer(#ids == 200 and skip or -1)

@@ -1,0 +1,14 @@
+-- Takes a running run from its worker and queues it for another attempt. It keeps its place in line.
+-- id; token; only_if_expired. Answers 1, or 0 if the token no longer holds or the run is being cancelled.
+--@include runs
+
+local key = K.run .. arg.id
+local run = read(key, 'cancel', 'taken_from')
+if run.taken_from == arg.token then return answer(1) end
+if run.cancel or not holds_run(arg.id, arg.token, arg.only_if_expired) then return answer(0) end
+
+write(key, {state = 'queued', taken_from = arg.token})
+redis.call('HDEL', key, 'token', 'worker', 'started_at')
+release_run(arg.id)
+dispatch_run(arg.id)
+return answer(1)

@@ -1,0 +1,19 @@
+local function set_due(id, due)
+  if due then
+    redis.call('HSET', K.job .. id, 'due', due.occurrence)
+    redis.call('ZADD', K.due, due.fire_at, id)
+  else
+    redis.call('HDEL', K.job .. id, 'due')
+    redis.call('ZREM', K.due, id)
+  end
+end
+
+local function set_name(id, old, new)
+  if old then redis.call('ZREM', K.names, old .. '\n' .. id) end
+  if new then
+    redis.call('ZADD', K.names, 0, new .. '\n' .. id)
+    redis.call('HSET', K.job .. id, 'name', new)
+  else
+    redis.call('HDEL', K.job .. id, 'name')
+  end
+end

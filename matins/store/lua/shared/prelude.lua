@@ -1,0 +1,53 @@
+-- Starts every script. ARGV holds a time that overrides Redis's clock (or ''), the named arguments
+-- as JSON, then any binary values. A script ends with `return answer(value)`.
+-- Nothing is encoded with cjson, which rounds long numbers and turns [] into {}.
+
+local format = redis.call('GET', K.format)
+if format and format ~= FORMAT then return format end
+
+local now = tonumber(ARGV[1])
+if not now then
+  local time = redis.call('TIME')
+  now = time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local arg = cjson.decode(ARGV[2])
+local messages = {}
+
+local function blob(number) return ARGV[2 + number] end
+
+local function answer(value) return {now, value or 0, messages} end
+
+-- The named fields of a hash, as a table. A key of the wrong type reads as a missing one.
+local function read(key, ...)
+  local names, record = {...}, {}
+  for index, value in ipairs(redis.pcall('HMGET', key, ...)) do
+    record[names[index]] = value or nil
+  end
+  return record
+end
+
+local function write(key, fields)
+  local flat = {}
+  for name, value in pairs(fields) do
+    flat[#flat + 1] = name
+    flat[#flat + 1] = value
+  end
+  redis.call('HSET', key, unpack(flat))
+end
+
+local function exists(key) return redis.call('EXISTS', key) == 1 end
+
+local function words(text)
+  local found = {}
+  for word in string.gmatch(text or '', '%S+') do found[#found + 1] = word end
+  return found
+end
+
+local function lowest_score(key)
+  return tonumber(redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
+end
+
+local function scored_until(key, score, limit)
+  return redis.call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', 0, limit)
+end

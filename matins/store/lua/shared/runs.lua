@@ -1,0 +1,79 @@
+--@include messages
+--@include retention
+
+local function unfinished(state) return state == 'queued' or state == 'running' end
+
+local function create_run(id, fields)
+  local order = redis.call('INCR', K.sequence)
+  fields.created_at = now
+  if fields.state ~= 'queued' then fields.finished_at = now end
+  write(K.run .. id, fields)
+  redis.call('ZADD', K.history, order, id)
+  redis.call('ZADD', K.job_history .. fields.job_id, order, id)
+  if fields.state ~= 'queued' then keep_run(id, fields.job_id) end
+end
+
+local function record_gap(job_id, job_name, gap)
+  if exists(K.run .. gap.id) then return end
+  create_run(gap.id, {
+    job_id = job_id, job_name = job_name, state = 'missed', trigger = 'schedule',
+    scheduled_for = gap.first, ['until'] = gap.last, count = gap.count, error = gap.reason,
+  })
+end
+
+-- Sends a queued run to its job's pool. A run has a `queue` only once it has been sent out.
+local function dispatch_run(id)
+  local run = read(K.run .. id, 'job_id', 'job_name', 'queue')
+  local queue = read(K.job .. run.job_id, 'queue').queue or run.queue or 'runs'
+  if run.queue then forget_message(run.queue, id) end
+  redis.call('HSET', K.run .. id, 'queue', queue)
+  dispatch(queue, id, run.job_name or run.job_id)
+end
+
+local function queue_run(id, fields, in_line)
+  fields.state = 'queued'
+  create_run(id, fields)
+  if not in_line or redis.call('RPUSH', K.line .. fields.job_id, id) == 1 then dispatch_run(id) end
+end
+
+local function leave_line(id, job_id)
+  local line = K.line .. job_id
+  if redis.call('LINDEX', line, 0) ~= id then
+    redis.call('LREM', line, -1, id)
+    return
+  end
+  redis.call('LPOP', line)
+  local following = redis.call('LINDEX', line, 0)
+  while following and not read(K.run .. following, 'job_id').job_id do
+    redis.call('LPOP', line)  -- its record is gone, and must not hold up the rest
+    following = redis.call('LINDEX', line, 0)
+  end
+  if following then dispatch_run(following) end
+end
+
+local function release_run(id)
+  redis.call('ZREM', K.leases, id)
+  redis.call('SREM', K.cancelling, id)
+  redis.call('DEL', K.live_output .. id, K.live_stderr .. id)
+end
+
+-- A queued run ends here. A running one is asked to stop, and its worker records the end.
+local function cancel_run(id, reason)
+  local run = read(K.run .. id, 'state', 'job_id', 'queue')
+  if run.state == 'running' then
+    redis.call('HSETNX', K.run .. id, 'cancel', reason)
+    redis.call('SADD', K.cancelling, id)
+  elseif run.state == 'queued' then
+    write(K.run .. id, {state = 'cancelled', error = reason, finished_at = now})
+    if run.queue then forget_message(run.queue, id) end
+    leave_line(id, run.job_id)
+    keep_run(id, run.job_id)
+  end
+end
+
+-- Whether `token` still speaks for the run. A beat acts for a silent worker only once the lease is over.
+local function holds_run(id, token, only_if_expired)
+  local run = read(K.run .. id, 'state', 'token')
+  if run.state ~= 'running' or run.token ~= token then return false end
+  return not only_if_expired or (tonumber(redis.call('ZSCORE', K.leases, id)) or 0) <= now
+end

@@ -1,0 +1,29 @@
+-- Edits, pauses or resumes a job, unless it was changed or fired since the caller read it.
+-- job: as in add_jobs; expected_revision; expected_due; job_name?; gap?: overdue occurrences that it drops.
+-- Answers 1, or 0 if the caller must read again.
+--@include jobs
+--@include runs
+
+local job = arg.job
+local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue')
+if old.revision == job.revision then return answer(1) end
+if old.revision ~= arg.expected_revision or tonumber(old.due) ~= arg.expected_due then return answer(0) end
+
+redis.call('HSET', K.definitions, job.id, job.definition)
+write(K.job .. job.id, {revision = job.revision, state = job.state, queue = job.queue})
+redis.call('HDEL', K.unreadable, job.id)
+set_name(job.id, old.name, job.name)
+set_due(job.id, job.due)
+if arg.gap then record_gap(job.id, arg.job_name, arg.gap) end
+
+-- Mending a mistyped pool must free the runs that wait on it.
+if old.queue ~= job.queue then
+  local candidates = redis.call('ZREVRANGE', K.job_history .. job.id, 0, 499)
+  candidates[#candidates + 1] = redis.call('LINDEX', K.line .. job.id, 0) or nil
+  for index = #candidates, 1, -1 do
+    local run = read(K.run .. candidates[index], 'state', 'queue')
+    if run.state == 'queued' and run.queue and run.queue ~= job.queue then dispatch_run(candidates[index]) end
+  end
+end
+redis.call('PUBLISH', K.wake, '')
+return answer(1)

@@ -1,0 +1,41 @@
+"""What a run's processes inherit. Nothing here writes `os.environ` or changes directory."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from matins.model.job import Definition
+
+_INHERITED = {
+    *("PATH", "HOME", "USER", "SHELL", "TZ", "TMPDIR", "LANG", "LANGUAGE", "MATINS_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+}
+_PROXIES = {"http_proxy", "https_proxy", "all_proxy", "no_proxy"}
+
+
+def inherited() -> dict[str, str]:
+    names = [
+        name for name in os.environ if name in _INHERITED or name[:3] == "LC_" or name.lower() in _PROXIES
+    ]
+    return {name: os.environ[name] for name in names}
+
+
+def job_variables(declared: Mapping[str, str | None]) -> dict[str, str]:
+    """The job's own variables. One with no value is the worker's, if the worker has it."""
+    found = {name: os.environ.get(name) if value is None else value for name, value in declared.items()}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def located(path: str, base: Path | None = None) -> Path:
+    """A stored path on this machine. A relative one counts from `base`, else from HOME."""
+    return (base or Path.home()) / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown ~user
+
+
+def script_path(job: Definition, script: str) -> Path:
+    return located(script, located(job.workdir) if job.workdir else None)
+
+
+def workdir(job: Definition) -> Path:
+    if job.workdir:
+        return located(job.workdir)
+    return located(job.script).parent if job.script else Path.home()

@@ -1,0 +1,74 @@
+"""Inline functions that overran. A thread cannot be killed, so only a restart of the worker ends one."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from matins.logs import log
+from matins.model.run import Result
+from matins.roles import lifecycle
+from matins.roles.consuming import stop_consuming
+from matins.worker.attempt import Attempt, StoppedError
+
+Work = Callable[[], Result]
+
+# A restart cuts other runs short, so it waits this many seconds for a moment when there are none.
+_PATIENCE = 300
+
+
+class Overruns:
+    def __init__(self, idle: Callable[[], bool]) -> None:
+        self.slots = 1
+        self._idle = idle
+        self._stuck: set[Attempt] = set()
+        self._restarting = False
+
+    def fenced(
+        self, attempt: Attempt, work: Work, conclude: Callable[[Work], Result | None]
+    ) -> Result | None:
+        """Conclude `work`. If the attempt is stopped first, it is concluded without it, and its value dropped."""
+        outcome: Result | Exception
+
+        def fence() -> None:
+            self._stuck.add(attempt)
+            threading.Thread(
+                target=self._abandon, args=(attempt, conclude), name="fence", daemon=True
+            ).start()
+
+        try:
+            with attempt.interrupted_by(fence):
+                outcome = work()
+        except Exception as error:
+            outcome = error
+        if attempt not in self._stuck:
+            return conclude(lambda: _unwrapped(outcome))
+        self._stuck.remove(attempt)
+        return None
+
+    def exit_if_stuck(self) -> None:
+        """The worker has drained. Python's own exit would wait for the stuck threads for ever."""
+        if self._restarting and not lifecycle.stopping.is_set():
+            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+        if self._stuck:
+            os._exit(0)
+
+    def _abandon(self, attempt: Attempt, conclude: Callable[[Work], Result | None]) -> None:
+        conclude(lambda: _unwrapped(StoppedError(attempt.stop_reason or "timeout")))
+        deadline = time.monotonic() + _PATIENCE
+        while attempt in self._stuck and attempt.stop_reason != "shutdown":
+            if self._idle() or len(self._stuck) * 2 >= self.slots or time.monotonic() > deadline:
+                log.warning(
+                    "restarting to end an inline function", job_id=attempt.run.job_id, run_id=attempt.run.id
+                )
+                self._restarting = True
+                stop_consuming()
+                return
+            time.sleep(0.1)
+
+
+def _unwrapped(outcome: Result | Exception) -> Result:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
