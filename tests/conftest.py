@@ -1,0 +1,78 @@
+import os
+
+import fakeredis
+import pytest
+from hypothesis import settings
+
+from tests.support.http_server import Receiver
+from tests.support.model_server import ModelServer
+from tests.support.redis_server import RedisServer
+from tests.support.stack import Stack
+from tests.support.world import World
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Nothing of the developer's own set-up may reach a test: no store, no key, no proxy.
+for name in list(os.environ):
+    if name.startswith(("MATINS_", "OPENAI_", "ANTHROPIC_", "CELERY_", "FORCE_COLOR")):
+        del os.environ[name]
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MATINS_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def own_redis(tmp_path):
+    """A server that the test may kill."""
+    server = RedisServer(tmp_path / "redis", "--appendfsync", "always")
+    yield server
+    server.kill()
+
+
+@pytest.fixture(params=["fakeredis", "redis"])
+def world(request, tmp_path):
+    """Runs the test against both, since fakeredis hides traps of the real server's Lua."""
+    real = request.param == "redis"
+    return World(request.getfixturevalue("shared_redis").client if real else fakeredis.FakeRedis(), tmp_path)
+
+
+@pytest.fixture
+def real_world(shared_redis, tmp_path):
+    return World(shared_redis.client, tmp_path)
+
+
+@pytest.fixture
+def stack(tmp_path):
+    """Real processes, on the embedded store unless the test names another."""
+    stack = Stack(tmp_path, worker__lease="2s", delivery__ladder="300ms,600ms,1s,2s,4s,8s,16s")
+    yield stack
+    stack.close()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def down_receiver():
+    with Receiver(started=False) as server:
+        yield server
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server

@@ -1,0 +1,73 @@
+from matins.beat.pruning import Pruning
+
+HOOK = "webhook:http://127.0.0.1:9/hook"
+PERMANENT_KEYS = {"format", "sequence", "consumed"}
+
+
+def prune(world):
+    pruning = Pruning(world.backend)
+    while pruning.step() == 0:
+        pass
+
+
+def test_a_job_keeps_its_latest_runs(world):
+    world.configure(store={"keep_runs": 3})
+    job = world.add()
+    runs = [world.result(job).id for _ in range(5)]
+    assert [run.id for run in world.client.runs(job.id)] == runs[:1:-1]
+    assert len([key for key in world.dump() if key.startswith("output:")]) == 3
+
+
+def test_skipped_occurrences_do_not_push_out_the_run_that_they_waited_on(world):
+    world.configure(store={"keep_runs": 3})
+    world.add()
+    world.tick("1m")
+    slow = world.claim()
+    for _ in range(5):
+        world.tick("1m")
+    world.finish(slow)
+    assert world.client.get_run(slow.run.id).state == "ok"
+
+
+def test_nothing_undelivered_is_pruned(world):
+    world.configure(store={"keep_runs": 1})
+    job = world.add(deliver=HOOK)
+    dead = world.result(job, "precious")
+    world.attempts("permanent")
+    for _ in range(3):
+        world.result(job)
+        world.attempts("sent")
+    world.advance("31d")
+    prune(world)
+    assert [run.id for run in world.client.runs()] == [dead.id]
+    world.client.redeliver_dead()
+    assert world.attempts("sent") == ["precious"]
+
+
+def test_runs_are_pruned_only_once_they_are_old(world):
+    job = world.add()
+    world.result(job)
+    world.advance("29d")
+    recent = world.result(job)
+    world.advance("2d")
+    prune(world)
+    assert [run.id for run in world.client.runs()] == [recent.id]
+
+
+def test_a_removed_job_still_delivers_and_then_leaves_no_key(world):
+    job = world.add(deliver=HOOK, name="gone")
+    world.result(job, "waiting")
+    world.attempts("transient")
+    world.client.run(job.id)
+    running = world.claim()
+    for _ in range(250):
+        world.client.run(job.id)
+    world.client.remove(job.id)
+    assert world.states(job) == ["ok", "running"]
+
+    world.finish(running, output="late")
+    assert world.attempts("sent") == ["waiting", "late"]
+    assert world.claim() is None
+    world.advance("31d")
+    prune(world)
+    assert set(world.dump()) == PERMANENT_KEYS
