@@ -23,6 +23,7 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(BIN)/python -m matins.settings.reference docs/settings.md
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks

@@ -11,6 +11,7 @@ from matins.cli.common import AsJson, JobName, client
 from matins.cli.job_views import label, print_job, print_jobs
 from matins.cli.options import given, with_job_options
 from matins.cli.terminal import absolute, counted, print_json, say, tell, warn
+from matins.errors import InputError
 from matins.model.job import Job
 from matins.model.time import instant, moment, rfc3339
 from matins.schedule.describe import describe
@@ -21,8 +22,9 @@ from matins.schedule.zones import local_zone_name, zone_name
 if TYPE_CHECKING:
     from matins.client import Matins
 
+# A list, so that a schedule typed without quotes gets an error that says so.
 Schedule = Annotated[
-    str,
+    list[str],
     typer.Argument(
         metavar="SCHEDULE", help="'30 8 * * 1-5', '@daily', 'every 90s', 'in 20m', '2027-03-01T09:00'"
     ),
@@ -43,7 +45,7 @@ def add(
     matins add @daily --call reports:build --deliver webhook:https://example.org/hook
     """
     matins = client()
-    _report("Added", matins, matins.add(schedule, paused=paused, **given(options)), as_json)
+    _report("Added", matins, matins.add(_one(schedule), paused=paused, **given(options)), as_json)
 
 
 @with_job_options
@@ -148,7 +150,7 @@ def next_times(
 
     zone = zone_name(zone) if zone else load_settings().timezone or local_zone_name()
     after = parse_time(start, zone) if start else instant(datetime.now(UTC).replace(microsecond=0))
-    rule = parse_schedule(schedule, zone, after)
+    rule = parse_schedule(_one(schedule), zone, after)
     times = [moment(at, ZoneInfo(zone)) for at in islice(occurrences(timeline(rule, zone), after), count)]
     if as_json:
         print_json({"description": describe(rule, zone), "times": [rfc3339(each) for each in times]})
@@ -158,6 +160,15 @@ def next_times(
         say(f"  {absolute(each)}")
     if not times:
         tell("That time has passed.")
+
+
+def _one(words: list[str]) -> str:
+    if len(words) > 1:
+        raise InputError(
+            "Put the schedule in quotes, and any command too, or the shell splits them and expands each *: "
+            'matins add "0 9 * * *" --command "df -h"'
+        )
+    return words[0]
 
 
 def _report(verb: str, matins: "Matins", job: Job, as_json: bool) -> None:

@@ -1,7 +1,9 @@
 """The commented reference file, generated from the model so that it cannot drift."""
 
 import json
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
@@ -44,3 +46,13 @@ def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
     return json.dumps(value)
+
+
+def _update(page: Path) -> None:
+    """Replace the page's last TOML block."""
+    before, fence, rest = page.read_text().rpartition("```toml\n")
+    page.write_text(before + fence + reference() + rest[rest.index("```") :])
+
+
+if __name__ == "__main__":
+    _update(Path(sys.argv[1]))

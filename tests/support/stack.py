@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
+import redis
 
 from matins import Matins
 from matins.store.embedded import EmbeddedStore
@@ -76,6 +77,10 @@ class Stack:
 
     def roles(self):
         return {role.kind: role.pid for role in self.client.status().roles}
+
+    def store_pid(self):
+        with redis.Redis.from_url(EmbeddedStore(self.home).url) as server:
+            return server.info("server")["process_id"]
 
     def pids(self):
         return {role.pid for role in self.client.status().roles}

@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from matins.errors import StoreUnavailableError
 
 _OLDEST = 7
+_VALKEY = "valkey-server >=8"
 
 
 class _Server(NamedTuple):
@@ -88,7 +89,7 @@ def _fetched(announce: Callable[[str], None]) -> str:
             )
             shutil.rmtree(prefix, ignore_errors=True)
             # A process of its own: the fetcher needs an event loop, and our caller may be running one.
-            command = [sys.executable, "-P", "-m", "matins.store.embedded.fetch", str(prefix)]
+            command = [sys.executable, "-P", "-m", "matins.store.embedded.fetch", str(prefix), _VALKEY]
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
             )

@@ -1,4 +1,4 @@
-"""A program that installs conda-forge's Valkey into the folder that it is given."""
+"""A program that installs a package from conda-forge into a folder: `fetch FOLDER PACKAGE`."""
 
 import asyncio
 import os
@@ -8,11 +8,11 @@ from pathlib import Path
 from rattler import Gateway, VirtualPackage, install, solve
 
 
-async def _fetch(prefix: Path) -> None:
+async def _fetch(prefix: Path, package: str) -> None:
     packages = prefix.with_name("packages")
     records = await solve(
         ["conda-forge"],
-        ["valkey-server >=8"],
+        [package],
         gateway=Gateway(cache_dir=packages),
         virtual_packages=VirtualPackage.detect(),
     )
@@ -20,5 +20,5 @@ async def _fetch(prefix: Path) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(asyncio.wait_for(_fetch(Path(sys.argv[1])), 300))
+    asyncio.run(asyncio.wait_for(_fetch(Path(sys.argv[1]), sys.argv[2]), 300))
     os._exit(0)  # rattler's threads can outlive the interpreter's shutdown

@@ -1,0 +1,30 @@
+"""`python -m benchmarks [NAME...]`: each benchmark runs on the real stack, in a throwaway home."""
+
+import contextlib
+import io
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import core
+from tests.support.stack import Stack
+
+BENCHMARKS = {each.__name__: each for each in (core.lateness, core.backlog, core.listing, core.idle)}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
+for variable in [name for name in os.environ if name.startswith("MATINS_")]:
+    del os.environ[variable]
+
+print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Stack(Path(folder))
+        try:
+            for line in BENCHMARKS[name](stack):
+                print(f"{name:9} {line}", flush=True)
+        finally:
+            with contextlib.redirect_stdout(io.StringIO()):
+                stack.close()

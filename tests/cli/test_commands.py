@@ -1,0 +1,125 @@
+"""The CLI from outside, as a user's shell sees it."""
+
+import re
+import shlex
+import socket
+from datetime import datetime
+
+import pytest
+import typer.main
+
+from matins.cli.app import app
+from matins.schedule.parse import parse_schedule
+from tests.support.waiting import until
+from tests.support.world import START
+
+COMMANDS = typer.main.get_command(app).commands
+
+
+def test_a_jobs_life(stack):
+    added = stack.cli("add", "30 8 * * 1-5", "--command", "df", "--name", "[red]Disk", "--tz", "asia/tokyo")
+    assert added.stdout.count("08:30:00 JST") == 3
+    assert "No beat or worker is running" in added.stderr
+    assert "[red]Disk" in stack.cli("list").stdout
+    assert "At 08:30 on Monday through Friday" in stack.cli("show", "[red]disk").stdout
+
+    job = stack.json("edit", "[red]disk", "--name", "disk", "--repeat", "3", "--env", "A=b=c", "--env", "B")
+    assert (job["repeat"], job["env"]) == ({"times": 3, "completed": 0}, {"A": "b=c", "B": None})
+    assert (job["script"], job["deliver"], job["origin"]) == (None, ["local"], None)
+    assert datetime.fromisoformat(job["next_run_at"]).strftime("%H:%M%z") == "08:30+0900"
+    assert stack.json("edit", "disk", "--repeat", "")["repeat"]["times"] is None
+    assert [stack.json(verb, "DISK")["state"] for verb in ("pause", "resume")] == ["paused", "scheduled"]
+    stack.cli("remove", job["id"])
+    assert stack.json("list") == []
+    assert "no job 'disk'" in stack.cli("show", "disk", code=1).stderr
+
+
+def test_runs_output_and_deliveries(stack, receiver):
+    stack.start("worker", "deliver")
+    receiver.script = [410]
+    stack.cli(
+        "add",
+        "@yearly",
+        "--name",
+        "bad",
+        "--command",
+        "echo out; echo why >&2; exit 3",
+        "--deliver",
+        receiver.target,
+    )
+    waited = stack.cli("run", "bad", "--wait", code=1)
+    assert (waited.stdout, "why" in waited.stderr) == ("out\n", True)
+    [run] = stack.json("runs", "bad")
+    assert (run["state"], run["exit_code"], run["attempt"]) == ("error", 3, 1)
+    assert stack.cli("output", run["id"]).stdout == "out\n"
+    assert "exited with code 3" in stack.cli("runs").stdout
+
+    until(lambda: stack.client.deliveries(state="dead"))
+    assert re.search(r"bad .* error.* 1 dead", stack.cli("list").stdout)
+    assert "HTTP 410" in stack.cli("deliveries").stdout
+    assert "matins redeliver --dead" in stack.cli("status").stdout
+    assert len(stack.json("redeliver", "--dead")) == 1
+    until(lambda: stack.json("deliveries", "bad", "--state", "delivered"))
+    assert stack.cli("secret", "webhook").stdout.startswith("whsec_")
+
+
+def test_output_can_be_followed(stack):
+    stack.start("worker")
+    command = "echo early; until [ -e go ]; do sleep 0.05; done; echo late"
+    run = stack.client.run(stack.client.add("@yearly", command=command, workdir=stack.folder).id)
+    follower = stack.spawn(stack.program, "output", run.id, "--follow")
+    until(lambda: follower.log.read_text() == "early\n")
+    (stack.folder / "go").touch()
+    assert (follower.wait(30), follower.log.read_text()) == (0, "early\nlate\n")
+
+
+def test_next_needs_no_store(stack):
+    shown = stack.json(
+        "next", "30 1 * * *", "--tz", "America/New_York", "--from", "2027-11-06T01:30", "--count", 2
+    )
+    assert shown["times"] == ["2027-11-07T01:30:00-04:00", "2027-11-08T01:30:00-05:00"]
+    assert shown["description"] == "At 01:30 every day (America/New_York)"
+    assert not stack.home.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("add 30m --command date", "ambiguous"),
+        ("add @daily --script gone.sh", "not a file on this machine"),
+        ("add @daily --call m:f --arg x", "--arg region=eu"),
+        ("add 0 9 '*' '*' '*' --command date", "quotes"),
+        ("worker --pool 'a b'", "pool's name"),
+    ],
+)
+def test_bad_input_is_exit_2_and_stores_nothing(stack, arguments, said):
+    refused = stack.cli(*shlex.split(arguments), code=2)
+    assert (refused.stdout, said in refused.stderr, stack.client.jobs()) == ("", True, [])
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refused", "silent"])
+def test_an_unreachable_store_is_exit_3_and_its_password_is_not_shown(stack, listening):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        stack.configure(redis_url=f"redis://:swordfish@127.0.0.1:{port.getsockname()[1]}")
+        said = stack.cli("list", code=3).stderr
+    assert "Cannot reach the store" in said
+    assert "swordfish" not in said
+
+
+def test_job_names_complete(stack):
+    stack.client.add("@daily", command="true", name="disk")
+    stack.env |= {"_MATINS_COMPLETE": "complete_bash", "COMP_WORDS": "matins show d", "COMP_CWORD": "2"}
+    assert stack.cli().stdout.split() == ["disk"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_examples_and_they_parse(name):
+    command = COMMANDS[name]
+    examples = re.findall(rf"^\s*matins {name}\b(.*)", command.help, re.MULTILINE)
+    assert examples
+    for example in examples:
+        if schedule := command.make_context(name, shlex.split(example)).params.get("schedule"):
+            parse_schedule(schedule[0] if isinstance(schedule, tuple | list) else schedule, "UTC", START)
