@@ -26,6 +26,7 @@ format: $(INSTALLED)
 	$(BIN)/python -m matins.settings.reference docs/settings.md
 
 bench: $(INSTALLED)
+	@$(BIN)/python -m compileall -q matins
 	$(BIN)/python -m benchmarks
 
 clean:
@@ -36,4 +37,5 @@ $(INSTALLED): pyproject.toml
 	@echo "Installing Matins into .venv ..."
 	@test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet uv; }
 	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[all]' --group dev
+	@$(BIN)/python -m compileall -q matins
 	@touch $@

@@ -1,5 +1,6 @@
 """The command line: a thin surface over the client."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,8 @@ from matins.errors import MatinsError
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. Collecting among them is a fifth of a short command's time.
+    gc.set_threshold(200_000)
     from matins.cli.app import app
 
     try:
@@ -20,3 +23,5 @@ def main() -> None:
     except BrokenPipeError:  # as in `matins list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    finally:
+        gc.freeze()

@@ -75,7 +75,7 @@ class Supervisor:
                     for child in self._children.values():
                         child.tend()
                     waiting = [each.start_at for each in self._children.values() if each.process is None]
-                    self._sleep(min([1.0, *(at - time.monotonic() for at in waiting)]))
+                    self._sleep(min([2.0, *(at - time.monotonic() for at in waiting)]))
             finally:
                 self._drain()
 

@@ -1,5 +1,6 @@
 """Starting and stopping a role's process."""
 
+import gc
 import os
 import resource
 import signal
@@ -33,6 +34,8 @@ def prepare(backend: Backend, on_stop: Callable[[], None] | None = None) -> bool
     if os.environ.get(SUPERVISED):
         threading.Thread(target=_stop_with_supervisor, name="supervisor", daemon=True).start()
     _allow_open_files()
+    gc.freeze()  # what is loaded by now lives as long as we do
+    gc.set_threshold(5000)
     backend.start_store()
     with suppress(StoreUnavailableError):
         outage.outlast(backend.store.now, stopping)
