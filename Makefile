@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo up test lint format bench clean
+.PHONY: demo up test test-servers lint format bench clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -13,6 +13,9 @@ up: $(INSTALLED)
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal
+
+test-servers: $(INSTALLED)
+	$(BIN)/pytest -m servers
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

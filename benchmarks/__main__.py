@@ -8,10 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import core
+from benchmarks import core, delivery
 from tests.support.stack import Stack
 
-BENCHMARKS = {each.__name__: each for each in (core.lateness, core.backlog, core.listing, core.idle)}
+BENCHMARKS = {
+    each.__name__: each for each in (core.lateness, core.backlog, core.listing, core.idle, delivery.isolation)
+}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")

@@ -1,6 +1,7 @@
 """Matins: cron for AI agents and scripts that you always hear back from.
 
-The names in `__all__` and the module `matins.context` are the public Python API. The rest is private.
+The names in `__all__` and the modules `matins.context` and `matins.plugins` are
+the public Python API. The rest is private.
 """
 
 from importlib import import_module
@@ -11,7 +12,7 @@ from matins.errors import InputError, MatinsError, NotFoundError, StoreUnavailab
 
 if TYPE_CHECKING:
     from matins.client import Matins
-    from matins.model.entry import Entry
+    from matins.model.entry import Entry, Letter
     from matins.model.job import Job
     from matins.model.run import Output, Run
 
@@ -19,6 +20,7 @@ __all__ = [
     "Entry",
     "InputError",
     "Job",
+    "Letter",
     "Matins",
     "MatinsError",
     "NotFoundError",
@@ -32,6 +34,7 @@ __all__ = [
 _LAZY = {
     "Entry": "matins.model.entry",
     "Job": "matins.model.job",
+    "Letter": "matins.model.entry",
     "Matins": "matins.client",
     "Output": "matins.model.run",
     "Run": "matins.model.run",

@@ -1,22 +1,25 @@
 """The parts that the client and every role work with, wired together."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from redis import Redis
 
-from matins.adapters import load_adapters
+from matins.adapters.registry import Adapters
 from matins.adapters.webhook import new_secret
-from matins.errors import StoreUnavailableError
+from matins.errors import InputError, StoreUnavailableError
 from matins.model.entry import Entry, Message
 from matins.model.job import Definition
 from matins.model.queues import RUNS
 from matins.model.run import Output, Run
 from matins.results.compose import Composer
 from matins.results.routing import Router
-from matins.settings import Settings
+from matins.settings import Settings, load_settings
+from matins.settings.load import config_file
 from matins.store import Store
 from matins.store.connection import connect
 from matins.store.embedded import EmbeddedStore
@@ -25,6 +28,16 @@ from matins.store.scripts import Dispatch
 if TYPE_CHECKING:
     from matins.broker.publisher import Publisher
 
+# The sections that take effect without a restart.
+_LIVE = ("destinations", "platforms", "delivery", "agent", "timezone")
+
+
+def _version(path: Path) -> object:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size
+    return None
+
 
 class Backend:
     """Making one touches no network."""
@@ -32,7 +45,6 @@ class Backend:
     def __init__(
         self, settings: Settings, *, redis: Redis | None = None, clock: Callable[[], int] | None = None
     ) -> None:
-        self.settings = settings
         self.embedded: EmbeddedStore | None = None
         if settings.redis_url:
             self.url = settings.redis_url.get_secret_value()
@@ -40,9 +52,36 @@ class Backend:
             self.embedded = EmbeddedStore(settings.home)
             self.url = self.embedded.url
         self.store = Store(redis or connect(self.url), self.url, settings, self._publish, clock)
-        self.masker = settings.masker()
-        self.adapters = load_adapters(settings, self.webhook_secret)
-        self.router = Router(self.adapters, settings.destinations)
+        self._file: tuple[Path, object] | None = None
+        self._adopt(settings)
+
+    @classmethod
+    def load(cls) -> Self:
+        """With the user's settings, which `refresh` then follows."""
+        path = config_file()
+        version = _version(path)
+        backend = cls(load_settings())
+        backend._file = (path, version)
+        return backend
+
+    def refresh(self) -> None:
+        """Take up a changed settings file, so that a new destination or a mended token needs no restart."""
+        if self._file is None:
+            return
+        path, known = self._file
+        if (version := _version(path)) == known:
+            return
+        try:
+            fresh = load_settings()
+            self._adopt(self.settings.model_copy(update={name: getattr(fresh, name) for name in _LIVE}))
+        except InputError as error:
+            logging.getLogger("matins").error("keeping the old settings: %s", error)
+        self._file = (path, version)
+
+    def _adopt(self, settings: Settings) -> None:
+        self.settings, self.masker = settings, settings.masker()
+        self.adapters = Adapters(settings, self.webhook_secret)
+        self.router = Router(self.adapters, settings)
         self.composer = Composer(settings, self.adapters, self.router)
 
     @cached_property

@@ -8,7 +8,6 @@ from matins.broker.app import create_app
 from matins.delivery.task import register_deliveries
 from matins.logs import configure_logs
 from matins.roles.consuming import announce_when_ready
-from matins.settings import load_settings
 from matins.worker.task import register_runs
 
 __all__ = ["app"]
@@ -28,7 +27,7 @@ def _build(backend: Backend) -> Any:
 def _from_settings() -> Any:
     from celery import signals
 
-    backend = Backend(load_settings())
+    backend = Backend.load()
     backend.start_store()
     signals.setup_logging.connect(lambda **_: configure_logs(backend.settings, "celery"), weak=False)
     return _build(backend)

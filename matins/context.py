@@ -6,11 +6,12 @@ from the worker's environment. A child process has them all unset, and finds the
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from typing import TypeVar
 
-__all__ = ["get"]
+__all__ = ["get", "origin"]
 
 _T = TypeVar("_T")
 
@@ -34,6 +35,19 @@ def get(name: str, default: str = "") -> str:
     """The variable's value in this run. `default` serves only where it is set nowhere."""
     value = _values.get({}).get(name)
     return os.environ.get(name, default) if value is None else value
+
+
+@contextmanager
+def origin(platform: str, chat_id: str = "", thread_id: str | None = None) -> Iterator[None]:
+    """Jobs that are added inside the block, by this thread or task, remember this chat as their origin."""
+    place = {"PLATFORM": platform, "CHAT_ID": chat_id, "THREAD_ID": thread_id or ""}
+    token = _values.set(
+        {**_values.get({}), **{f"MATINS_ORIGIN_{name}": str(value) for name, value in place.items()}}
+    )
+    try:
+        yield
+    finally:
+        _values.reset(token)
 
 
 def _complete(values: Mapping[str, str]) -> dict[str, str]:

@@ -1,4 +1,5 @@
 import os
+import re
 
 import fakeredis
 import pytest
@@ -15,7 +16,9 @@ settings.load_profile("seeded")
 
 # Nothing of the developer's own set-up may reach a test: no store, no key, no proxy.
 for name in list(os.environ):
-    if name.startswith(("MATINS_", "OPENAI_", "ANTHROPIC_", "CELERY_", "FORCE_COLOR")):
+    if re.match(
+        "(MATINS|OPENAI|ANTHROPIC|CELERY|TELEGRAM|SLACK|DISCORD|MATRIX|NTFY|SMTP|EMAIL|FORCE)_", name
+    ):
         del os.environ[name]
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
 

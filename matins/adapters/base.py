@@ -1,61 +1,119 @@
 """What every adapter has in common."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import ClassVar
 
-from matins.model.entry import Entry, Message, Outcome
+from pydantic import SecretStr
+
+from matins.adapters.errors import PermanentError
+from matins.adapters.text.lines import Line, lines_of
+from matins.adapters.text.split import split
+from matins.model.entry import Message, Pace
 from matins.model.target import Target
+from matins.settings import Settings
 
-
-class SendError(Exception):
-    """A send that the platform did not acknowledge."""
-
-    outcome: ClassVar[Outcome]
-
-
-class TransientError(SendError):
-    """Nothing was sent, and a later try may work."""
-
-    outcome = "transient"
-
-
-class PermanentError(SendError):
-    """Nothing was sent, and trying again will not help."""
-
-    outcome = "permanent"
-
-
-class UnknownOutcomeError(SendError):
-    """It may have arrived."""
-
-    outcome = "unknown"
-
-
-class WaitError(SendError):
-    """The platform said when to come back."""
-
-    outcome = "wait"
-
-    def __init__(self, answer: str, seconds: float) -> None:
-        super().__init__(answer)
-        self.seconds = seconds
+_ROOM_FOR_NOTE = 90
 
 
 @dataclass(frozen=True, slots=True)
 class Route:
     lane: str  # entries with the same lane go in order, one at a time
     endpoint: str  # lanes with the same endpoint share a bounded number of sending threads
+    host: str = ""  # and endpoints with the same host, a larger number
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    """One request's worth of a message."""
+
+    message: Message
+    target: Target  # the message's own, unless its chat has moved or its thread is gone
+    key: str  # the same whenever this part is sent again: the platform's idempotency key
+    created_at: datetime
+    lines: Sequence[Line] = ()  # this part, for an adapter that splits
+    rich: bool = False  # render the lines in the platform's markup
+    note: str = ""  # goes after the text
+
+    @property
+    def file_name(self) -> str:
+        return "result.md" if self.message.markdown else "result.txt"
 
 
 class Adapter(ABC):
+    platform: str
+    honours_key = False  # the platform drops a repeat for as long as any ladder lasts
+    chats_move = False  # `send` can raise MovedError
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.timeout = settings.delivery.timeout.total_seconds()
+
     @abstractmethod
     def target(self, address: str) -> Target:
         """Read what follows `PLATFORM:`. Raises ValueError with the fix."""
 
+    def home(self) -> str | None:
+        """The home channel's address."""
+        return None
+
+    def lacks(self, target: Target) -> str | None:
+        """What must be set before anything can be sent there."""
+        return None
+
     def route(self, target: Target, job_id: str) -> Route:
         return Route(f"{target.platform}:{target.chat_id}", target.platform)
 
+    def paces(self, target: Target) -> list[Pace]:
+        """The rate limits that a request counts against, the widest first."""
+        return []
+
+    def parts(self, message: Message) -> Iterator[Sequence[Line]]:
+        """By default one part with no lines: `send` takes the message whole."""
+        yield ()
+
     @abstractmethod
-    def send(self, entry: Entry, message: Message) -> str:
+    def send(self, parcel: Parcel) -> str:
         """Returns the platform's acknowledgement, or raises a SendError."""
+
+    def attach(self, parcel: Parcel) -> str:
+        """Send the whole message as a file."""
+        raise PermanentError(f"{self.platform} takes no files")
+
+    def can_attach(self, target: Target) -> bool:
+        return False
+
+    def _matching(self, address: str, pattern: str, fix: str) -> Target:
+        """`pattern` has a group for the chat, and may have one for the thread."""
+        if not (match := re.fullmatch(pattern, address, re.ASCII)):
+            raise ValueError(fix)
+        return Target(platform=self.platform, chat_id=match[1], thread_id=(*match.groups(), None)[1])
+
+
+class ChatAdapter(Adapter):
+    """A platform whose messages have a size limit."""
+
+    limit: ClassVar[int]
+
+    @abstractmethod
+    def size(self, lines: Sequence[Line], rich: bool) -> int:
+        """In the unit of `limit`."""
+
+    def parts(self, message: Message) -> Iterator[Sequence[Line]]:
+        room = self.limit - _ROOM_FOR_NOTE
+
+        def fits(lines: Sequence[Line]) -> bool:
+            # Plain text must fit too, since it is what goes if the markup is refused.
+            return all(self.size(lines, rich) <= room for rich in {False, message.markdown})
+
+        return split(lines_of(message), fits, room)
+
+    def can_attach(self, target: Target) -> bool:
+        return True
+
+
+def secret(value: SecretStr | None) -> str:
+    return value.get_secret_value().strip() if value else ""

@@ -1,24 +1,18 @@
-"""One HTTP request, and what its failure says about whether it arrived."""
+"""HTTP for adapters: a request, and what its reply means."""
 
 import json
 import math
-import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from http import HTTPStatus
 from typing import Any
 
-import httpx2
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+from matins.adapters.errors import PermanentError, SendError, TransientError, UnknownOutcomeError, WaitError
 
-from matins.adapters.base import PermanentError, TransientError, UnknownOutcomeError
-
-_MOST_READ = 64 * 1024
-_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +25,7 @@ class Reply:
         said = "".join(
             each if each.isprintable() else " " for each in self.body[:200].decode(errors="replace")
         )
-        return f"HTTP {self.status} {said.strip() or httpx2.codes.get_reason_phrase(self.status)}".strip()
+        return f"HTTP {self.status} {said.strip() or _PHRASES.get(self.status, '')}".strip()
 
     @property
     def ok(self) -> bool:
@@ -53,46 +47,30 @@ class Reply:
             return (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
         return None
 
-
-@cache
-def _client() -> httpx2.Client:
-    return httpx2.Client(
-        # Connections are dropped before a server's usual idle timeout: a send on one that the server
-        # is just closing would have an unknown outcome.
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=1.5),
-        headers={"user-agent": "Matins", "accept-encoding": "identity"},
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-    )
+    def failure(
+        self, answer: str = "", wait: object = None, passing: Container[int] = (408, 429)
+    ) -> SendError:
+        """What the status alone says. `wait` is the seconds that the body asked for, if it did."""
+        answer = answer or str(self)
+        if self.ok:  # a captive portal, say: the status is good, but it is not the platform's word
+            return UnknownOutcomeError(f"The answer is not an acknowledgement: {answer}")
+        if 300 <= self.status < 400:
+            return PermanentError(f"HTTP {self.status}: redirects are not followed; use the final URL")
+        if self.status < 500 and self.status not in passing:
+            return PermanentError(answer)
+        seconds = wait if isinstance(wait, int | float) and math.isfinite(wait) else self.retry_after()
+        return TransientError(answer) if seconds is None else WaitError(answer, seconds)
 
 
 def request(method: str, url: str, timeout: float, **options: Any) -> Reply:
     """Redirects are not followed. Raises a SendError if no status came back."""
-    try:
-        return _request(method, url, timeout, options)
-    except _NEVER_LEFT as error:
-        raise TransientError(f"Could not connect: {error or 'timed out'}") from None
-    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError) as error:
-        raise PermanentError(f"The request cannot be made: {error}") from None
-    except httpx2.TimeoutException:
-        raise UnknownOutcomeError(f"No answer within {timeout:g}s") from None
-    except httpx2.HTTPError as error:
-        raise UnknownOutcomeError(f"The connection broke before an answer: {error}") from None
+    from matins.adapters.transport import exchange  # a command that only checks an address is spared this
+
+    return Reply(*exchange(method, url, timeout, options))
 
 
-# A refused connection has sent nothing, so it alone is safe to repeat within one attempt.
-@retry(
-    retry=retry_if_exception_type(httpx2.ConnectError),
-    stop=stop_after_attempt(3),
-    wait=wait_exponential(0.05),
-    reraise=True,
-)
-def _request(method: str, url: str, timeout: float, options: dict[str, Any]) -> Reply:
-    deadline = time.monotonic() + timeout
-    with _client().stream(method, url, timeout=timeout, **options) as response:
-        body = b""
-        with suppress(httpx2.HTTPError):  # the status has come, and it is the platform's word
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > _MOST_READ or time.monotonic() > deadline:
-                    break
-        return Reply(response.status_code, response.headers, body)
+def dig(value: object, *path: str) -> Any:
+    """A value inside a reply's JSON, or None if the reply has another shape."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

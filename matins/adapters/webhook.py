@@ -5,9 +5,10 @@ import json
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
-from matins.adapters.base import Adapter, PermanentError, Route, TransientError, WaitError
-from matins.model.entry import Entry, Message
+from matins.adapters import http
+from matins.adapters.base import Adapter, Parcel, Route
 from matins.model.target import Target
 from matins.model.time import rfc3339
 from matins.settings import Settings
@@ -22,39 +23,33 @@ def new_secret() -> str:
 
 
 class Webhook(Adapter):
+    platform = "webhook"
+    honours_key = True
+
     def __init__(self, settings: Settings, secret: Callable[[], str]) -> None:
-        self._timeout = settings.delivery.timeout.total_seconds()
+        super().__init__(settings)
         self._secret = secret
 
     def target(self, address: str) -> Target:
-        return Target(
-            platform="webhook", chat_id=check_url(address, ("http", "https"), "webhook:https://host/path")
-        )
+        url = check_url(address, ("http", "https"), "webhook:https://host/path")
+        return Target(platform=self.platform, chat_id=url)
 
     def route(self, target: Target, job_id: str) -> Route:
-        return Route(f"{target} {job_id}", target.chat_id.partition("?")[0])
+        return Route(f"{target} {job_id}", target.chat_id.partition("?")[0], urlsplit(target.chat_id).netloc)
 
-    def send(self, entry: Entry, message: Message) -> str:
+    def send(self, parcel: Parcel) -> str:
         from standardwebhooks import Webhook as Signer
 
-        from matins.adapters.http import request
-
+        message, now = parcel.message, datetime.now(UTC)
         data = {"content": message.content, "metadata": message.metadata}
-        body = json.dumps({"type": message.type, "timestamp": rfc3339(entry.created_at), "data": data})
-        now = datetime.now(UTC)
+        body = json.dumps({"type": message.type, "timestamp": rfc3339(parcel.created_at), "data": data})
         headers = {
             "content-type": "application/json",
-            "webhook-id": entry.id,
+            "webhook-id": parcel.key,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": Signer(self._secret()).sign(entry.id, now, body),
+            "webhook-signature": Signer(self._secret()).sign(parcel.key, now, body),
         }
-        reply = request("POST", message.target.chat_id, self._timeout, content=body, headers=headers)
-        if reply.ok:
-            return f"HTTP {reply.status}"
-        if 300 <= reply.status < 400:
-            raise PermanentError(f"HTTP {reply.status}: redirects are not followed; deliver to the final URL")
-        if reply.status < 500 and reply.status not in _PASSING:
-            raise PermanentError(str(reply))
-        if (seconds := reply.retry_after()) is not None:
-            raise WaitError(str(reply), seconds)
-        raise TransientError(str(reply))
+        reply = http.request("POST", parcel.target.chat_id, self.timeout, content=body, headers=headers)
+        if not reply.ok:
+            raise reply.failure(passing=_PASSING)
+        return f"HTTP {reply.status}"

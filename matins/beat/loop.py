@@ -9,6 +9,7 @@ from matins.beat.firing import Firing
 from matins.beat.pruning import Pruning
 from matins.beat.republishing import Republishing
 from matins.beat.rescue import Rescue
+from matins.beat.restoring import Restoring
 from matins.beat.retries import Retries
 from matins.beat.watch import Watch
 from matins.errors import StoreUnavailableError
@@ -44,6 +45,7 @@ class Beat:
             _Slot(Retries(backend), urgent=True),
             _Slot(Rescue(backend, self._watch)),
             _Slot(Republishing(backend)),
+            _Slot(Restoring(backend)),
             _Slot(Pruning(backend)),
         ]
 

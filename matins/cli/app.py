@@ -3,11 +3,18 @@
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from matins.cli import deliveries, jobs, roles, runs, status
 
 _GROUPS: dict[str, dict[str, Any]] = {
-    "Start here": {"demo": roles.demo, "up": roles.up, "down": roles.down, "status": status.status},
+    "Start here": {
+        "demo": roles.demo,
+        "up": roles.up,
+        "down": roles.down,
+        "status": status.status,
+        "doctor": status.doctor,
+    },
     "Jobs": {
         "add": jobs.add,
         "list": jobs.list_jobs,
@@ -22,6 +29,9 @@ _GROUPS: dict[str, dict[str, Any]] = {
     "Delivery": {
         "deliveries": deliveries.deliveries,
         "redeliver": deliveries.redeliver,
+        "discard": deliveries.discard,
+        "inbox": deliveries.inbox,
+        "send": deliveries.send,
         "secret": deliveries.secret,
     },
     "One role, on any machine": {
@@ -31,6 +41,17 @@ _GROUPS: dict[str, dict[str, Any]] = {
         "flower": roles.flower,
     },
 }
+
+
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for parameter in self.get_params(ctx):
+            if getattr(parameter, "is_flag", False) or parameter.param_type_name == "argument":
+                vars(parameter)["display_type_rich"] = lambda ctx: (
+                    None
+                )  # <bool> reads as if a flag took a value
+        super().format_help(ctx, formatter)
+
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -64,4 +85,4 @@ def _matins(
 for _panel, _commands in _GROUPS.items():
     for _name, _command in _commands.items():
         _extras = {"allow_extra_args": True, "ignore_unknown_options": True} if _name == "flower" else None
-        app.command(_name, rich_help_panel=_panel, context_settings=_extras)(_command)
+        app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_extras)(_command)

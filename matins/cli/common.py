@@ -27,12 +27,13 @@ def _complete_job(incomplete: str) -> list[str]:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[
-    int | None, typer.Option("--limit", "-n", min=1, help="Show this many. Default: 20, or all with --json.")
+    int | None,
+    typer.Option("--limit", "-n", metavar="N", help="Show this many. Default: 20, or all with --json."),
 ]
 JobName = Annotated[str, typer.Argument(metavar="JOB", help="An id or a name.", autocompletion=_complete_job)]
 AnyJob = Annotated[
     str | None,
-    typer.Argument(metavar="[JOB]", help="An id or a name. Default: all.", autocompletion=_complete_job),
+    typer.Argument(metavar="JOB", help="An id or a name. Default: all.", autocompletion=_complete_job),
 ]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, from `matins runs`.")]
 

@@ -1,19 +1,26 @@
 """Commands about delivery."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, cast, get_args
 
 import typer
 
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, Limit, client
-from matins.cli.terminal import counted, print_json, print_table, relative, say, state, tell
+from matins.cli.terminal import Cell, complain, counted, print_json, print_table, relative, say, state, tell
 from matins.errors import InputError
 from matins.model.entry import Entry, EntryState
+
+EntryId = Annotated[str | None, typer.Argument(metavar="ENTRY", help="An entry's id.")]
+AllDead = Annotated[bool, typer.Option("--dead", help="Every entry that was given up on.")]
 
 
 def deliveries(
     job: AnyJob = None,
-    only: Annotated[EntryState | None, typer.Option("--state", help="Only entries in this state.")] = None,
+    only: Annotated[
+        str | None,
+        typer.Option("--state", metavar="STATE", help=f"One of: {', '.join(get_args(EntryState))}."),
+    ] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -22,7 +29,9 @@ def deliveries(
     matins deliveries disk
     matins deliveries --state dead
     """
-    found = client().deliveries(job, state=only, limit=limit or (None if as_json else TABLE_ROWS))
+    found = client().deliveries(
+        job, state=cast(EntryState, only), limit=limit or (None if as_json else TABLE_ROWS)
+    )
     if as_json:
         print_json(found)
     elif found:
@@ -35,18 +44,13 @@ def deliveries(
         )
 
 
-def redeliver(
-    entry: Annotated[str | None, typer.Argument(metavar="[ENTRY]", help="An entry's id.")] = None,
-    dead: Annotated[bool, typer.Option("--dead", help="Every entry that was given up on.")] = False,
-    as_json: AsJson = False,
-) -> None:
+def redeliver(entry: EntryId = None, dead: AllDead = False, as_json: AsJson = False) -> None:
     """Send a dead entry again, or try a waiting one now. The job does not run again.
 
     matins redeliver 91b0c7d25e6fa384
     matins redeliver --dead
     """
-    if (entry is None) != dead:
-        raise InputError("Give either an entry's id or --dead. `matins deliveries` lists the entries.")
+    _one_or_all(entry, dead)
     replayed = client().redeliver_dead() if entry is None else [client().redeliver(entry)]
     if as_json:
         print_json(replayed if dead else replayed[0])
@@ -68,19 +72,110 @@ def secret(name: Annotated[Literal["webhook"], typer.Argument(help="Which secret
     print(matins._backend.webhook_secret())
 
 
+def discard(entry: EntryId = None, dead: AllDead = False) -> None:
+    """Delete a dead entry that should not be sent after all. Its run keeps the output.
+
+    matins discard 91b0c7d25e6fa384
+    matins discard --dead
+    """
+    _one_or_all(entry, dead)
+    if entry is not None:
+        client().discard(entry)
+    say(f"Discarded {counted(client().discard_dead() if dead else 1, 'entry', 'entries')}.")
+
+
+def send(
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="As for --deliver.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to send.")],
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Render it as a model's reply would be.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Try a destination: send a text now, from here, and show the answer.
+
+    matins send telegram "Hello from Matins"
+    matins send ops "**Hello**" --markdown
+    """
+    receipts = client().send(target, text, markdown=markdown)
+    if as_json:
+        print_json(receipts)
+    for receipt in receipts:
+        if receipt.outcome != "sent":
+            complain(f"{receipt.target} did not take it ({receipt.outcome}): {receipt.answer}")
+        elif not as_json:
+            say(("Sent", "green"), f"to {receipt.target}: {receipt.answer}")
+    if any(receipt.outcome != "sent" for receipt in receipts):
+        raise typer.Exit(1)
+
+
+def inbox(
+    origin: Annotated[str | None, typer.Argument(metavar="ORIGIN", help="Only this origin's.")] = None,
+    acknowledged: Annotated[
+        list[str] | None, typer.Option("--ack", metavar="ENTRY", help="Take this one out. Repeatable.")
+    ] = None,
+    take: Annotated[bool, typer.Option("--ack-all", help="Take out all that are shown.")] = False,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read the results that had nowhere to go. They stay until they are acknowledged.
+
+    matins inbox
+    matins inbox api_server:session-1 --ack-all
+    """
+    matins = client()
+    for id in acknowledged or []:
+        matins.acknowledge(id)
+    letters = matins.inbox(origin, limit=limit or (None if as_json else TABLE_ROWS))
+    if as_json:
+        print_json(letters)
+    elif acknowledged:
+        say(f"Acknowledged {counted(len(acknowledged), 'entry', 'entries')}.")
+        return
+    elif not letters:
+        tell("The inbox is empty.")
+    for letter in [] if as_json else letters:
+        say(
+            (letter.id, "bold"), (f"{relative(letter.created_at)}, for {letter.origin or 'no origin'}", "dim")
+        )
+        say(f"{letter.content}\n")
+    sys.stdout.flush()  # only what was really shown may be taken out
+    for letter in letters if take else []:
+        matins.acknowledge(letter.id)
+
+
+def _one_or_all(entry: str | None, dead: bool) -> None:
+    if (entry is None) != dead:
+        raise InputError("Give either an entry's id or --dead. `matins deliveries` lists the entries.")
+
+
 def _print_entries(entries: Sequence[Entry], with_job: bool) -> None:
     rows = [
         [
             entry.id,
             (entry.job_name or entry.job_id) if with_job else None,
-            entry.target,
             state(entry.state),
             relative(entry.created_at),
-            str(entry.retry_count + 1 if entry.attempts else 0),
-            relative(entry.next_retry_at),
-            entry.last_error,
+            entry.target,
         ]
         for entry in entries
     ]
-    headings = ["ENTRY", "JOB", "TARGET", "STATE", "MADE", "TRIES", "NEXT", "ERROR"]
-    print_table(headings, rows, flexible=["JOB", "TARGET", "ERROR"])
+    details = [list(_details(entry)) for entry in entries]
+    print_table(
+        ["ENTRY", "JOB", "STATE", "MADE", "TARGET"], rows, flexible=["JOB", "TARGET"], details=details
+    )
+
+
+def _details(entry: Entry) -> Iterator[Cell]:
+    if entry.type != "run.finished":
+        yield f"type {entry.type}", "dim"
+    for attempt in entry.attempts:
+        style = "dim" if attempt.outcome == "sent" else "yellow"
+        yield f"{attempt.at.astimezone():%b %d %H:%M:%S}  {attempt.outcome:9}  {attempt.answer}", style
+    if entry.last_error and entry.last_error not in [attempt.answer for attempt in entry.attempts]:
+        yield entry.last_error, "yellow"
+    if entry.next_retry_at:
+        yield (
+            f"{entry.next_retry_at.astimezone():%b %d %H:%M:%S}  next try, {relative(entry.next_retry_at)}",
+            "dim",
+        )

@@ -25,8 +25,9 @@ def print_jobs(jobs: Sequence[Job]) -> None:
         ]
         for job in jobs
     ]
+    details = [[(problem, "yellow") for problem in job.problems] for job in jobs]
     print_table(
-        ["ID", "NAME", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"], rows, flexible=["NAME", "SCHEDULE"]
+        ["ID", "NAME", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"], rows, ["NAME", "SCHEDULE"], details
     )
 
 
@@ -57,6 +58,7 @@ def print_job(job: Job, description: str) -> None:
             ("last run", _last(job)),
             ("last error", job.last_error and (job.last_error, "red")),
             ("delivery", _delivery(job)),
+            *(("problem", (problem, "red")) for problem in job.problems),
             ("delivery error", job.last_delivery_error and (job.last_delivery_error, "red")),
         ]
     )
@@ -85,9 +87,10 @@ def _last(job: Job) -> Cell:
 
 def _delivery(job: Job) -> Cell:
     waiting = job.undelivered - job.dead
-    troubles = [f"{count} {word}" for count, word in ((job.dead, "dead"), (waiting, "waiting")) if count > 0]
-    if troubles:
-        return ", ".join(troubles), "red" if job.dead else "yellow"
+    troubles = ["no target"] if job.problems else []
+    troubles += [f"{count} {word}" for count, word in ((job.dead, "dead"), (waiting, "waiting")) if count > 0]
+    if troubles or job.last_delivery_error:
+        return ", ".join(troubles) or "error", "red" if job.dead or job.problems else "yellow"
     if job.deliver == ["local"]:
         return "local", "dim"
     return ("ok", "green") if job.last_run_at else ("-", "dim")

@@ -66,7 +66,9 @@ def edit(
     if not changes:
         raise typer.BadParameter("Give an option to change, such as --schedule.")
     matins = client()
-    _report("Edited", matins, matins.edit(job, **changes), as_json)
+    _report(
+        f"Changed the {', '.join(changes).replace('_', '-')} of", matins, matins.edit(job, **changes), as_json
+    )
 
 
 def pause(job: JobName, as_json: AsJson = False) -> None:
@@ -93,12 +95,15 @@ def remove(job: JobName, as_json: AsJson = False) -> None:
     matins remove disk
     """
     matins = client()
-    id = matins._find(job).id
+    found = matins._find(job)
+    id = found.id
     matins.remove(id)
+    left = matins._backend.store.runs.newest(id)
     if as_json:
         print_json({"id": id, "removed": True})
     else:
-        say(f"Removed {id}.")
+        say(f"Removed {label(found.record) if hasattr(found, 'record') else id}.")
+    warn(f"Run {run.id} goes on. To end it: matins cancel {run.id}" for run in left if not run.finished)
 
 
 def list_jobs(as_json: AsJson = False) -> None:
@@ -125,11 +130,12 @@ def show(job: JobName, as_json: AsJson = False) -> None:
 
     matins show disk
     """
-    stored = client()._stored(job)
+    matins = client()
+    stored = matins._stored(job)
     if as_json:
-        print_json(stored.record)
+        print_json(matins._record(stored))
     else:
-        print_job(stored.record, describe(stored.definition.rule, stored.definition.timezone))
+        print_job(matins._record(stored), describe(stored.definition.rule, stored.definition.timezone))
 
 
 def next_times(
@@ -176,7 +182,8 @@ def _report(verb: str, matins: "Matins", job: Job, as_json: bool) -> None:
         print_json(job)
     else:
         definition = matins._stored(job.id).definition
-        say(f"{verb}", (f"{label(job)}:", "bold"), describe(definition.rule, job.timezone))
+        verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
+        say(verb, (f"{label(job)}:", "bold"), describe(definition.rule, job.timezone))
         if job.next_run_at:
             left = 3 if job.repeat.times is None else min(3, job.repeat.times - job.repeat.completed)
             coming = occurrences(timeline(definition.rule, job.timezone), instant(job.next_run_at) - 1)

@@ -1,9 +1,10 @@
 """The options of `add` and `edit`, derived from the job's fields."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import typer
 
@@ -21,6 +22,8 @@ _METAVARS = {
     "timezone": "ZONE",
     "deliver": "TARGET",
     "origin": "TARGET",
+    "failure_target": "TARGET",
+    "ladder": "DURATIONS",
     "timeout": "DURATION",
     "max_lateness": "DURATION",
     "jitter": "DURATION",
@@ -29,16 +32,13 @@ _METAVARS = {
     "args": "NAME=VALUE",
     "repeat": "N",
 }
-_HIDDEN = {"origin"}
 
 
 def with_job_options(command: _F) -> _F:
     """Replace the command's `**options` with one option for each field of a job."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    derived = [
-        _option(name) for name in JobSpec.model_fields if name not in {*signature.parameters, *_HIDDEN}
-    ]
+    derived = [_option(name) for name in JobSpec.model_fields if name not in signature.parameters]
     command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
     return command
@@ -46,7 +46,9 @@ def with_job_options(command: _F) -> _F:
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed, as the client takes them. An empty value means the default."""
-    typed = {name: value for name, value in options.items() if value is not None and value != []}
+    typed = {
+        name: "" if value == [""] else value for name, value in options.items() if value not in (None, [])
+    }
     for name in ("env", "args"):
         if name in typed:
             typed[name] = dict(_pair(name, text) for text in typed[name] if text)
@@ -60,21 +62,32 @@ def _pair(name: str, text: str) -> tuple[str, str | None]:
     return key, value if equals else None
 
 
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """The types that a field may have."""
+    if get_origin(annotation) is Annotated:
+        yield from _kinds(get_args(annotation)[0])
+    elif get_origin(annotation) in (Union, UnionType):
+        yield from (kind for each in get_args(annotation) for kind in _kinds(each))
+    else:
+        yield annotation
+
+
 def _option(name: str) -> inspect.Parameter:
     field = JobSpec.model_fields[name]
     flag = _FLAGS.get(name, name).replace("_", "-")
-    kinds = (field.annotation, *get_args(field.annotation))
+    kinds = list(_kinds(field.annotation))
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     switch = bool in kinds
     many = any(get_origin(kind) in (list, dict) for kind in kinds)
     default = (
         format_duration(millis(field.default)) if isinstance(field.default, timedelta) else field.default
     )
-    notes = " Repeatable." if many else f" Default: {default}." if isinstance(default, str) else ""
+    notes = f" One of: {', '.join(choices)}." if choices else " Repeatable." if many else ""
+    notes += f" Default: {default}." if isinstance(default, str) else ""
     option = typer.Option(
         f"--{flag}/--no-{flag}" if switch else f"--{flag}",
         help=f"{field.description}{notes}",
-        metavar=None if switch else "|".join(choices) or _METAVARS.get(name, "TEXT"),
+        metavar=None if switch else _METAVARS.get(name, "CHOICE" if choices else "TEXT"),
         autocompletion=(lambda: choices) if choices else None,
         rich_help_panel="Action (give one)" if name in ACTIONS else "Job options",
     )

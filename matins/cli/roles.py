@@ -2,12 +2,13 @@
 
 import os
 import sys
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from matins.cli.terminal import console, say
+from matins.cli.terminal import console, say, tell
 from matins.errors import InputError, MatinsError
 from matins.model.job import DEFAULT_POOL, check_pool
 from matins.model.queues import DELIVERIES, run_queue
@@ -51,7 +52,11 @@ def down() -> None:
 
     # The settings are not read, so that a mistake in them cannot keep anything running.
     home = home_folder()
-    stopped = {"the roles": UpLock(home).stop_holder(), "the embedded store": EmbeddedStore(home).stop()}
+    waiting = partial(tell, "Waiting for runs to finish. Any that outlast the grace period are handed back.")
+    stopped = {
+        "the roles": UpLock(home).stop_holder(waiting),
+        "the embedded store": EmbeddedStore(home).stop(),
+    }
     which = " and ".join(name for name, was_running in stopped.items() if was_running)
     say(f"Stopped {which}." if which else "Nothing was running.")
 
@@ -95,7 +100,7 @@ def deliver(concurrency: Concurrency = None) -> None:
 
     matins deliver
     """
-    import matins.adapters.http  # noqa: F401 - loaded now, and not during the first send
+    import matins.adapters.transport  # noqa: F401 - loaded now, and not during the first send
 
     backend = _backend("deliver")
     _consume(backend, "deliver", [DELIVERIES], concurrency or backend.settings.delivery.concurrency)
@@ -122,11 +127,10 @@ def flower(
 def _backend(role: str) -> "Backend":
     from matins.backend import Backend
     from matins.logs import configure_logs
-    from matins.settings import load_settings
 
-    settings = load_settings()
-    configure_logs(settings, role)
-    return Backend(settings)
+    backend = Backend.load()
+    configure_logs(backend.settings, role)
+    return backend
 
 
 def _consume(backend: "Backend", role: str, queues: list[str], concurrency: int) -> None:

@@ -26,10 +26,13 @@ def run(
     matins = client()
     started = matins.run(job)
     warn(matins._absent_roles(matins.job(started.job_id), needs_beat=False))
-    if wait and not as_json:
-        for piece in matins.follow(started.id):
+    try:
+        for piece in matins.follow(started.id) if wait and not as_json else ():
             _print_output(piece)
-    latest = matins.wait(started.id) if wait else started
+        latest = matins.wait(started.id) if wait else started
+    except KeyboardInterrupt:
+        warn([f"The run goes on. To end it: matins cancel {started.id}"])
+        raise
     if as_json:
         print_json(latest)
     elif wait:

@@ -31,6 +31,20 @@ def status(
         raise MatinsError(f"No {check} is alive on this host. Start one with `matins {check}`.")
 
 
+def doctor(as_json: AsJson = False) -> None:
+    """Look for anything that is wrong, and say how to mend it. Any finding is exit 1.
+
+    matins doctor
+    """
+    findings = client().doctor()
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        _print_problems(findings)
+    if findings:
+        raise typer.Exit(1)
+
+
 def _print_status(found: Status) -> None:
     counts = found.counts
     upcoming = f", the next {relative(found.next_run_at)}" if found.next_run_at else ""
@@ -61,7 +75,11 @@ def _print_status(found: Status) -> None:
         ]
         print_table(["ROLE", "HOST", "PID", "STARTED", "POOLS", "SLOTS"], rows, flexible=["HOST", "POOLS"])
     say()
-    for problem in found.problems:
+    _print_problems(found.problems)
+
+
+def _print_problems(problems: list[str]) -> None:
+    for problem in problems:
         say(("!", "bold yellow"), problem)
-    if not found.problems:
+    if not problems:
         say(("Nothing is in the way.", "green"))

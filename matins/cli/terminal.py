@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
@@ -47,7 +48,7 @@ def _text(cell: Cell) -> "Text":
 
 
 def say(*cells: Cell, stderr: bool = False) -> None:
-    console(stderr).print(*map(_text, cells), soft_wrap=True)
+    console(stderr).print(*map(_text, cells), overflow="fold")
 
 
 def tell(*cells: Cell) -> None:
@@ -74,9 +75,15 @@ def print_json(value: BaseModel | Sequence[BaseModel] | dict[str, object]) -> No
 
 
 def print_table(
-    headings: Sequence[str], rows: Sequence[Sequence[Cell]], flexible: Iterable[str] = ()
+    headings: Sequence[str],
+    rows: Sequence[Sequence[Cell]],
+    flexible: Iterable[str] = (),
+    details: Sequence[Sequence[Cell]] = (),
 ) -> None:
-    """Empty columns are left out. On a narrow terminal the `flexible` ones are cut, and never the rest."""
+    """Empty columns are left out. On a narrow terminal the `flexible` ones are cut, and never the rest.
+
+    `details` has the lines to print under each row.
+    """
     from rich.cells import cell_len
 
     texts = [[_text(cell) for cell in row] for row in [[(each, "bold") for each in headings], *rows]]
@@ -93,12 +100,20 @@ def print_table(
         widths[widest] -= 1
     # Laid out by hand: rich's Table takes seconds over a few thousand rows.
     lines = []
-    for row in texts:
+    for row, below in zip(texts, chain([()], details, repeat(())), strict=False):
         for index in used:
-            row[index].truncate(widths[index], overflow="ellipsis", pad=True)
+            _fit(row[index], widths[index], keep_end=headings[index] == "TARGET")
         lines.append(line := _text("  ").join(row[index] for index in used))
         line.rstrip()
+        for cell in below:
+            lines += [_text("  ") + piece for piece in _text(cell).wrap(console(), console().width - 2)]
     console().print(_text("\n").join(lines), soft_wrap=True)
+
+
+def _fit(text: "Text", width: int, keep_end: bool) -> None:
+    if keep_end and len(text) > width:  # two URLs are most likely to differ at their ends
+        text.plain = f"{text.plain[: width // 3]}…{text.plain[width // 3 + 1 - width :]}"
+    text.truncate(width, overflow="ellipsis", pad=True)
 
 
 def print_fields(fields: Iterable[tuple[str, Cell]]) -> None:

@@ -7,7 +7,8 @@ from typing import Self, TypeVar
 from matins.backend import Backend
 from matins.errors import InputError, MatinsError, NotFoundError, StoreUnavailableError
 from matins.model.base import did_you_mean, quoted, well_formed
-from matins.settings import load_settings
+from matins.model.job import Job
+from matins.results.routing import LOCAL
 from matins.store import Store
 from matins.store.jobs import StoredJob, UnreadableJob
 
@@ -16,7 +17,7 @@ _T = TypeVar("_T")
 
 class ClientBase:
     def __init__(self) -> None:
-        self._backend = Backend(load_settings())
+        self._backend = Backend.load()
 
     @classmethod
     def _using(cls, backend: Backend) -> Self:
@@ -36,6 +37,7 @@ class ClientBase:
 
     def _now(self) -> int:
         """The store's time. Every method starts here: it starts the embedded store, and checks the format."""
+        self._backend.refresh()
         embedded = self._backend.embedded
         try:
             if embedded:
@@ -52,7 +54,7 @@ class ClientBase:
         return self._backend.store
 
     def _find(self, job: str) -> StoredJob | UnreadableJob:
-        jobs, job = self._open().jobs, well_formed(job).strip()
+        jobs, job = self._open().jobs, reference(job)
         if found := jobs.get(job.lower()):
             return found
         named = jobs.get_many(jobs.named(job))
@@ -75,6 +77,13 @@ class ClientBase:
             raise MatinsError(unreadable(found.id, found.reason))
         return found
 
+    def _record(self, stored: StoredJob) -> Job:
+        """The job's record, with what today's settings mean for its targets."""
+        job, router = stored.definition, self._backend.router
+        typed = job.deliver + (job.failure_target or [])
+        problems = [] if typed == [LOCAL] else router.problems(router.route(typed, job.origin))
+        return stored.record.model_copy(update={"problems": problems}) if problems else stored.record
+
     def _history_id(self, job: str | None) -> str | None:
         """The id to look a job's history up under. A removed job's is found by id alone."""
         if job is None:
@@ -83,8 +92,8 @@ class ClientBase:
         try:
             return self._find(job).id
         except NotFoundError:
-            if next(self._backend.store.runs.newest(well_formed(job) or "-", page=1), None):
-                return job
+            if next(self._backend.store.runs.newest(reference(job) or "-", page=1), None):
+                return reference(job)
             raise
 
 
@@ -93,6 +102,14 @@ def unreadable(job_id: str, reason: str) -> str:
         f"Job {job_id} cannot be read, and does not fire: {reason}. Its record is untouched. "
         f"Upgrade Matins if a later version wrote it, or remove it with `matins remove {job_id}`."
     )
+
+
+def reference(value: object) -> str:
+    """An id or a name as it was given, or a record's id."""
+    text = getattr(value, "id", value)
+    if not isinstance(text, str):
+        raise InputError(f"Expected an id or a name as text, not {type(value).__name__}.")
+    return well_formed(text).strip()
 
 
 def first(records: Iterable[_T], limit: int | None) -> list[_T]:

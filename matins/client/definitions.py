@@ -8,11 +8,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from matins import context
 from matins.backend import Backend
+from matins.client.doubts import doubts
 from matins.errors import InputError
 from matins.model.base import explain, quoted
 from matins.model.job import ACTIONS, NEEDS, Definition, JobSpec
 from matins.model.rule import OnceRule, Rule
+from matins.model.secrets import unmasked
+from matins.model.target import Target
 from matins.model.time import format_duration, millis
 from matins.schedule.parse import parse_schedule
 from matins.schedule.timeline import occurrences, timeline
@@ -27,14 +31,16 @@ class Definer:
         self.notices: list[str] = []
 
     def new(self, options: Mapping[str, Any]) -> Definition:
-        given = {name: value for name, value in _renamed(options).items() if value is not None}
+        given = {name: value for name, value in _renamed(options).items() if value not in (None, "")}
         given.setdefault("timezone", self._backend.settings.timezone or local_zone_name())
+        given.setdefault("origin", _callers_origin())
         return self._build(given, changed=set(given), old=None)
 
     def edited(self, old: Definition, changes: Mapping[str, Any]) -> Definition:
         """None, or empty text, puts an option back to its default."""
         changes = _renamed(changes)
         values = old.model_dump(exclude={"rule"}, exclude_defaults=True)
+        changes = unmasked(changes, values)
         if actions := {action for action in ACTIONS if changes.get(action)}:
             # A new action replaces the old one, with its options; only a script and a prompt combine.
             kept = {"script", "prompt"} if actions <= {"script", "prompt"} else actions
@@ -51,6 +57,8 @@ class Definer:
         return self._build(values, changed=set(changes), old=old)
 
     def _build(self, values: dict[str, Any], changed: set[str], old: Definition | None) -> Definition:
+        if "origin" in changed and values.get("origin"):
+            values["origin"] = self._origin(values["origin"])
         try:
             spec = JobSpec.model_validate(values)
         except ValidationError as error:
@@ -60,16 +68,32 @@ class Definer:
             "timezone": zone_name(spec.timezone),
         }
         fields["rule"] = self._rule(spec, fields["timezone"], changed, old)
-        if "deliver" in changed:
-            fields["deliver"] = self._backend.router.split(spec.deliver) or ["local"]
-            self._backend.router.check(fields["deliver"])
+        router = self._backend.router
+        for name in ("deliver", "failure_target"):
+            fields[name] = router.split(fields[name] or []) or JobSpec.model_fields[name].default
+            if fields[name] and changed & {name, "origin"}:
+                routing = router.checked(fields[name], spec.origin)
+                self.notices += routing.detours + router.problems(routing)
         if spec.workdir and "workdir" in changed:
             fields["workdir"] = self._located(spec.workdir, Path(), folder=True)
         if spec.script and "script" in changed:
             fields["script"] = self._located(spec.script, Path(), Path(fields["workdir"] or ""), folder=False)
         job = Definition.model_construct(**fields)
         self._check_timing(job)
+        _check_storable(job)
+        if changed & {*ACTIONS, "model"}:
+            self.notices += doubts(job, self._backend)
         return job
+
+    def _origin(self, given: object) -> object:
+        if isinstance(given, str):
+            return self._backend.router.origin(given)
+        if isinstance(given, Mapping):  # ids stay text, even when a caller's platform gives numbers
+            text = {
+                name: str(given[name]) for name in Target.model_fields if given.get(name) not in (None, "")
+            }
+            return {"chat_id": ""} | text | {"platform": text.get("platform", "").casefold()}
+        return given
 
     def _rule(self, spec: JobSpec, zone: str, changed: set[str], old: Definition | None) -> Rule:
         # A new zone moves a time on the clock, but not a span that was counted from the job's creation.
@@ -107,6 +131,27 @@ class Definer:
             )
         self.notices.append(f"{problem} Runs will fail unless the workers have it.")
         return typed
+
+
+def _callers_origin() -> dict[str, str] | None:
+    """The chat that the caller speaks for; inside a run with no origin, the one that the run delivers to."""
+    for role in ("ORIGIN", "DELIVER"):
+        place = {name: context.get(f"MATINS_{role}_{name.upper()}") for name in Target.model_fields}
+        if place["platform"]:
+            return place
+    return None
+
+
+def _check_storable(job: Definition) -> None:
+    """Arguments can be anything, and JSON cannot."""
+    try:
+        whole = not job.args or Definition.model_validate_json(job.model_dump_json()).args == job.args
+    except ValueError:
+        whole = False
+    if not whole:
+        raise InputError(
+            "args: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested."
+        )
 
 
 def _renamed(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
-"""Reading and replaying delivery entries."""
+"""Delivery entries: reading, replaying and discarding them, and the inbox."""
 
 from typing import get_args
 
-from matins.client.base import ClientBase, first
+from matins.client.base import ClientBase, first, reference
 from matins.errors import InputError, MatinsError, NotFoundError
-from matins.model.base import quoted, well_formed
-from matins.model.entry import Entry, EntryState
+from matins.model.base import quoted
+from matins.model.entry import Entry, EntryState, Letter
+from matins.model.secrets import mask_urls
+from matins.results.compose import inbox_of
 from matins.store.part import PAGE
 
 
@@ -24,11 +26,13 @@ class DeliveryMethods(ClientBase):
 
     def redeliver(self, entry_id: str) -> Entry:
         """Give a dead entry a fresh ladder, or try a waiting one now. The job does not run again."""
-        entries, id = self._open().entries, well_formed(entry_id).strip().lower()
+        entries, id = self._open().entries, reference(entry_id).lower()
         replayed = entries.redeliver([id])
         found = entries.get_many([id])
         if not found:
             raise NotFoundError(f"There is no entry {quoted(entry_id)}. `matins deliveries` shows them.")
+        if not replayed and found[0].state != "delivered":
+            raise MatinsError(f"Entry {id} has nowhere to go, and waits in `matins inbox`.")
         if not replayed:
             raise MatinsError(
                 f"Entry {id} has arrived already. To see it again: matins output {found[0].run_id}"
@@ -39,3 +43,37 @@ class DeliveryMethods(ClientBase):
         """Redeliver every dead entry, oldest first."""
         entries = self._open().entries
         return [entry for page in entries.dead_ids() for entry in entries.get_many(entries.redeliver(page))]
+
+    def discard(self, entry_id: str) -> None:
+        """Delete a dead entry that should not be sent after all. Its run keeps the output."""
+        if not self._open().entries.discard([reference(entry_id).lower()]):
+            raise NotFoundError(
+                f"There is no dead entry {quoted(entry_id)}. See `matins deliveries --state dead`."
+            )
+
+    def discard_dead(self) -> int:
+        """Discard every dead entry. Returns how many."""
+        entries = self._open().entries
+        return sum(len(entries.discard(page)) for page in entries.dead_ids())
+
+    def inbox(self, origin: str | None = None, *, limit: int | None = None) -> list[Letter]:
+        """The results that had nowhere to go, oldest first: one origin's, or all. They stay until acknowledged."""
+        store = self._open()
+        inbox = None if origin is None else inbox_of(self._backend.router.origin(reference(origin)))
+        letters = (
+            Letter(
+                **entry.model_dump(include={"id", "run_id", "job_id", "job_name", "type", "created_at"}),
+                origin=mask_urls(message.target.chat_id) or None,
+                content=message.content,
+                metadata=message.metadata,
+            )
+            for entry, message in store.inbox.waiting(inbox)
+        )
+        return first(letters, limit)
+
+    def acknowledge(self, entry_id: str) -> None:
+        """Take a result out of the inbox. It then counts as delivered."""
+        if not self._open().inbox.acknowledge(reference(entry_id).lower()):
+            raise NotFoundError(
+                f"The inbox has no entry {quoted(entry_id)}. `matins inbox` shows what it has."
+            )

@@ -19,7 +19,10 @@ _Change = tuple[NewJob, Gap | None, list[str]]
 class JobMethods(ClientBase):
     def add(self, schedule: str, **options: Any) -> Job:
         """Add a job. The options are `matins add`'s, spelled with underscores."""
-        return self.add_many([{"schedule": schedule, **options}])[0]
+        [job] = self.add_many([{"schedule": schedule, **options}])
+        if job.name and len(self._backend.store.jobs.named(job.name, limit=2)) > 1:
+            job.notices.append(f"Another job is also named {job.name!r}, so commands will need their ids.")
+        return job
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
         """Add jobs, each given as `add`'s arguments. If any is refused, none is stored."""
@@ -36,7 +39,7 @@ class JobMethods(ClientBase):
         notices = {job.id: notices for job, notices in drafts}
         added = list(notices)
         return [
-            stored.record.model_copy(update={"notices": notices[stored.id]})
+            self._record(stored).model_copy(update={"notices": notices[stored.id]})
             for start in range(0, len(added), PAGE)
             for stored in store.jobs.get_many(added[start : start + PAGE])
             if isinstance(stored, StoredJob)
@@ -44,10 +47,10 @@ class JobMethods(ClientBase):
 
     def jobs(self) -> list[Job]:
         """Every job, oldest first. One that cannot be read is left out, and `status` names it."""
-        return [stored.record for stored in self._open().jobs.all() if isinstance(stored, StoredJob)]
+        return [self._record(stored) for stored in self._open().jobs.all() if isinstance(stored, StoredJob)]
 
     def job(self, job: str) -> Job:
-        return self._stored(job).record
+        return self._record(self._stored(job))
 
     def edit(self, job: str, **changes: Any) -> Job:
         """Change `add`'s options; None resets one. A new schedule counts from now, and fires nothing."""
@@ -119,7 +122,9 @@ def _rescheduled(old: StoredJob, job: Definition, pausing: bool | None, now: int
             reason = f"The job was {'paused' if paused else 'edited'} before a beat fired it."
             gap = gap_between(timeline(was.rule, was.timezone), old.due, now, reason)
 
-    state: JobState = "completed" if due is None else "paused" if paused else "scheduled"
+    # A paused job stays paused even with nothing left to fire, or a later edit would start it unasked.
+    stays_paused = paused and (due is not None or old.record.state == "paused")
+    state: JobState = "paused" if stays_paused else "scheduled" if due else "completed"
     notices = []
     if state == "completed" and (pausing is not None or not same_times or old.record.state != "completed"):
         cause, fix = ("repeat count is used up", "--repeat") if spent else ("time has passed", "--schedule")

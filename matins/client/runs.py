@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Iterator
 
-from matins.client.base import ClientBase, first
+from matins.client.base import ClientBase, first, reference
 from matins.errors import MatinsError, NotFoundError
 from matins.model import ids
-from matins.model.base import quoted, well_formed
+from matins.model.base import quoted
 from matins.model.run import Output, Run
 from matins.store.part import PAGE
 
@@ -22,9 +22,14 @@ class RunMethods(ClientBase):
         return self.wait(id) if wait else self.get_run(id)
 
     def get_run(self, run_id: str) -> Run:
-        if found := self._open().runs.get(well_formed(run_id).strip().lower()):
+        if found := self._open().runs.get(reference(run_id).lower()):
             return found
-        raise NotFoundError(f"There is no run {quoted(run_id)}. `matins runs` shows the ones that are kept.")
+        jobs, typed = self._backend.store.jobs, reference(run_id)
+        if jobs.get(typed) or jobs.named(typed):
+            raise NotFoundError(
+                f"{quoted(typed)} is a job, and a run's id is needed. `matins runs JOB` lists them."
+            )
+        raise NotFoundError(f"There is no run {quoted(typed)}. `matins runs` shows the ones that are kept.")
 
     def runs(self, job: str | None = None, *, limit: int | None = None) -> list[Run]:
         """A job's runs, or everyone's, newest first."""

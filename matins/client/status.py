@@ -6,6 +6,7 @@ from matins.model.queues import DELIVERIES, pool_of
 from matins.model.secrets import mask_urls
 from matins.model.status import Role, Status
 from matins.model.time import MINUTE, moment, roughly
+from matins.store.jobs import StoredJob
 
 
 class StatusMethods(ClientBase):
@@ -24,8 +25,10 @@ class StatusMethods(ClientBase):
         if counts.dead:
             problems.append(
                 f"Results were given up on ({counts.dead}). See why with `matins deliveries --state dead`, "
-                "and send them again with `matins redeliver --dead`."
+                "then `matins redeliver --dead` or `matins discard --dead`."
             )
+        if counts.inbox:
+            problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
         problems += [unreadable(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
         return Status(
             store=mask_urls(self._backend.url),
@@ -38,6 +41,19 @@ class StatusMethods(ClientBase):
             queued=queued,
             problems=problems,
         )
+
+    def doctor(self) -> list[str]:
+        """Everything that is wrong, each with its fix: what `status` finds, and every job's targets."""
+        findings = list(self.status().problems)
+        router, settings = self._backend.router, self._backend.settings
+        findings += router.problems(
+            router.route([*settings.destinations, *settings.delivery.home, *settings.delivery.failure_target])
+        )
+        for stored in self._backend.store.jobs.all():
+            if isinstance(stored, StoredJob):
+                job = self._record(stored)
+                findings += [f"Job {job.name or job.id}: {problem}" for problem in job.problems]
+        return findings
 
     def _absent_roles(self, job: Job, *, needs_beat: bool = True) -> list[str]:
         """Warnings about the roles that this job needs and that are not running."""

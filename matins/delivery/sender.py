@@ -1,18 +1,22 @@
 """One attempt at one entry. The store decides what the outcome means for the lane and its ladders."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from matins import context
-from matins.adapters.base import PermanentError, SendError, WaitError
+from matins.adapters.base import Parcel
+from matins.adapters.errors import PermanentError, SendError, WaitError
 from matins.backend import Backend
-from matins.errors import InputError, StoreUnavailableError
+from matins.delivery.standing import standing_notice
+from matins.errors import StoreUnavailableError
 from matins.logs import log
 from matins.model.base import well_formed
-from matins.model.entry import Entry, Message, Outcome
+from matins.model.entry import UNRESOLVED, Entry, Message, NewEntry, Outcome
+from matins.model.target import Target
 from matins.model.time import DAY, SECOND
-from matins.results.compose import UNRESOLVED
+from matins.results.courier import Courier, PacedError, Progress
 from matins.roles.consuming import let_finish
 from matins.roles.keeper import Keeper
 from matins.roles.patience import outage
@@ -27,6 +31,7 @@ class _Verdict:
     outcome: Outcome
     answer: str
     wait: int | None = None
+    warning: str | None = None
 
 
 class Sender:
@@ -36,7 +41,7 @@ class Sender:
         self._draining, self._leaving = threading.Event(), threading.Event()
 
     def serve(self, lane: str, stamp: int) -> str | None:
-        """The entry's new state, or None if there was nothing to send."""
+        """The entry's new state, or None if there was nothing to send just now."""
         if self._draining.is_set():
             return None
         lease = Lease(lane)
@@ -46,61 +51,101 @@ class Sender:
             return None
         self._keeper.hold(lease)
         try:
-            verdict = self._try(claimed)
-            answer = self._backend.masker.everything(well_formed(verdict.answer))
-            settle = partial(
-                self._entries.settle, lease, verdict.outcome, answer, entry_id=claimed.id, wait=verdict.wait
-            )
-            state = outage.outlast(settle, self._leaving)
+            return self._attempt(claimed)
         finally:
             self._keeper.release(lease)
-        say = {"delivered": log.info, "dead": log.error}.get(state or "", log.warning)
-        about = {name: claimed.fields.get(name) for name in ("job_id", "run_id", "target")}
-        say(f"entry {state or 'taken back'}", **about, entry_id=claimed.id, answer=answer)
-        return state
 
     def drain(self) -> bool:
         """Let the sends in hand finish, since cutting one short would leave its outcome unknown."""
         self._draining.set()
-        done = let_finish(self._keeper, self._backend.settings.delivery.timeout.total_seconds() + 1)
+        done = let_finish(self._keeper, self._backend.settings.delivery.timeout.total_seconds() + 2)
         self._leaving.set()
         return done
 
-    def _try(self, claimed: ClaimedEntry) -> _Verdict:
+    def _attempt(self, claimed: ClaimedEntry) -> str | None:
+        self._backend.refresh()
         try:
-            entry, message = claimed.read()
+            read = partial(standing_notice, self._entries, claimed) if claimed.standing else claimed.read
+            entry, message = outage.outlast(read, self._leaving)
         except ValueError:
-            return _Verdict("permanent", "The entry's record cannot be read")
+            return self._settle(claimed, _Verdict("permanent", "The entry's record cannot be read"))
+        progress = Progress(int(claimed.fields.get("parts", 0)), unsure="unsure" in claimed.fields)
+        # `progress` outlives a store outage in mid-message, so going on afterwards repeats no part.
+        send = partial(
+            context._isolated, message.context, partial(self._send, claimed, entry, message, progress)
+        )
         try:
-            send = partial(context._isolated, message.context, partial(self._send, entry, message))
-            return _Verdict("sent", outage.outlast(send, self._leaving))
+            verdict = outage.outlast(send, self._leaving)
+        except PacedError as paced:
+            outage.outlast(
+                partial(self._entries.advance, claimed.lease, progress.parts, paced.wait), self._leaving
+            )
+            return None
+        dying = verdict.outcome != "sent"
+        notices = self._backend.composer.gave_up(entry, message, verdict.answer) if dying else []
+        return self._settle(claimed, verdict, notices)
+
+    def _send(self, claimed: ClaimedEntry, entry: Entry, message: Message, progress: Progress) -> _Verdict:
+        def between_parts(parts: int) -> None:
+            held = outage.outlast(partial(self._entries.advance, claimed.lease, parts), self._leaving)
+            if not held or self._draining.is_set():
+                raise PacedError(0)  # the rest is for another process
+
+        def shown(text: object) -> str:
+            return self._backend.masker.everything(well_formed(str(text)))
+
+        try:
+            parcel = Parcel(message, self._target(message), entry.id, entry.created_at, rich=message.markdown)
+            courier = Courier(
+                self._backend.adapters, self._backend.store.pacing, parcel, progress, between_parts
+            )
+            answer = shown(courier.deliver())
+            return _Verdict("sent", answer, warning=courier.warning and shown(courier.warning))
         except WaitError as error:
-            wait = min(max(error.seconds * SECOND, _SHORTEST_WAIT), _LONGEST_WAIT)
-            return _Verdict("wait", str(error), int(wait))
+            return _Verdict(
+                "wait", shown(error), int(min(max(error.seconds * SECOND, _SHORTEST_WAIT), _LONGEST_WAIT))
+            )
         except SendError as error:
-            return _Verdict(error.outcome, str(error))
-        except StoreUnavailableError:
+            return _Verdict(error.outcome, shown(error))
+        except (StoreUnavailableError, PacedError):
             raise
         except Exception as error:
             log.exception("the adapter failed", entry_id=entry.id, job_id=entry.job_id, run_id=entry.run_id)
-            return _Verdict("unknown", f"{type(error).__name__}: {error}")
+            return _Verdict("unknown", shown(f"{type(error).__name__}: {error}"))
 
-    def _send(self, entry: Entry, message: Message) -> str:
-        if message.target.platform == UNRESOLVED:
-            message = self._resolved_at_last(message)
-        adapter = self._backend.adapters.get(message.target.platform)
-        if adapter is None:
-            raise PermanentError(f"This delivery process has no adapter for {message.target.platform}")
-        return adapter.send(entry, message)
-
-    def _resolved_at_last(self, message: Message) -> Message:
-        """There was no target to freeze. Once the settings name one again, `redeliver` can succeed."""
-        try:
-            targets = self._backend.router.resolve(message.target.chat_id)
-        except InputError as error:
-            raise PermanentError(f"{error} Put it back in the settings, then redeliver") from None
-        if len(targets) != 1:
-            raise PermanentError(
-                f"{message.target.chat_id} now names {len(targets)} targets, and an entry has one"
+    def _target(self, message: Message) -> Target:
+        if message.target.platform != UNRESOLVED:
+            return message.target
+        # There was no target to freeze. Once the settings name one again, `redeliver` can succeed.
+        routing = self._backend.router.route([message.target.chat_id])
+        if len(routing.targets) != 1:
+            why = (
+                " ".join(routing.refused.values()) or f"It now names {len(routing.targets)} targets, not one."
             )
-        return message.model_copy(update={"target": targets[0]})
+            raise PermanentError(f"{why} Mend the settings, then redeliver")
+        return routing.targets[0]
+
+    def _settle(
+        self, claimed: ClaimedEntry, verdict: _Verdict, if_dead: Sequence[NewEntry] = ()
+    ) -> str | None:
+        settle = partial(
+            self._entries.settle,
+            claimed.lease,
+            verdict.outcome,
+            verdict.answer,
+            entry_id=claimed.id,
+            wait=verdict.wait,
+            warning=verdict.warning,
+            if_dead=if_dead,
+        )
+        state = outage.outlast(settle, self._leaving)
+        say = {"delivered": log.info, "dead": log.error}.get(state or "", log.warning)
+        about = {name: claimed.fields.get(name) for name in ("job_id", "run_id", "target")}
+        what = "standing notice" if claimed.standing else "entry"
+        say(
+            f"{what} {state or 'taken back'}",
+            **about,
+            entry_id=claimed.id,
+            answer=verdict.warning or verdict.answer,
+        )
+        return state

@@ -156,7 +156,7 @@ class _Demo:
     def _say(self, text: str, style: str = "") -> None:
         self._console.print(
             Text.assemble((f"{time.monotonic() - self._started:5.1f}s  ", "dim"), (text, style)),
-            soft_wrap=True,
+            overflow="fold",
         )
 
 

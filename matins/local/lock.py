@@ -4,7 +4,7 @@ import fcntl
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -41,18 +41,20 @@ class UpLock:
             finally:
                 file.truncate(0)
 
-    def stop_holder(self) -> bool:
+    def stop_holder(self, on_slow: Callable[[], None]) -> bool:
         """Ask `up` to drain, and wait until it has. False if it is not running."""
         if not self._path.exists():
             return False
         with self._path.open() as file:
-            asked = False
+            asked, polls = False, 0
             while not _take(file):
                 if not asked and (pid := self._path.read_text()).isdecimal() and int(pid) > 0:
                     with suppress(ProcessLookupError):
                         os.kill(int(pid), signal.SIGTERM)
                     asked = True
                 time.sleep(0.05)
+                if (polls := polls + 1) == 60:
+                    on_slow()
             return asked
 
 

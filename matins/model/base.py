@@ -53,6 +53,8 @@ def at_most(limit: int) -> AfterValidator:
 
 
 def _split(value: object) -> object:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = ",".join(value)
     if not isinstance(value, str):
         return value
     return [item for part in value.strip("[] ").split(",") if (item := part.strip("\"' "))]

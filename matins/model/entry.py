@@ -12,6 +12,12 @@ from matins.model.time import Moment
 EntryState = Literal["pending", "sending", "retrying", "delivered", "dead"]
 Outcome = Literal["sent", "transient", "wait", "permanent", "unknown"]
 
+RULE = "-------------"  # the envelope's last line
+
+# Two platforms that nothing can send to. The first is a target that had nowhere to lead, so its entries wait
+# to be read. The second is one that could be resolved when its job was made, and now cannot.
+INBOX, UNRESOLVED = "inbox", "unresolved"
+
 
 class Attempt(Model):
     at: Moment
@@ -40,21 +46,54 @@ class Message(Model):
 
     type: str
     target: Target
+    title: str = Field(description="For a platform that shows one apart from the text.")
     heading: str = Field(description="The envelope: plain text that goes before the body.")
     body: str
     markdown: bool = Field(False, description="The body is a model's Markdown, not a script's plain text.")
     metadata: dict[str, Any]
     context: dict[str, str]
+    failure_targets: list[Target] = Field([], description="Who is told if this entry dies.")
 
     @property
     def content(self) -> str:
         return self.heading + self.body
 
 
+class Receipt(Model):
+    """What came of a send that was made straight away."""
+
+    target: str
+    outcome: Outcome
+    answer: str
+
+
+class Letter(Model):
+    """An entry in the inbox."""
+
+    id: str
+    run_id: str
+    job_id: str
+    job_name: str | None
+    type: str
+    origin: str | None
+    created_at: Moment
+    content: str
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """A rate limit: one request every `gap` milliseconds, of which `burst` can be saved up."""
+
+    key: str
+    gap: int
+    burst: int = 1
+
+
 @dataclass(frozen=True, slots=True)
 class NewEntry:
     id: str
     lane: str
-    endpoint: str
+    gates: list[str]
     ladder: list[int]
     message: Message

@@ -10,9 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonVal
 from matins.model.base import Model, Text, at_most, quoted
 from matins.model.rule import Rule
 from matins.model.run import RunState
-from matins.model.secrets import mask_named, mask_urls
+from matins.model.secrets import masked
 from matins.model.target import Target
-from matins.model.time import Duration, Moment, at_least
+from matins.model.time import Duration, Moment, Rungs, at_least
 
 DEFAULT_POOL = "default"
 MAX_TARGETS = 20
@@ -53,6 +53,7 @@ def _path_as_text(value: object) -> object:
 
 
 _Filled = Annotated[Text, AfterValidator(_not_blank)]
+_Targets = Annotated[list[Annotated[Text, at_most(4000)]], BeforeValidator(_listed)]
 _Path = Annotated[_Filled, at_most(4000), BeforeValidator(_path_as_text)]
 _Function = Annotated[
     Text,
@@ -83,9 +84,17 @@ class JobFields(Model):
         None, description="A name to use in place of the id."
     )
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
-    deliver: Annotated[list[Annotated[Text, at_most(4000)]], BeforeValidator(_listed)] = Field(
-        ["local"], description="Where results go, such as webhook:URL. The default, local, only keeps them."
+    deliver: _Targets = Field(
+        ["local"],
+        description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
     )
+    failure_target: _Targets | None = Field(
+        None, description="Where failure and gave-up notices go. Default: from the settings."
+    )
+    wrap_response: bool | None = Field(
+        None, description="Start each result with the job's name and id. Default: from the settings."
+    )
+    ladder: Rungs | None = Field(None, description="The delays between tries of a send, such as 2m,5m,15m.")
     timeout: Annotated[Duration, at_least("100ms")] = Field(
         timedelta(hours=1), description="End a run after this long."
     )
@@ -150,13 +159,7 @@ class Definition(JobSpec):
 
     def shown(self) -> dict[str, Any]:
         """The fields of `JobFields`, with their secrets masked."""
-        fields = {name: getattr(self, name) for name in JobFields.model_fields}
-        return fields | {
-            "command": self.command and mask_urls(self.command),
-            "deliver": [mask_urls(target) for target in self.deliver],
-            "env": {name: mask_named(name, value) for name, value in self.env.items()},
-            "args": {name: mask_named(name, value) for name, value in self.args.items()},
-        }
+        return {name: masked(getattr(self, name)) for name in JobFields.model_fields}
 
 
 class Repeat(Model):
@@ -183,4 +186,5 @@ class Job(JobFields, _Identified):
     failures: int = Field(description="Runs that have failed in a row.")
     undelivered: int = Field(description="Entries that have not arrived, the dead ones included.")
     dead: int = Field(description="Entries that were given up on.")
+    problems: list[str] = Field([], description="What keeps its results from arriving, each with its fix.")
     notices: list[str] = Field([], description="What the caller should know about the change just made.")

@@ -1,65 +1,95 @@
 """Masking of secrets in whatever we print or send."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import Any
 
 MASK = "***"
 
 # Masking a shorter value would garble ordinary text, and hide nothing worth hiding.
 _SHORTEST = 6
 _SECRET_NAME = re.compile(
-    r"secret|token|passw|passphrase|credential|signature|apikey|(?<![a-z])(key|pass|auth|sig|dsn)(?![a-z])",
+    r"(secret|token|password|passwd|passphrase|credentials?|signature|apikey|(?<![a-z])(key|pass|pwd|auth|sig|dsn))"
+    r"(?![a-z])(?!.*[_-](file|path|dir|limit|count|name|id|url)$)",
     re.IGNORECASE,
 )
 _URL = re.compile(r"(?<=://)(?:([^\s/]*)@)?([^\s/?#\"'<>]*)([^\s?#\"'<>]*)([^\s\"'<>]*)")
 _LONG_WORD = re.compile(r"[\w:-]{20,}")
 _PROSE = re.compile(r"[A-Za-z][a-z]*\d{0,4}|[A-Z]+|\d{0,4}")
+_HOOK_TOKEN = re.compile(r"/(?:services/T\w+/B\w+|webhooks/\d+)/([^/]+)")  # Slack's and Discord's
 _QUERY_PAIR = re.compile(r"(?<=[?&#])([^=&#?]+)=([^&#]+)")
 
 
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+def _is_secret_name(name: object) -> bool:
+    return name != "PWD" and _SECRET_NAME.search(str(name)) is not None
 
 
-def _mask_token(match: re.Match[str]) -> str:
-    """A long run of characters is a token, unless it is words and small numbers joined by - or _."""
-    return match[0] if all(map(_PROSE.fullmatch, re.split(r"[_:-]", match[0]))) else MASK
-
-
-def _mask_pair(match: re.Match[str]) -> str:
-    name, value = match.groups()
-    secret = is_secret_name(name) or name == "code"
-    return f"{name}={MASK if secret else _LONG_WORD.sub(_mask_token, value)}"
-
-
-def _mask_url(match: re.Match[str]) -> str:
-    login, host, path, query = match.groups()
-    user, colon, _ = (login or "").partition(":")
-    shown = "" if login is None else f"{user}:{MASK}@" if colon else f"{MASK}@"
-    path = _LONG_WORD.sub(_mask_token, path) if host else path  # with no host, it is a file's
-    return shown + host + path + _QUERY_PAIR.sub(_mask_pair, query)
+def _secret_spans(text: str) -> list[tuple[int, int]]:
+    """Where each URL has its password, and the parts of its path and query that look like tokens."""
+    spans = []
+    for url in _URL.finditer(text) if "://" in text else ():
+        if url[1]:
+            spans.append((url.start(1) + url[1].find(":") + 1, url.end(1)))
+        for word in _LONG_WORD.finditer(
+            text, url.start(3 if url[2] else 4), url.end()
+        ):  # no host: a file's path
+            if not all(
+                map(_PROSE.fullmatch, re.split(r"[_:-]", word[0]))
+            ):  # words and small numbers are no token
+                spans.append(word.span())
+        spans += [hook.span(1) for hook in _HOOK_TOKEN.finditer(text, *url.span(3))]
+        pairs = _QUERY_PAIR.finditer(text, *url.span(4))
+        spans += [pair.span(2) for pair in pairs if _is_secret_name(pair[1]) or pair[1] == "code"]
+    return sorted(spans)
 
 
 def mask_urls(text: str) -> str:
-    """Hide each URL's password, and the parts of its path and query that look like tokens."""
-    return _URL.sub(_mask_url, text) if "://" in text else text
+    shown, position = "", 0
+    for start, end in _secret_spans(text):
+        shown += text[position:start] + MASK if start >= position else ""
+        position = max(position, end)
+    return shown + text[position:]
 
 
-def mask_named(name: str, value: object) -> object:
-    """A variable's or an argument's value, as it may be shown."""
-    if value and is_secret_name(name):
-        return MASK
-    return mask_urls(value) if isinstance(value, str) else value
+def masked(value: Any, name: object = "") -> Any:
+    """A value as it may be shown: without what is named as a secret, or sits in a URL as one."""
+    if isinstance(value, dict):
+        return {key: masked(each, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [masked(each, name) for each in value]
+    if isinstance(value, str):
+        return MASK if value and _is_secret_name(name) else mask_urls(value)
+    return value
 
 
-def secrets_in(variables: Mapping[str, object]) -> list[str]:
-    """The values whose names say that they are secret, and the passwords of URLs among the rest."""
-    found: list[str] = []
-    for name, value in variables.items():
-        if isinstance(value, str):
-            passwords = [(url[1] or "").partition(":")[2] for url in _URL.finditer(value)]
-            found += [value] if is_secret_name(name) else passwords
-    return found
+def unmasked(new: Any, old: Any, name: object = "") -> Any:
+    """`new`, with the real value wherever it hands back what `masked` showed of `old`."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: unmasked(each, old.get(key), key) for key, each in new.items()}
+    if isinstance(new, list) and isinstance(old, list):
+        unused = list(old)
+        shown = masked(unused, name)
+        return [_taken(shown, unused, each) for each in new]
+    return old if isinstance(old, str) and new == masked(old, name) else new
+
+
+def _taken(shown: list[Any], real: list[Any], item: Any) -> Any:
+    if item not in shown:
+        return item
+    index = shown.index(item)  # two URLs can look alike once masked, so each is matched once
+    del shown[index]
+    return real.pop(index)
+
+
+def secrets_in(value: Any, name: object = "") -> list[str]:
+    """What `masked` would hide."""
+    if isinstance(value, dict):
+        return [secret for key, each in value.items() for secret in secrets_in(each, key)]
+    if isinstance(value, list):
+        return [secret for each in value for secret in secrets_in(each, name)]
+    if isinstance(value, str):
+        return [value] if _is_secret_name(name) else [value[start:end] for start, end in _secret_spans(value)]
+    return []
 
 
 class Masker:

@@ -27,6 +27,7 @@ class Counts(Model):
     running: int
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int
+    inbox: int
 
 
 class Status(Model):

@@ -14,6 +14,9 @@ class Target(Model):
     def __str__(self) -> str:
         return ":".join(part for part in (self.platform, self.chat_id, self.thread_id) if part)
 
+    def masked(self) -> "Target":
+        return self.model_copy(update={"chat_id": mask_urls(self.chat_id)})
+
     @property
     def label(self) -> str:
         """The spelling that may be shown."""

@@ -4,9 +4,9 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated
 
-from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, WithJsonSchema
 
-from matins.model.base import quoted
+from matins.model.base import CommaSeparated, quoted
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -103,4 +103,5 @@ Duration = Annotated[
     PlainSerializer(lambda span: format_duration(millis(span)), return_type=str, when_used="json"),
     WithJsonSchema({"type": "string", "examples": ["90s", "1h30m"]}),
 ]
+Rungs = Annotated[list[Annotated[Duration, at_least("10ms")]], Field(max_length=100), CommaSeparated]
 Moment = Annotated[datetime, PlainSerializer(rfc3339, return_type=str, when_used="json")]

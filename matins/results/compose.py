@@ -1,41 +1,41 @@
-"""Builds the entries of a finished run."""
+"""Builds the entries of a run."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from matins import context
-from matins.adapters.base import Adapter, Route
-from matins.errors import InputError
+from matins.adapters.base import Route
+from matins.adapters.registry import Adapters
 from matins.model import ids
-from matins.model.entry import Message, NewEntry
+from matins.model.entry import INBOX, RULE, UNRESOLVED, Entry, Message, NewEntry
 from matins.model.job import Definition
 from matins.model.run import FAILED, Result, Run
 from matins.model.secrets import mask_urls
 from matins.model.silence import is_silent
 from matins.model.target import Target
 from matins.model.time import millis, rfc3339
+from matins.results import notices
 from matins.results.routing import Router
 from matins.settings import Settings
 
-# The platform of a target that could be resolved when its job was made, and now cannot.
-UNRESOLVED = "unresolved"
 
-_QUOTED_OUTPUT = 1500
+def inbox_of(origin: Target | None) -> Target:
+    """All threads of a chat share an inbox."""
+    chat = origin and origin.model_copy(update={"thread_id": None})
+    return Target(platform=INBOX, chat_id=str(chat or ""))
 
 
 class Composer:
-    def __init__(self, settings: Settings, adapters: Mapping[str, Adapter], router: Router) -> None:
-        self._settings, self._adapters, self._router = settings, adapters, router
+    def __init__(self, settings: Settings, adapters: Adapters, router: Router) -> None:
+        self._delivery, self._adapters, self._router = settings.delivery, adapters, router
 
-    def targets(self, job: Definition) -> list[Target]:
-        """A target that no longer resolves is kept as such, so that its result is not dropped in silence."""
-        found: list[Target] = []
-        for text in job.deliver:
-            try:
-                found += self._router.resolve(text)
-            except InputError:
-                found.append(Target(platform=UNRESOLVED, chat_id=text))
-        return list(dict.fromkeys(found))
+    def targets(self, job: Definition, typed: list[str] | None = None) -> list[Target]:
+        """Where the job's results go. What does not resolve is kept as such, and never dropped in silence."""
+        routing = self._router.route(typed or job.deliver, job.origin)
+        unresolved = [Target(platform=UNRESOLVED, chat_id=text) for text in routing.refused]
+        return [*routing.targets, *unresolved, *([inbox_of(job.origin)] if routing.nowhere else [])]
+
+    def failure_targets(self, job: Definition) -> list[Target]:
+        return self.targets(job, job.failure_target or self._delivery.failure_target)
 
     def variables(self, job: Definition, run: Run, target: Target | None) -> dict[str, str]:
         """What a run, or a send of its result, knows about itself."""
@@ -46,66 +46,97 @@ class Composer:
             "MATINS_ATTEMPT": str(run.attempt),
             "MATINS_SCHEDULED_FOR": rfc3339(run.scheduled_for),
         }
-        for role, place in (("DELIVER", target), ("ORIGIN", job.origin)):
-            values |= {f"MATINS_{role}_{name.upper()}": value or "" for name, value in place or ()}
-        return context._complete(values)
+        return context._complete(values | _place("DELIVER", target) | _place("ORIGIN", job.origin))
 
     def entries(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
-        failed = result.state in FAILED
-        if not failed and (result.state != "ok" or is_silent(result.output)):
+        if result.state in FAILED:
+            text = notices.failure(job.name or run.job_id, run.id, result)
+            return self.say(job, run, result, "run.failed", text, self.failure_targets(job))
+        if result.state != "ok" or is_silent(result.output):
             return []
-        wrap = self._settings.delivery.wrap_response
-        heading = f"Cronjob Response: {job.name or run.job_id}\n(job_id: {run.job_id})\n-------------\n\n"
-        return [
-            self._entry(
-                run,
-                "result",
-                Message(
-                    type="run.failed" if failed else "run.finished",
-                    target=target,
-                    heading=heading if wrap else "",
-                    body=_failure_notice(job, run, result) if failed else result.output.strip("\r\n"),
-                    markdown=result.markdown and not failed,
-                    metadata=_metadata(job, run, result, target),
-                    context=self.variables(job, run, target),
-                ),
-            )
-            for target in self.targets(job)
-        ]
+        return self.say(job, run, result, "run.finished", result.output.strip("\r\n"), self.targets(job))
 
-    def _entry(self, run: Run, which: str, message: Message) -> NewEntry:
-        target = message.target
+    def say(
+        self,
+        job: Definition,
+        run: Run,
+        result: Result,
+        type: str,
+        body: str,
+        targets: list[Target],
+        which: str = "",
+    ) -> list[NewEntry]:
+        """One message of a run, for each target. `which` tells apart several of one type."""
+        name = job.name or run.job_id
+        wrap = self._delivery.wrap_response if job.wrap_response is None else job.wrap_response
+        notice = notices.is_notice(type)
+        message = Message(
+            type=type,
+            target=inbox_of(None),
+            title=name,
+            heading=f"Cronjob Response: {name}\n(job_id: {run.job_id})\n{RULE}\n\n" if wrap else "",
+            body=body,
+            markdown=result.markdown and not notice,
+            metadata={"cron": _cron(job, run, result)},
+            context=self.variables(job, run, None),
+            failure_targets=[] if notice else self.failure_targets(job),
+        )
+        ladder = [millis(rung) for rung in (self._delivery.ladder if job.ladder is None else job.ladder)]
+        return [self._entry(run.id, run.job_id, f"{type} {which}", message, each, ladder) for each in targets]
+
+    def gave_up(self, entry: Entry, message: Message, answer: str) -> list[NewEntry]:
+        """The notices to queue if this attempt at `entry` turns out to be its last."""
+        notice = message.model_copy(
+            update={
+                "type": "delivery.dead",
+                "body": notices.gave_up(entry, message, answer),
+                "markdown": False,
+                "failure_targets": [],
+            }
+        )
+        which = f"gave up {entry.id} {entry.retry_count} {len(entry.attempts)}"  # a replay can die again
+        ladder = [millis(rung) for rung in self._delivery.ladder]
+        others = [target for target in message.failure_targets if target != message.target]
+        return [self._entry(entry.run_id, entry.job_id, which, notice, target, ladder) for target in others]
+
+    def _entry(
+        self, run_id: str, job_id: str, which: str, message: Message, target: Target, ladder: list[int]
+    ) -> NewEntry:
         adapter = self._adapters.get(target.platform)
-        route = adapter.route(target, run.job_id) if adapter else Route(f"{target} {run.job_id}", UNRESOLVED)
+        route = adapter.route(target, job_id) if adapter else Route(f"{target} {job_id}", target.platform)
+        thread = {"thread_id": target.thread_id} if target.thread_id else {}
+        addressed = {
+            "target": target,
+            "metadata": {**thread, "cron": message.metadata["cron"]},
+            "context": message.context | _place("DELIVER", target),
+        }
         return NewEntry(
-            id=ids.entry_id(run.id, str(target), which),
-            lane=ids.derive("lane", route.lane),
-            endpoint=ids.derive("endpoint", route.endpoint),
-            ladder=[millis(rung) for rung in self._settings.delivery.ladder],
-            message=message,
+            id=ids.entry_id(run_id, str(target), which),
+            lane=ids.derive("inbox", target.chat_id)
+            if target.platform == INBOX
+            else ids.derive("lane", route.lane),
+            gates=[ids.derive("gate", gate) for gate in (route.endpoint, route.host) if gate],
+            ladder=ladder,
+            message=message.model_copy(update=addressed),
         )
 
 
-def _failure_notice(job: Definition, run: Run, result: Result) -> str:
-    paragraphs = [f"Job '{job.name or run.job_id}' failed. {result.error}"]
-    if output := result.output.strip("\r\n"):
-        cut = "…" if len(output) > _QUOTED_OUTPUT else ""
-        paragraphs.append(f"Output:\n{cut}{output[-_QUOTED_OUTPUT:]}")
-    return "\n\n".join([*paragraphs, f"For more: matins output {run.id}"])
+def _place(role: str, place: Target | None) -> dict[str, str]:
+    parts = dict(place or ())
+    return {f"MATINS_{role}_{name.upper()}": parts.get(name) or "" for name in Target.model_fields}
 
 
-def _metadata(job: Definition, run: Run, result: Result, target: Target) -> dict[str, Any]:
+def _cron(job: Definition, run: Run, result: Result) -> dict[str, Any]:
     cron = {
         "job_id": run.job_id,
         "job_name": job.name or run.job_id,
         "schedule": job.schedule,
         "deliver": [mask_urls(text) for text in job.deliver],
-        "origin": job.origin and job.origin.model_dump(),
-        "status": "ok" if result.state == "ok" else "error",
+        "origin": job.origin and job.origin.masked().model_dump(),
+        "status": "error" if result.state in FAILED else "ok",
         "ran_at": rfc3339(run.started_at or run.scheduled_for),
         "run_id": run.id,
         "response_id": result.response_id,
         "session_id": result.session_id,
     }
-    thread = {"thread_id": target.thread_id} if target.thread_id else {}
-    return thread | {"cron": {name: value for name, value in cron.items() if value is not None}}
+    return {name: value for name, value in cron.items() if value is not None}

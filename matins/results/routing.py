@@ -1,65 +1,175 @@
-"""Resolves targets as people type them."""
+"""Resolves targets as people type them, at creation and again when a run finishes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from matins.adapters.base import Adapter
+from matins.adapters.registry import Adapters
 from matins.errors import InputError
 from matins.model.base import did_you_mean, quoted
 from matins.model.job import MAX_TARGETS
 from matins.model.secrets import mask_urls
 from matins.model.target import Target
+from matins.settings import Settings
 
 LOCAL = "local"
+_WORDS = (LOCAL, "origin", "home", "all")
+
+
+@dataclass(slots=True)
+class Routing:
+    targets: list[Target] = field(default_factory=list)
+    detours: list[str] = field(default_factory=list)  # results arrive, though not where was asked
+    nowhere: list[str] = field(default_factory=list)  # why results wait in the inbox
+    refused: dict[str, str] = field(default_factory=dict)  # what is not a target, and why
 
 
 class Router:
-    def __init__(self, adapters: Mapping[str, Adapter], destinations: Mapping[str, str]) -> None:
-        self._adapters = adapters
-        self._destinations = {name.casefold(): target for name, target in destinations.items()}
+    def __init__(self, adapters: Adapters, settings: Settings) -> None:
+        self._adapters, self._home = adapters, settings.delivery.home
+        self._destinations = {name.casefold(): target for name, target in settings.destinations.items()}
 
     def split(self, typed: Iterable[str]) -> list[str]:
         """One target an item. A comma inside a URL stays, unless what follows it is a target."""
-        known = {LOCAL, *self._adapters, *self._destinations}
         items: list[str] = []
         for text in typed:
             first, *rest = text.split(",")
             items.append(first)
             for piece in rest:
-                starts_target = piece[:1].isspace() or piece.partition(":")[0].casefold() in known
-                if "://" in items[-1] and piece and not starts_target:
+                word = piece.partition(":")[0].casefold()
+                if "://" in items[-1] and piece[:1].strip() and word not in self._choices():
                     items[-1] += f",{piece}"
                 else:
                     items.append(piece)
         return [item.strip() for item in items if item.strip()]
 
-    def check(self, typed: list[str]) -> None:
-        if (
-            len(typed) > MAX_TARGETS
-            or len({each for text in typed for each in self.resolve(text)}) > MAX_TARGETS
-        ):
-            raise InputError(f"A job can have {MAX_TARGETS} targets at most. Remove some.")
-
-    def resolve(self, text: str) -> list[Target]:
-        if named := self._destinations.get(text.casefold()):
+    def route(self, typed: Iterable[str], origin: Target | None = None) -> Routing:
+        routing = Routing()
+        for text in self.split(typed):
             try:
-                return [target for each in self.split([named]) for target in self._literal(each)]
+                self._add(routing, text, origin, ())
             except InputError as error:
-                raise InputError(f"In the settings, destinations.{text}: {error}") from None
-        return self._literal(text)
+                routing.refused[text] = str(error)
+        routing.targets = list(dict.fromkeys(routing.targets))
+        return routing
 
-    def _literal(self, text: str) -> list[Target]:
-        if text.casefold() == LOCAL:
-            return []
-        platform, _, address = text.partition(":")
-        shown = quoted(mask_urls(text))
-        if adapter := self._adapters.get(platform.casefold()):
+    def checked(self, typed: list[str], origin: Target | None = None) -> Routing:
+        """As `route`, but what is not a target is an error."""
+        if len(typed) > MAX_TARGETS or len((routing := self.route(typed, origin)).targets) > MAX_TARGETS:
+            raise InputError(f"A job can have {MAX_TARGETS} targets at most. Remove some.")
+        if routing.refused:
+            raise InputError("\n".join(routing.refused.values()))
+        return routing
+
+    def problems(self, routing: Routing) -> list[str]:
+        """What keeps results from arriving, each with its fix."""
+        found = [f"{why} Until then, results wait in `matins inbox`." for why in routing.nowhere]
+        for target in routing.targets:
+            if lacking := self.lacks(target):
+                found.append(f"Nothing can be sent to {target.label} without {lacking}.")
+        return list(dict.fromkeys([*found, *routing.refused.values()]))
+
+    def lacks(self, target: Target) -> str | None:
+        adapter = self._adapters.get(target.platform)
+        return adapter.lacks(target) if adapter else f"an adapter for {target.platform}"
+
+    def origin(self, text: str) -> Target:
+        """Any origin can be remembered. Whether it can be sent to is asked when that matters."""
+        platform, _, address = (part.strip() for part in text.partition(":"))
+        if not re.fullmatch(r"[\w.-]{1,64}", platform) or not address.isprintable():
+            raise InputError(f"{quoted(mask_urls(text))} is not an origin. Write PLATFORM:CHAT[:THREAD].")
+        try:
+            return self._address(platform.casefold(), address)
+        except InputError:
+            return Target(platform=platform.casefold(), chat_id=address)
+
+    def _choices(self) -> list[str]:
+        return [*_WORDS, *self._adapters.names(), *self._destinations]
+
+    def _add(self, routing: Routing, text: str, origin: Target | None, inside: tuple[str, ...]) -> None:
+        """`inside` names the settings that are being expanded, so that none can lead back to itself."""
+        word = text.casefold()
+        if word == LOCAL:
+            return
+        if word == "origin":
+            self._add_origin(routing, origin, inside)
+        elif word in ("home", "all"):
+            before = len(routing.targets)
+            self._add_homes(routing, inside, everywhere=word == "all")
+            if len(routing.targets) == before:
+                routing.nowhere.append(
+                    "No home channel is set: set home under [delivery] or under a platform."
+                )
+        elif word in self._destinations and f"destinations.{word}" not in inside:
+            self._expand(routing, f"destinations.{word}", [self._destinations[word]], origin, inside)
+        elif ":" not in text and word not in ("webhook", "apprise") and self._adapters.get(word):
+            if home := self._home_of(word):
+                routing.targets.append(home)
+            else:
+                routing.nowhere.append(
+                    f"{word} has no home channel: set one, or name the chat, as in {word}:ID."
+                )
+        else:
+            platform, _, address = text.partition(":")
+            routing.targets.append(self._address(platform.casefold(), address.strip()))
+
+    def _expand(
+        self, routing: Routing, setting: str, typed: list[str], origin: Target | None, inside: tuple[str, ...]
+    ) -> None:
+        try:
+            for text in self.split(typed) or [""]:
+                self._add(routing, text, origin, (*inside, setting))
+        except InputError as error:
+            raise InputError(f"In the settings, {setting}: {error}") from None
+
+    def _add_origin(self, routing: Routing, origin: Target | None, inside: tuple[str, ...]) -> None:
+        why = "The job has no origin"
+        if origin:
+            why = f"The origin {origin.label} cannot be sent to"
             try:
-                return [adapter.target(address.strip())]
+                # Read back whole, so that a session's id can never pass for a chat's.
+                native = self._address(origin.platform, str(origin).partition(":")[2])
+            except InputError:
+                native = None
+            if native and not (lacking := self.lacks(native)):
+                routing.targets.append(native)
+                return
+            why += f" without {lacking}" if native else ""
+        before = len(routing.targets)
+        if origin and not origin.chat_id and (home := self._home_of(origin.platform)):
+            routing.targets.append(home)
+        else:
+            self._add_homes(routing, inside, everywhere=False)
+        if homes := routing.targets[before:]:
+            routing.detours.append(
+                f"{why}, so results go to the home channel: {', '.join(each.label for each in homes)}."
+            )
+        else:
+            routing.nowhere.append(f"{why}, and no home channel is set: set home under [delivery].")
+
+    def _add_homes(self, routing: Routing, inside: tuple[str, ...], *, everywhere: bool) -> None:
+        configured = bool(self._home) and "delivery.home" not in inside
+        if configured:
+            self._expand(routing, "delivery.home", self._home, None, inside)
+        if everywhere or not configured:
+            homes = filter(None, map(self._home_of, self._adapters.names()))
+            routing.targets += [home for home in homes if not self.lacks(home)]
+
+    def _home_of(self, platform: str) -> Target | None:
+        adapter = self._adapters.get(platform)
+        try:
+            return self._address(platform, home) if adapter and (home := adapter.home()) else None
+        except InputError as error:
+            raise InputError(f"The home channel of {platform} is wrong. {error}") from None
+
+    def _address(self, platform: str, address: str) -> Target:
+        shown = quoted(mask_urls(f"{platform}:{address}".rstrip(":")))
+        if adapter := self._adapters.get(platform):
+            try:
+                return adapter.target(address)
             except ValueError as error:
                 raise InputError(f"{shown} is not a target: {error}.") from None
-        if re.match(r"https?://", text):
+        if platform in ("http", "https"):
             raise InputError(f"{shown} is not a target. Put webhook: before the URL.")
-        choices = [LOCAL, *self._adapters, *self._destinations]
-        hint = did_you_mean(platform, choices) or f" Choose from: {', '.join(choices)}."
+        hint = did_you_mean(platform, self._choices()) or f" Choose from: {', '.join(self._choices())}."
         raise InputError(f"{shown} is not a target.{hint}")

@@ -11,16 +11,17 @@ MAX_ATTEMPTS = 3
 
 def take_back(backend: Backend, lease: Lease, cause: str, *, only_if_expired: bool) -> None:
     """Queue the run for another attempt, or end it and tell its owner."""
+    backend.refresh()
     store = backend.store
     run = store.runs.get(lease.id)
     if run is None or run.state != "running":
         return
     stored = store.jobs.get(run.job_id)
-    job = stored.definition if isinstance(stored, StoredJob) else None
+    job = stored.definition if isinstance(stored, StoredJob) else store.runs.removed_job(run.id)
     cancelled = run.id in store.runs.cancelling()
     about = {"job_id": run.job_id, "run_id": run.id, "attempt": run.attempt, "cause": cause}
 
-    if job is None:
+    if job is None or not isinstance(stored, StoredJob):
         why_not = "its job is gone"
     elif job.on_lost == "report":
         why_not = "the job's on-lost is 'report'"

@@ -13,22 +13,22 @@ from pydantic_settings import SettingsError
 from matins.errors import InputError
 from matins.model.base import explain
 from matins.settings.model import Settings
+from matins.settings.platforms import add_usual_variables
 
 _MAX_FILE = 1 << 20
 
 
 def load_settings() -> Settings:
-    home = home_folder()
-    named = os.environ.get("MATINS_CONFIG")
-    path = Path(named).expanduser() if named else home / "matins.toml"
-    values = _read_toml(path) if named or os.path.lexists(path) else {}
+    home, path = home_folder(), config_file()
+    values = _read_toml(path) if os.environ.get("MATINS_CONFIG") or os.path.lexists(path) else {}
+    usual = add_usual_variables(values)
     if "home" in values:
         raise InputError(f"home in {path}: move it under [delivery], or set the folder with MATINS_HOME.")
 
     def where(key: str) -> str:
         variable = "MATINS_" + key.upper().replace(".", "__")
         from_environment = any(name == variable or name.startswith(f"{variable}__") for name in os.environ)
-        return variable if from_environment else f"{key} in {path}"
+        return variable if from_environment else usual.get(key, f"{key} in {path}")
 
     # pydantic-settings takes arguments that start with _ as orders to itself.
     for key in values:
@@ -41,6 +41,11 @@ def load_settings() -> Settings:
     except SettingsError as error:
         raise InputError(f"{error}. Set one key at a time, as in MATINS_DELIVERY__TIMEOUT=30s.") from None
     return settings.model_copy(update={"home": home})
+
+
+def config_file() -> Path:
+    named = os.environ.get("MATINS_CONFIG")
+    return Path(named).expanduser() if named else home_folder() / "matins.toml"
 
 
 def home_folder() -> Path:
@@ -87,6 +92,8 @@ def _toml_hint(text: str, error: str) -> str:
         return 'That line has curly quotes; use straight ones: "like this".'
     if re.search("[\u00a0\u200b\u202f]", line):
         return "That line has a no-break or invisible space; retype its spaces."
+    if line.startswith("```"):
+        return "Remove the ``` lines around it."
     if "\\" in line:
         return "A backslash needs single quotes around its text."
     return 'Write each key once, as key = "value", with quotes around text and durations.'

@@ -1,5 +1,6 @@
 """Every setting, with the text that documents it."""
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import timedelta
@@ -9,13 +10,22 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from matins.model.base import CommaSeparated, Text
+from matins.model.base import Text
 from matins.model.secrets import Masker, secrets_in
-from matins.model.time import Duration, at_least
+from matins.model.time import Duration, Rungs, at_least
 from matins.settings.platforms import Platforms
 from matins.settings.values import HttpUrl, RedisUrl, Section, Zone
 
-Ladder = Annotated[list[Annotated[Duration, at_least("10ms")]], NoDecode, CommaSeparated]
+
+def _targets(value: object) -> object:
+    """The router splits comma lists, since it can tell a comma inside a URL."""
+    if isinstance(value, str):
+        return json.loads(value) if value.startswith("[") else [value]
+    return value
+
+
+Ladder = Annotated[Rungs, NoDecode]
+Targets = Annotated[list[Text], NoDecode, BeforeValidator(_targets)]
 
 
 def _minutes(*counts: int) -> list[timedelta]:
@@ -51,6 +61,19 @@ class Delivery(Section):
         timedelta(seconds=30), description="How long one send may take."
     )
     wrap_response: bool = Field(True, description="Start each result with the job's name and id.")
+    thread_fallback: bool = Field(
+        True, description="When a thread is gone, send to its chat, and record a delivery error."
+    )
+    home: Targets = Field(
+        [],
+        description="For `home`, and for an origin that cannot be sent to. Default: the platforms' homes.",
+        examples=[["telegram:-1001234567890"]],
+    )
+    failure_target: Targets = Field(
+        [],
+        description="Where failure and gave-up notices go. Default: the job's targets.",
+        examples=["ntfy:ops"],
+    )
     concurrency: int = Field(256, ge=1, le=10_000, description="Sends that one process makes at once.")
     per_endpoint: int = Field(
         16, ge=1, le=10_000, description="Sends at once to one URL or platform, across all processes."
@@ -107,7 +130,7 @@ class Settings(BaseSettings):
     store: Store = Field(default_factory=Store)
     worker: Worker = Field(default_factory=Worker)
     delivery: Delivery = Field(default_factory=Delivery)
-    destinations: dict[Text, Text] = Field(
+    destinations: dict[Text, Annotated[Text, Field(min_length=1)]] = Field(
         {},
         description="Names for targets: --deliver ops",
         examples=[{"ops": "webhook:https://example.org/hooks/ops"}],
@@ -132,10 +155,11 @@ class Settings(BaseSettings):
         return Masker(_secrets(self))
 
 
-def _secrets(section: BaseModel) -> Iterator[str]:
-    for _, value in section:
-        if isinstance(value, BaseModel):
-            yield from _secrets(value)
-        elif isinstance(value, SecretStr):
-            yield value.get_secret_value()
-            yield from secrets_in({"url": value.get_secret_value()})
+def _secrets(value: object) -> Iterator[str]:
+    if isinstance(value, BaseModel | dict | list):
+        for each in value if isinstance(value, list) else dict(value).values():
+            yield from _secrets(each)
+    elif isinstance(value, SecretStr):
+        yield from (value.get_secret_value(), *secrets_in(value.get_secret_value()))
+    elif isinstance(value, str):
+        yield from secrets_in(value)

@@ -17,7 +17,11 @@ class Section(Model):
 def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
     try:
         parts = urlsplit(url)
-        placed = parts.path if parts.scheme == "unix" else parts.hostname and parts.port != 0
+        placed = (
+            parts.path
+            if parts.scheme == "unix"
+            else parts.port != 0 and (parts.hostname or "").encode("idna")
+        )
     except ValueError:
         raise ValueError(
             f"its host or port cannot be read; write it like {example}, and percent-encode any password"
@@ -33,6 +37,11 @@ def _check_redis_url(secret: SecretStr) -> SecretStr:
     if parts.scheme != "unix" and not (parts.path.strip("/") or "0").isdecimal():
         raise ValueError("its path should be a database number, as in redis://host:6379/0")
     return SecretStr(url)
+
+
+def secret_url(*schemes: str) -> AfterValidator:
+    example = f"{schemes[0]}://host"
+    return AfterValidator(lambda url: SecretStr(check_url(url.get_secret_value().strip(), schemes, example)))
 
 
 def _check_zone(name: str) -> str:

@@ -7,10 +7,12 @@ from redis import Redis
 from matins.settings import Settings
 from matins.store.entries import Entries
 from matins.store.fleet import Fleet
+from matins.store.inbox import Inbox
 from matins.store.jobs import Jobs
 from matins.store.keys import Keys
 from matins.store.leases import Leases
 from matins.store.messages import Messages
+from matins.store.pacing import Pacing
 from matins.store.runs import Runs
 from matins.store.scripts import Dispatch, Scripts
 from matins.store.wakeups import Wakeups
@@ -31,6 +33,8 @@ class Store:
         self.jobs = Jobs(scripts)
         self.runs = Runs(scripts)
         self.entries = Entries(scripts)
+        self.inbox = Inbox(scripts)
+        self.pacing = Pacing(scripts)
         self.leases = Leases(scripts)
         self.messages = Messages(scripts)
         self.fleet = Fleet(scripts)

@@ -18,10 +18,13 @@ _PASSING = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "OOM", "READONLY", "L
 def connect(url: str) -> redis.Redis:
     try:
         # Callers retry, not the library: they know which calls are worth waiting for.
-        return redis.Redis.from_url(
+        client = redis.Redis.from_url(
             url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT, max_connections=20_000
         )
-    except (ValueError, TypeError) as error:
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # not connected: only to try the URL's options
+        return client
+    except (ValueError, TypeError, exceptions.RedisError) as error:
         raise InputError(f"The Redis URL cannot be used: {error}. Check MATINS_REDIS_URL.") from None
 
 

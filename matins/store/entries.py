@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from matins.model.entry import Entry, EntryState, Message, NewEntry, Outcome
+from matins.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome
 from matins.model.ids import new_token
 from matins.model.time import moment
+from matins.store.keys import Keys
 from matins.store.leases import Lease
 from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
 
@@ -18,6 +19,12 @@ class ClaimedEntry:
     id: str
     fields: Fields
     encoded: bytes
+    unheard: list[str]  # for a standing notice: the first entries that it is about
+    unheard_total: int
+
+    @property
+    def standing(self) -> bool:
+        return "standing" in self.fields
 
     def read(self) -> tuple[Entry, Message]:
         """Raises ValueError if the record is damaged."""
@@ -28,7 +35,16 @@ class Entries(Part):
     def claim(self, lease: Lease, *, stamp: int, length: int) -> ClaimedEntry | None:
         """The oldest entry of the lane that `lease` names."""
         answer = self._call("claim_lane", lane=lease.id, token=lease.token, stamp=stamp, lease=length)
-        return ClaimedEntry(lease, text(answer[0]), decoded(answer[1]), answer[2]) if answer else None
+        if not answer:
+            return None
+        id, fields, message, total, unheard = answer
+        return ClaimedEntry(
+            lease, text(id), decoded(fields), message, [text(each) for each in unheard], total
+        )
+
+    def advance(self, lease: Lease, parts: int, wait: int | None = None) -> bool:
+        """Note the parts that have arrived; with `wait`, let go of the lane for that long. False if it was taken."""
+        return bool(self._call("advance_entry", lane=lease.id, token=lease.token, parts=parts, wait=wait))
 
     def settle(
         self,
@@ -38,11 +54,17 @@ class Entries(Part):
         *,
         entry_id: str | None = None,
         wait: int | None = None,
+        warning: str | None = None,
+        if_dead: Sequence[NewEntry] = (),
         only_if_expired: bool = False,
     ) -> str | None:
         """The entry's new state, or None if the lease was taken back."""
+        notices, messages = encode_entries(if_dead, first_blob=1)
         state = self._call(
             "settle_lane",
+            messages,
+            if_dead=notices,
+            warning=warning,
             lane=lease.id,
             token=lease.token,
             only_if_expired=only_if_expired,
@@ -61,6 +83,14 @@ class Entries(Part):
     def redeliver(self, entry_ids: list[str]) -> list[str]:
         """Returns those that had not been delivered."""
         return [text(id) for id in self._call("redeliver_entries", ids=entry_ids, token=new_token())]
+
+    def discard(self, entry_ids: list[str]) -> list[str]:
+        """Returns those that were dead."""
+        return [text(id) for id in self._call("discard_entries", ids=entry_ids)]
+
+    def messages(self, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
+        with self._redis() as redis:
+            return read_messages(redis, self._keys, entry_ids)
 
     def dead_ids(self) -> Iterator[list[str]]:
         """In pages, oldest first."""
@@ -92,13 +122,28 @@ def encode_entries(entries: Sequence[NewEntry], first_blob: int) -> tuple[list[d
             "type": entry.message.type,
             "target": entry.message.target.label,
             "lane": entry.lane,
-            "endpoint": entry.endpoint,
+            "gates": " ".join(entry.gates),
+            "inbox": entry.message.target.platform == INBOX or None,
             "ladder": " ".join(map(str, entry.ladder)),
             "blob": number,
         }
         for number, entry in enumerate(entries, first_blob)
     ]
     return encoded, [compress(entry.message.model_dump_json()) for entry in entries]
+
+
+def read_messages(redis: Any, keys: Keys, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
+    """Those of the entries that are undelivered and readable, each with what it says."""
+    pipeline = redis.pipeline()
+    for id in entry_ids:
+        pipeline.hgetall(keys.entry + id).get(keys.message + id)
+    replies, found = pipeline.execute(), []
+    for id, fields, message in zip(entry_ids, replies[::2], replies[1::2], strict=True):
+        with suppress(ValueError):
+            found.append(
+                (_entry(id, decoded(fields)), Message.model_validate_json(decompress(message or b"")))
+            )
+    return found
 
 
 def _entry(id: str, fields: Fields) -> Entry:

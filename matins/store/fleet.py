@@ -29,12 +29,14 @@ class Fleet(Part):
             "running": keys.leases,
             "undelivered": keys.open,
             "dead": keys.dead,
+            "inbox": keys.inbox,
         }
         with self._redis() as redis:
             pipeline = redis.pipeline()
             for key in sets.values():
                 pipeline.zcard(key)
-            return Counts(**dict(zip(sets, pipeline.execute(), strict=True)))
+            counts = dict(zip(sets, pipeline.execute(), strict=True))
+        return Counts(**counts | {"undelivered": counts["undelivered"] - counts["inbox"]})
 
     def next_due(self) -> int | None:
         with self._redis() as redis:

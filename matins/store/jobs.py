@@ -149,6 +149,9 @@ class Jobs(Part):
         ]
         return [Fired(*map(text, row)) for row in self._call("fire_jobs", jobs=jobs)]
 
+    def restore(self, job: StoredJob) -> None:
+        self._call("restore_job", id=job.id, revision=job.revision)
+
     def set_aside(self, job: UnreadableJob) -> bool:
         """True for the one caller that should report it."""
         return bool(self._call("set_aside", id=job.id, revision=job.revision, reason=job.reason))
@@ -205,7 +208,7 @@ def _stored(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJo
                 **counts,
                 **outcome,
                 "id": id,
-                "origin": definition.origin,
+                "origin": definition.origin and definition.origin.masked(),
                 "repeat": Repeat(times=definition.repeat, completed=int(fields.get("completed", 0))),
                 "created_at": moments["created_at"],
                 "next_run_at": moments.get("due"),

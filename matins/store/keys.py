@@ -44,8 +44,13 @@ class Keys:
         self.lane_turns = at + "lane-turns:"  # zset: the same by their next turn
         self.turns = at + "turns"  # zset: waiting lanes by when they are next tried
         self.lane_leases = at + "lane-leases"  # zset: sending lanes by when their lease ends
-        self.slots = at + "slots:"  # set: an endpoint's lanes that are queued or sending
-        self.parked = at + "parked:"  # list: an endpoint's lanes that wait for a slot
+        self.slots = at + "slots:"  # set: a gate's lanes that are queued or sending
+        self.parked = at + "parked:"  # list: a gate's lanes that wait for a slot
+        self.unheard = at + "unheard:"  # zset: a lane's entries that died of an outage, until it is told
+        self.inbox = at + "inbox"  # zset: entries that wait to be read, by creation
+        self.origin_inbox = at + "inbox:"  # the same for one origin
+        self.pace = at + "pace:"  # string, expiring: a rate limit's state
+        self.moved = at + "moved"  # hash: a chat to the one that replaced it
 
         self.outbox = at + "outbox"  # zset: "QUEUE ID" by time, until its publish is confirmed
         self.published = at + "published:"  # zset: a queue's unclaimed ids by when they were confirmed

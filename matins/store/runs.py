@@ -82,6 +82,13 @@ class Runs(Part):
     def cancel(self, id: str, reason: str) -> None:
         self._call("cancel_run", id=id, reason=reason)
 
+    def removed_job(self, id: str) -> Definition | None:
+        """The job of a run that was under way when the job was removed."""
+        [fields] = self._hashes(self._keys.run, [id])
+        with suppress(ValueError):
+            return Definition.model_validate_json(fields.get("definition", ""))
+        return None
+
     def cancelling(self) -> set[str]:
         with self._redis() as redis:
             return {text(id) for id in redis.smembers(self._keys.cancelling)}

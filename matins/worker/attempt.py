@@ -36,9 +36,9 @@ class Attempt:
     def __init__(self, backend: Backend, lease: Lease, run: Run, job: Definition) -> None:
         self.backend, self.lease, self.run, self.job = backend, lease, run, job
         own = job_variables(job.env)
-        first_target = next(iter(backend.composer.targets(job)), None)
-        self.variables = own | backend.composer.variables(job, run, first_target)
-        self.masker = backend.masker.including([*secrets_in(own), *secrets_in(job.args)])
+        self.targets = backend.router.route(job.deliver, job.origin).targets
+        self.variables = own | backend.composer.variables(job, run, next(iter(self.targets), None))
+        self.masker = backend.masker.including(secrets_in([own, job.args, job.deliver, str(job.origin)]))
         self.output = Capture(MAX_OUTPUT, self.masker.secrets)
         self.stderr = Capture(MAX_STDERR, self.masker.secrets)
         self.saved = (0, 0)  # how much of each stream the store has

@@ -39,6 +39,7 @@ class Worker:
         """None if the run was not this worker's to finish."""
         if self._draining.is_set():
             return None
+        self._backend.refresh()
         lease = Lease(run_id)
         claim = partial(
             self._runs.claim,
@@ -95,6 +96,7 @@ class Worker:
             self._keeper.release(attempt.lease)
 
     def _finish(self, attempt: Attempt, result: Result) -> bool:
+        self._backend.refresh()
         entries = self._backend.composer.entries(attempt.job, attempt.run, result)
         return self._runs.finish(attempt.lease, result, entries)
 

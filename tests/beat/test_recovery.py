@@ -2,6 +2,7 @@ import pytest
 
 from matins.beat.republishing import Republishing
 from matins.beat.rescue import Rescue
+from matins.beat.restoring import Restoring
 from matins.beat.watch import Watch
 from tests.support.world import LEASE
 
@@ -122,3 +123,23 @@ def test_a_backlog_with_no_worker_does_not_multiply_messages(world, job, sweep):
     world.advance("1d")
     sweep(5)
     assert world.broker.depth("runs") == 20
+
+
+def test_the_owner_of_a_removed_job_still_hears_that_its_last_run_was_lost(world, job):
+    world.client.run(job.id)
+    world.claim()
+    world.client.remove(job.id)
+    rescue(world)
+    assert "died or went silent" in world.attempts("sent")[0]
+
+
+def test_a_job_that_was_set_aside_fires_again_once_it_can_be_read(world):
+    job = world.add()
+    good = world.redis.hget(world.key("definitions"), job.id)
+    world.redis.hset(world.key("definitions"), job.id, "{}")
+    world.tick("1m")
+    for definition, states in (("{}", []), (good, ["missed", "queued"])):
+        world.redis.hset(world.key("definitions"), job.id, definition)
+        Restoring(world.backend).step()
+        world.tick("1m")
+        assert world.states() == states

@@ -109,6 +109,11 @@ def test_an_unreachable_store_is_exit_3_and_its_password_is_not_shown(stack, lis
     assert "swordfish" not in said
 
 
+def test_an_unknown_option_in_the_redis_url_is_bad_input(stack):
+    stack.configure(redis_url="redis://127.0.0.1:9/0?bogus=1")
+    assert "bogus" in stack.cli("list", code=2).stderr
+
+
 def test_job_names_complete(stack):
     stack.client.add("@daily", command="true", name="disk")
     stack.env |= {"_MATINS_COMPLETE": "complete_bash", "COMP_WORDS": "matins show d", "COMP_CWORD": "2"}

@@ -16,6 +16,10 @@ from tests.support.world import START
         ({"command": "x" * 32_001}, "32 kB"),
         ({"prompt": "é" * 50_001}, "100 kB"),
         ({"call": "reports.build"}, "module:function"),
+        ({"call": "m:f", "args": {"a": float("nan")}}, "cannot be stored"),
+        ({"call": "m:f", "args": {"a": "\udcff"}}, "args"),
+        ({"call": "m:f", "args": {"a": 10**5000}}, "args"),
+        ({"deliver": "webhook:http://a..b/"}, "host or port"),
         ({"name": "x" * 201}, "200 characters"),
         ({"name": "a\nb"}, "line break"),
         ({"inline": True}, "only to a job with a call"),
@@ -173,3 +177,37 @@ def test_mending_a_pool_frees_the_run_that_waited_on_it(world):
     world.client.edit(job.id, pool="gpu")
     assert world.claim("runs.gpo") is None
     assert world.claim("runs.gpu")
+
+
+def test_handing_back_a_masked_value_keeps_the_real_one(world):
+    hooks = [f"webhook:https://u:{password}@h/x" for password in ("swordfish", "hunter22")]
+    job = world.add(
+        call="m:f", args={"db": {"password": "swordfish"}}, env={"MYSQL_PWD": "swordfish"}, deliver=hooks
+    )
+    assert "swordfish" not in job.model_dump_json()
+    world.client.edit(job, env=job.env | {"B": "1"}, args=job.args, deliver=[*job.deliver, "local"])
+    stored = world.store.jobs.get(job.id).definition
+    assert (stored.env, stored.deliver) == ({"MYSQL_PWD": "swordfish", "B": "1"}, [*hooks, "local"])
+    assert stored.args == {"db": {"password": "swordfish"}}
+
+
+def test_a_pause_outlasts_a_one_time_jobs_time(world):
+    job = world.add("in 1m", paused=True)
+    world.tick("2m")
+    world.client.edit(job, name="renamed")
+    assert world.client.edit(job, schedule="in 1h").state == "paused"
+
+
+def test_what_will_fail_is_pointed_out_at_creation(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "reports.py").touch()
+    (tmp_path / "notes").touch()
+    world.add(name="twin")
+    cases = {
+        "--workdir": {"call": "reports:f"},
+        "--model": {"prompt": "Hi"},
+        "#!": {"script": "notes"},
+        "ids": {"name": "Twin"},
+    }
+    for said, options in cases.items():
+        assert said in world.add(**options).notices[0]

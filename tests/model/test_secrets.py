@@ -24,6 +24,15 @@ def test_urls(text, masked):
     assert mask_urls(text) == masked
 
 
+def test_names_that_only_look_secret_garble_no_output():
+    assert (
+        secrets_in(
+            {"MAX_TOKENS": "100000", "TOKEN_FILE": "/run/token", "PWD": "/srv/app", "MONKEY": "banana"}
+        )
+        == []
+    )
+
+
 def test_secrets_are_known_by_name_or_by_their_place_in_a_url():
     found = secrets_in({"API_KEY": "abcdefgh", "REGION": "europe-west", "DB": "postgres://u:swordfish@h/d"})
     assert Masker(found).values("abcdefgh europe-west swordfish") == "*** europe-west ***"

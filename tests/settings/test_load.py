@@ -58,6 +58,8 @@ def test_a_file_as_editors_save_it_reads_like_a_clean_one(config, data):
         ('redis_url = "localhost:6379"', "redis://host:6379/0"),
         ("timezone = \u201cUTC\u201d", "curly quotes"),
         ("[delivery]\ntimeout = 30s", "line 2.*quotes"),
+        ('[destinations]\nops = ""', "destinations.ops"),
+        ('```toml\ntimezone = "UTC"\n```', "Remove the ``` lines"),
         ('_env_file = "x"', "not known"),
     ],
 )

@@ -166,3 +166,22 @@ def test_an_entry_whose_record_is_gone_holds_up_no_other(world, job):
     world.result(job, "b")
     world.redis.delete(world.key(f"entry:{world.entries()[0].id}"))
     assert world.attempts("sent") == ["b"]
+
+
+def test_many_urls_on_one_host_share_a_larger_bound(world):
+    world.configure(delivery={"per_endpoint": 1})
+    for number in range(20):
+        world.result(world.add(deliver=f"{HOOK}/{number % 10}"))
+    assert world.broker.depth("deliveries") == 8
+    assert len(world.attempts("sent")) == 20
+
+
+def test_an_older_success_elsewhere_does_not_clear_a_newer_error(world):
+    job = world.add("@yearly", deliver=[HOOK, f"{HOOK}2"])
+    world.result(job)
+    world.store.entries.settle(world.claim_entry().lease, "sent", "")
+    older = world.claim_entry()
+    world.result(job)
+    world.attempts("permanent")
+    world.store.entries.settle(older.lease, "sent", "")
+    assert world.client.job(job.id).last_delivery_error

@@ -71,3 +71,12 @@ def test_a_removed_job_still_delivers_and_then_leaves_no_key(world):
     world.advance("31d")
     prune(world)
     assert set(world.dump()) == PERMANENT_KEYS
+
+
+def test_a_row_of_skips_spares_the_last_real_run(world):
+    world.configure(store={"keep_runs": 3})
+    real = world.result(world.add())
+    for _ in range(10):
+        world.tick("1m")
+    assert world.states() == ["ok", "queued", "skipped", "skipped"]
+    assert world.client.output(real.id).output == "done"

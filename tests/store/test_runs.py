@@ -151,3 +151,11 @@ def test_a_runs_live_output_is_replaced_by_its_final_one(world):
     world.store.runs.finish(claimed.lease, Result("ok", "aé!"), [])
     assert world.client.output(run.id).output == "aé!"
     assert not [key for key in world.dump() if key.startswith("live")]
+
+
+def test_a_claim_that_wins_again_with_its_old_token_can_be_taken_back_again(world):
+    lease = Lease(world.client.run(world.add().id).id)
+    for _ in range(2):
+        assert world.store.runs.claim(lease, queue="runs", stamp=0, worker="w", length=LEASE)
+        world.store.runs.requeue(lease)
+        assert world.states() == ["queued"]

@@ -63,6 +63,7 @@ class World:
         self.backend = Backend(Settings(**own | values), redis=self.redis, clock=lambda: self.now)
         self.backend.publisher = self.broker
         self.store, self.client = self.backend.store, Matins._using(self.backend)
+        self.store.pacing.pause = lambda span: self.advance(f"{span}ms")
         self.worker, self.sender = Worker(self.backend), Sender(self.backend)
 
     def add(self, schedule="every 1m", **options):
@@ -134,10 +135,16 @@ class World:
         return tried
 
     def deliver(self):
-        """Really send what is due."""
+        """Really send what is due. Time passes only as a platform's pace demands."""
         while self.broker.queues["deliveries"]:
             message = self.broker.queues["deliveries"].popleft()
-            self.sender.serve(message.id, message.stamp)
+            if self.sender.serve(message.id, message.stamp) is None:
+                wait = self.store.entries.release_turns(500)
+                self.tick(f"{wait if wait and wait < 5000 else 0}ms")
+
+    def start_afresh(self):
+        self.redis.delete(self.key("format"), *self.redis.keys(self.key("*")))
+        self.broker.queues.clear()
 
     def states(self, job=None):
         """Oldest first."""

@@ -169,3 +169,15 @@ def test_a_fault_of_the_workers_own_is_a_failed_run(world, monkeypatch):
     monkeypatch.setattr(process, "inherited", lambda: 1 / 0)
     run, _ = world.run(command="true")
     assert (run.state, "ZeroDivisionError" in run.error) == ("error", True)
+
+
+def test_a_targets_password_does_not_reach_the_output(world):
+    said = world.run(
+        command="echo $MATINS_DELIVER_CHAT_ID", deliver="webhook:http://u:swordfish@h/x?token=abcdefgh"
+    )[1]
+    assert said.output == "http://u:***@h/x?token=***\n"
+
+
+def test_a_script_that_is_a_pipe_does_not_block_the_worker(world, tmp_path):
+    os.mkfifo(tmp_path / "a.sh")
+    assert "not a regular file" in world.run(script=tmp_path / "a.sh")[0].error

@@ -1,6 +1,7 @@
 -- Gives a queued lane to one sender, under a lease, to try its oldest entry.
 -- lane; token; lease; stamp, from the message.
--- Answers {entry id, its fields, its message}, or 0 if there is nothing for this caller to send.
+-- Answers {entry id, its fields, its message, 0, {}}, or 0 if there is nothing for this caller to send.
+-- A standing notice has no message. Its answer ends with how many entries it is about, and the first ten.
 --@include lanes
 
 local key = K.lane .. arg.lane
@@ -24,4 +25,11 @@ forget_message('deliveries', arg.lane)
 if lane.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.lane_leases, now + arg.lease, arg.lane)
-return answer({lane.entry, redis.call('HGETALL', K.entry .. lane.entry), redis.call('GET', K.message .. lane.entry) or ''})
+local claimed = {lane.entry, redis.call('HGETALL', K.entry .. lane.entry), redis.call('GET', K.message .. lane.entry) or '', 0, {}}
+local standing = read(K.entry .. lane.entry, 'standing').standing
+if standing then
+  local unheard = K.unheard .. standing
+  redis.call('HSET', key, 'covers', redis.call('ZRANGE', unheard, -1, -1, 'WITHSCORES')[2] or 0)
+  claimed[4], claimed[5] = redis.call('ZCARD', unheard), redis.call('ZRANGE', unheard, 0, 9)
+end
+return answer(claimed)

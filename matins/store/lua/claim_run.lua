@@ -10,6 +10,7 @@ if run.state == 'queued' and run.queue == arg.queue then
     state = 'running', token = arg.token, worker = arg.worker, started_at = now,
     attempt = (tonumber(run.attempt) or 0) + 1,
   })
+  redis.call('HDEL', key, 'taken_from')  -- a claim that is retried for long enough wins with the same token
   run.state, run.token = 'running', arg.token
 end
 note_consumed(arg.queue, arg.stamp)

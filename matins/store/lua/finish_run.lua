@@ -22,7 +22,8 @@ if job.revision then
   local failures = fields.state == 'ok' and 0 or (tonumber(job.failures) or 0) + (arg.failed and 1 or 0)
   redis.call('HDEL', job_key, 'last_error')
   write(job_key, {
-    last_run_at = run.started_at, last_status = fields.state, last_error = fields.error, failures = failures,
+    last_run = arg.id, last_run_at = run.started_at,
+    last_status = fields.state, last_error = fields.error, failures = failures,
   })
 end
 

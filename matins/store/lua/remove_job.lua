@@ -6,10 +6,10 @@
 --@include runs
 
 local name = read(K.job .. arg.id, 'name').name
+local definition = redis.call('HGET', K.definitions, arg.id)
 redis.call('DEL', K.job .. arg.id)
 set_name(arg.id, name, nil)
 set_due(arg.id, nil)
-redis.call('HDEL', K.definitions, arg.id)
 redis.call('HDEL', K.unreadable, arg.id)
 redis.call('ZREM', K.jobs, arg.id)
 
@@ -21,9 +21,13 @@ for _, id in ipairs(ids) do
   local run = read(K.run .. id, 'state', 'kept')
   if run.state and not run.kept then
     skip = skip + 1
+    -- If its worker dies, a beat still needs to know whom to tell.
+    if run.state == 'running' and definition then redis.call('HSET', K.run .. id, 'definition', definition) end
   else
     redis.call('LREM', K.kept .. arg.id, -1, id)
     drop_run(id, arg.id)
   end
 end
-return answer(#ids == 200 and skip or -1)
+if #ids == 200 then return answer(skip) end
+redis.call('HDEL', K.definitions, arg.id)
+return answer(-1)

@@ -1,14 +1,15 @@
 -- Records how an attempt ended, moves the lane's ladders on, and lets go of the lane.
 -- lane; token; only_if_expired; entry?: for a repeated call to find its answer; outcome; text;
--- wait?: how long the lane must rest, in place of a rung.
+-- wait?: how long the lane must rest, in place of a rung; warning?: it was sent, but with this error;
+-- if_dead: the notices to create if the entry dies, with their messages as blobs.
 -- Answers the entry's new state, or 0 if the token no longer holds.
 --@include entries
---@include retention
+--@include standing
 
 local FREE_WAITS, LOGGED_ATTEMPTS, BATCH = 10, 20, 500
 
 local lane_key, turns_key = K.lane .. arg.lane, K.lane_turns .. arg.lane
-local lane = read(lane_key, 'token', 'entry')
+local lane = read(lane_key, 'token', 'entry', 'covers')
 if lane.token ~= arg.token then
   local earlier = read(K.entry .. (arg.entry or ''), 'settled_by', 'settled_as')
   return answer(earlier.settled_by == arg.token and earlier.settled_as)
@@ -16,8 +17,13 @@ end
 if arg.only_if_expired and tonumber(redis.call('ZSCORE', K.lane_leases, arg.lane)) > now then return answer(0) end
 
 local id, key = lane.entry, K.entry .. lane.entry
-local entry = read(key, 'run_id', 'job_id', 'target', 'order', 'tries', 'waits', 'log')
-local job_key = K.job .. entry.job_id
+local entry = read(key, 'run_id', 'job_id', 'type', 'target', 'order', 'gates', 'tries', 'waits', 'log', 'standing')
+if entry.standing then
+  settle_notice(entry.standing, arg.outcome == 'sent', lane.covers, arg.wait)
+  return answer(arg.outcome == 'sent' and 'delivered' or 'retrying')
+end
+-- A gave-up notice says nothing of its job's own delivery, and its death causes no notice of any kind.
+local about_job = entry.type ~= 'delivery.dead'
 
 local function log_attempt()
   local tries, log = (tonumber(entry.tries) or 0) + 1, entry.log or ''
@@ -25,40 +31,45 @@ local function log_attempt()
   write(key, {tries = tries, log = log .. string.format('%.0f', now) .. ' ' .. arg.outcome .. ' ' .. arg.text .. '\n'})
 end
 
--- One target's success must not hide the failure of another that the job still sends to.
-local function clear_delivery_error(siblings)
-  local failed_lane = read(job_key, 'failed_lane').failed_lane
-  if not failed_lane then return end
-  for _, sibling in ipairs(siblings) do
-    local other = read(K.entry .. sibling, 'lane', 'state')
-    if other.lane == failed_lane and other.state ~= 'delivered' then return end
+local function set_delivery_error(text)
+  redis.call('HSET', key, 'last_error', text)
+  if about_job and job_exists(entry.job_id) then
+    write(K.job .. entry.job_id, {
+      last_delivery_error = entry.target .. ': ' .. text, failed_entry = id, failed_lane = arg.lane, failed_order = entry.order,
+    })
   end
-  redis.call('HDEL', job_key, 'last_delivery_error', 'failed_lane')
+end
+
+-- One target's success must not hide the failure of another, unless the job no longer sends to that one.
+local function heals_job()
+  local job = read(K.job .. entry.job_id, 'failed_lane', 'failed_order')
+  if not (about_job and job.failed_lane) then return false end
+  if job.failed_lane == arg.lane then return true end
+  for _, sibling in ipairs(words(read(K.run .. entry.run_id, 'entries').entries)) do
+    if read(K.entry .. sibling, 'lane').lane == job.failed_lane then return false end
+  end
+  return entry.type == 'run.finished' and tonumber(entry.order) > tonumber(job.failed_order)
 end
 
 local function deliver()
   write(key, {state = 'delivered', delivered_at = now})
   redis.call('HDEL', key, 'last_error')
-  redis.call('DEL', K.message .. id)
+  if arg.warning then set_delivery_error(arg.warning) elseif heals_job() then clear_delivery_error(entry.job_id) end
   redis.call('HSET', lane_key, 'flush', 1)
   leave_lane(id, arg.lane)
-  count_on_job(entry.job_id, 'undelivered', -1)
-  local run = read(K.run .. entry.run_id, 'entries', 'finished_at')
-  clear_delivery_error(words(run.entries))
-  if run.entries and redis.call('HINCRBY', K.run .. entry.run_id, 'undelivered', -1) == 0 and run.finished_at then
-    keep_run(entry.run_id, entry.job_id)
-  end
+  close_entry(id, entry)
+  hasten_notice(arg.lane)
   return 'delivered'
 end
 
 local function give_up()
-  write(key, {state = 'dead', last_error = arg.text})
+  redis.call('HSET', key, 'state', 'dead')
   redis.call('ZADD', K.dead, entry.order, id)
+  set_delivery_error(arg.text)
   leave_lane(id, arg.lane)
   count_on_job(entry.job_id, 'dead', 1)
-  if read(job_key, 'revision').revision then
-    write(job_key, {last_delivery_error = entry.target .. ': ' .. arg.text, failed_lane = arg.lane})
-  end
+  if about_job and arg.outcome ~= 'permanent' then now_unheard(id, arg.lane, entry.gates) end
+  for _, notice in ipairs(arg.if_dead) do create_entry(entry.run_id, notice) end
   return 'dead'
 end
 

@@ -1,22 +1,19 @@
-"""The event loop that all of a worker's agents share."""
+"""Waits in a run's thread for its agent, which works on the event loop that all agents share."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
+from matins.background import background_loop
 from matins.worker.attempt import Attempt, StoppedError
 
 _T = TypeVar("_T")
 
-_loop = asyncio.new_event_loop()
-threading.Thread(target=_loop.run_forever, name="agents", daemon=True).start()
-
 
 def await_for(attempt: Attempt, work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
     """Run `work` in the calling thread's context, until it ends or the attempt is stopped."""
-    future = asyncio.run_coroutine_threadsafe(work(), _loop)
+    future = asyncio.run_coroutine_threadsafe(work(), background_loop())
 
     def cancel() -> None:
         future.cancel()

@@ -53,6 +53,9 @@ def _main() -> None:
             while frames and frames.tb_frame.f_code.co_filename == __file__:
                 frames = frames.tb_next
             traceback.print_exception(type(error), error, frames)
+            result.write(
+                "".join(traceback.format_exception_only(type(error), error)).encode(errors="replace")
+            )
             sys.exit(1)
 
 

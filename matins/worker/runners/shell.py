@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 import sys
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def run_command(attempt: Attempt, command: str) -> None:
 def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> None:
     path = script_path(attempt.job, script)
     try:
+        if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would block, past any timeout
+            raise RunError(f"The script {path} is not a regular file.")
         with path.open("rb") as file:
             first_line = file.readline(1000)
     except OSError as error:

@@ -1,7 +1,7 @@
 --@include messages
 
--- A lane with entries is in one state: waiting for a turn (no `state` field), parked until its
--- endpoint has a slot, queued, or sending. A queued or sending lane holds a slot.
+-- A lane with entries is in one state: waiting for a turn (no `state` field), parked until each of
+-- its gates has a slot, queued, or sending. A queued or sending lane holds those slots.
 
 local function lane_head(lane) return redis.call('ZRANGE', K.lane_entries .. lane, 0, 0)[1] end
 
@@ -15,17 +15,17 @@ local function next_turn(lane)
   return math.max(at_once and 0 or lowest_score(K.lane_turns .. lane), tonumber(state.hold) or 0)
 end
 
-local function dispatch_lane(lane, endpoint)
-  redis.call('HSET', K.lane .. lane, 'state', 'queued')
-  redis.call('SADD', K.slots .. endpoint, lane)
-  dispatch('deliveries', lane)
+-- Without these bounds, many lanes to one endpoint that hangs would take every sending thread.
+-- A lane's first gate is its endpoint, and its second, if it has one, the endpoint's host.
+local function is_full(gate, place)
+  return redis.call('SCARD', K.slots .. gate) >= (place == 1 and PER_ENDPOINT or PER_ENDPOINT * 8)
 end
 
 -- Moves a waiting lane to where it now belongs. A lane in any other state gets here when it is done.
 local function arrange_lane(lane)
-  local state = read(K.lane .. lane, 'state', 'endpoint')
+  local state = read(K.lane .. lane, 'state', 'gates')
   if state.state then return end
-  local turn = state.endpoint and next_turn(lane)
+  local turn = state.gates and next_turn(lane)
   if turn and turn > now then
     redis.call('ZADD', K.turns, turn, lane)
     redis.call('PUBLISH', K.wake, '')
@@ -34,28 +34,39 @@ local function arrange_lane(lane)
   redis.call('ZREM', K.turns, lane)
   if not turn then
     redis.call('DEL', K.lane .. lane)
-  elseif redis.call('SCARD', K.slots .. state.endpoint) < PER_ENDPOINT then
-    dispatch_lane(lane, state.endpoint)
-  else
-    -- Without this bound, many lanes to one endpoint that hangs would take every sending thread.
-    redis.call('HSET', K.lane .. lane, 'state', 'parked')
-    redis.call('RPUSH', K.parked .. state.endpoint, lane)
+    return
   end
+  local gates = words(state.gates)
+  for place, gate in ipairs(gates) do
+    if is_full(gate, place) then
+      redis.call('HSET', K.lane .. lane, 'state', 'parked')
+      redis.call('RPUSH', K.parked .. gate, lane)
+      return
+    end
+  end
+  for _, gate in ipairs(gates) do redis.call('SADD', K.slots .. gate, lane) end
+  redis.call('HSET', K.lane .. lane, 'state', 'queued')
+  dispatch('deliveries', lane)
 end
 
 local function release_lane(lane)
-  local endpoint = read(K.lane .. lane, 'endpoint').endpoint
+  local gates = words(read(K.lane .. lane, 'gates').gates)
   redis.call('HDEL', K.lane .. lane, 'state', 'token', 'entry')
   redis.call('ZREM', K.lane_leases, lane)
-  redis.call('SREM', K.slots .. endpoint, lane)
-  local parked = redis.call('LPOP', K.parked .. endpoint)
-  if parked then dispatch_lane(parked, endpoint) end
+  for _, gate in ipairs(gates) do redis.call('SREM', K.slots .. gate, lane) end
+  for place, gate in ipairs(gates) do
+    for _ = 1, 100 do
+      local parked = not is_full(gate, place) and redis.call('LPOP', K.parked .. gate)
+      if not parked then break end
+      redis.call('HDEL', K.lane .. parked, 'state')
+      arrange_lane(parked)
+    end
+  end
   arrange_lane(lane)
 end
 
-local function join_lane(id, order, lane, endpoint)
-  redis.call('HSET', K.lane .. lane, 'endpoint', endpoint)
-  redis.call('ZADD', K.open, order, id)
+local function join_lane(id, order, lane, gates)
+  redis.call('HSET', K.lane .. lane, 'gates', gates)
   redis.call('ZADD', K.lane_entries .. lane, order, id)
   redis.call('ZADD', K.lane_turns .. lane, now, id)
   arrange_lane(lane)

@@ -14,6 +14,13 @@ local function keep_run(id, job_id)
   redis.call('HSET', K.run .. id, 'kept', 1)
   local excess = redis.call('RPUSH', K.kept .. job_id, id) - KEEP_RUNS
   for _ = 1, math.min(excess, 10) do
-    drop_run(redis.call('LPOP', K.kept .. job_id), job_id)
+    local oldest = redis.call('LPOP', K.kept .. job_id)
+    -- A long row of skips must not take the last real output with it.
+    if oldest == read(K.job .. job_id, 'last_run').last_run then
+      local spared = oldest
+      oldest = redis.call('LPOP', K.kept .. job_id)
+      redis.call('LPUSH', K.kept .. job_id, spared)
+    end
+    drop_run(oldest, job_id)
   end
 end

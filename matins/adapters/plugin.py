@@ -1,0 +1,68 @@
+"""A plug-in: any class with `send(chat_id, content, metadata)`, sync or async."""
+
+import asyncio
+import copy
+import inspect
+import os
+from functools import cached_property
+from importlib.metadata import EntryPoint
+from typing import Any
+
+from matins.adapters.base import Adapter, Parcel
+from matins.adapters.errors import PermanentError, SendError, TransientError, UnknownOutcomeError
+from matins.background import background_loop
+from matins.model.target import Target
+from matins.settings import Settings
+
+
+class Plugin(Adapter):
+    def __init__(self, settings: Settings, entry_point: EntryPoint) -> None:
+        super().__init__(settings)
+        self.platform, self._entry_point = entry_point.name.casefold(), entry_point
+
+    @cached_property
+    def _plugin(self) -> Any:
+        try:
+            loaded = self._entry_point.load()
+            return loaded() if isinstance(loaded, type) else loaded
+        except Exception as error:
+            raise PermanentError(
+                f"The plug-in {self._entry_point.value} cannot be loaded: {error!r}"
+            ) from error
+
+    def target(self, address: str) -> Target:
+        target = self._matching(address, r"([^\s:]+)(?::(\S+))?", f"write {self.platform}:CHAT[:THREAD]")
+        try:
+            check = getattr(self._plugin, "check", None)
+        except PermanentError as error:
+            raise ValueError(str(error)) from None
+        if check:
+            check(target.chat_id)
+        return target
+
+    def home(self) -> str | None:
+        return os.environ.get(f"{self.platform.upper().replace('-', '_')}_HOME_CHANNEL")
+
+    def send(self, parcel: Parcel) -> str:
+        metadata = copy.deepcopy(parcel.message.metadata)
+        if not parcel.target.thread_id:
+            metadata.pop("thread_id", None)
+        answer = self._call(parcel.target.chat_id, parcel.message.content + parcel.note, metadata)
+        success = answer.get("success") if isinstance(answer, dict) else getattr(answer, "success", answer)
+        if success is False:
+            cause = answer.get("error") if isinstance(answer, dict) else getattr(answer, "error", None)
+            raise TransientError(str(cause or "The plug-in reported a failure"))
+        return answer if isinstance(answer, str) else "accepted"
+
+    def _call(self, *arguments: Any) -> Any:
+        try:
+            answer = self._plugin.send(*arguments)
+            if not inspect.isawaitable(answer):
+                return answer
+            bounded = asyncio.wait_for(answer, self.timeout)
+            return asyncio.run_coroutine_threadsafe(bounded, background_loop()).result()
+        except SendError:
+            raise
+        except BaseException as error:
+            kind = UnknownOutcomeError if isinstance(error, TimeoutError) else TransientError
+            raise kind(f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,11 @@
+"""What an adapter plug-in may raise, to say how a send failed."""
+
+from matins.adapters.errors import (
+    PermanentError,
+    ThreadGoneError,
+    TransientError,
+    UnknownOutcomeError,
+    WaitError,
+)
+
+__all__ = ["PermanentError", "ThreadGoneError", "TransientError", "UnknownOutcomeError", "WaitError"]

@@ -1,0 +1,36 @@
+"""What all delivery processes must know about a platform: how fast it may be sent to, and which chats moved."""
+
+import time
+from collections.abc import Sequence
+
+from matins.model.entry import Pace
+from matins.model.ids import derive
+from matins.model.target import Target
+from matins.model.time import SECOND
+from matins.store.part import Part, text
+
+
+class Pacing(Part):
+    def take(self, paces: Sequence[Pace]) -> int:
+        """Count one request against each limit and return 0; or count none, and return how long to wait."""
+        return int(self._call("take_pace", paces=[_encode(pace) for pace in paces]))
+
+    def pause(self, span: int) -> None:
+        """Let the store's clock move on."""
+        time.sleep(span / SECOND)
+
+    def rest(self, pace: Pace, span: int) -> None:
+        self._call("rest_pace", pace=_encode(pace), span=span)
+
+    def moved_to(self, target: Target) -> str | None:
+        with self._redis() as redis:
+            chat_id = redis.hget(self._keys.moved, f"{target.platform}:{target.chat_id}")
+        return text(chat_id) if chat_id else None
+
+    def note_move(self, target: Target, chat_id: str) -> None:
+        with self._redis() as redis:
+            redis.hset(self._keys.moved, f"{target.platform}:{target.chat_id}", chat_id)
+
+
+def _encode(pace: Pace) -> dict[str, object]:
+    return {"key": derive(pace.key), "gap": pace.gap, "burst": pace.burst}
