@@ -104,9 +104,9 @@ def test_ntfy(stack, tmp_path):
         assert numbers(message["message"] for message in messages("parts")) == list(range(1, 1501))
 
         stack.client.run(
-            stack.client.add("@yearly", name="Grüße", command="seq -f 'L%05g' 9000", deliver="ntfy:file")
+            stack.client.add("@yearly", name="Grüße", command="seq -f 'L%05g' 9000", deliver="ntfy:long")
         )
-        opening, file = until(lambda: len(found := messages("file")) == 2 and found)
+        opening, file = until(lambda: len(found := messages("long")) == 2 and found)
         assert (opening["title"], "attachment" in opening) == ("Grüße", False)
         assert numbers([httpx2.get(file["attachment"]["url"]).text]) == list(range(1, 9001))
 

@@ -9,7 +9,10 @@ from matins.adapters.text.lines import Line, Span, bullet, groups
 from matins.adapters.text.render import nested
 
 # Telegram notifies whoever an @name names, except inside code.
-TELEGRAM_MENTION = re.compile(r"(?<![A-Za-z0-9_/])@[A-Za-z0-9_]{3,}")
+TELEGRAM_MENTION = re.compile(r"(?<![A-Za-z0-9_/])(?:@[A-Za-z0-9_]{3,})+")
+
+# A name can begin in one span and go on in the next, so what could start one at a span's end is set apart too.
+_NAME_OR_ITS_START = re.compile(r"((?<![A-Za-z0-9_/])(?:@[A-Za-z0-9_]{3,})+(?:@\w{0,2}$)?|@\w{0,2}$)")
 
 _TAGS = {"bold": "strong", "italic": "em", "strike": "del", "code": "code"}
 _TELEGRAM_TAGS = {"bold": "b", "italic": "i", "strike": "s", "code": "code"}
@@ -93,6 +96,5 @@ def _telegram_spans(line: Line) -> Iterator[Span]:
         elif span.code:
             yield Span(span.text, code=True)
         else:
-            # A name can begin in one span and go on in the next, so a lone @ at the end is set apart too.
-            for number, text in enumerate(re.split(f"({TELEGRAM_MENTION.pattern}|@\\w{{0,2}}$)", span.text)):
+            for number, text in enumerate(_NAME_OR_ITS_START.split(span.text)):
                 yield Span(text, code=True) if number % 2 else replace(styled, text=text)
