@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo up test test-servers lint format bench clean
+.PHONY: demo up test test-servers test-model lint format bench clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -16,6 +16,9 @@ test: lint
 
 test-servers: $(INSTALLED)
 	$(BIN)/pytest -m servers
+
+test-model: $(INSTALLED)
+	$(BIN)/pytest -m model --capture=tee-sys
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

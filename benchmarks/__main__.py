@@ -8,11 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import core, delivery
+from benchmarks import agents, core, delivery
 from tests.support.stack import Stack
 
 BENCHMARKS = {
-    each.__name__: each for each in (core.lateness, core.backlog, core.listing, core.idle, delivery.isolation)
+    each.__name__: each
+    for each in (core.lateness, core.backlog, core.listing, core.idle, delivery.isolation, agents.agents)
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

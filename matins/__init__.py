@@ -13,11 +13,13 @@ from matins.errors import InputError, MatinsError, NotFoundError, StoreUnavailab
 if TYPE_CHECKING:
     from matins.client import Matins
     from matins.model.entry import Entry, Letter
+    from matins.model.incident import Incident
     from matins.model.job import Job
     from matins.model.run import Output, Run
 
 __all__ = [
     "Entry",
+    "Incident",
     "InputError",
     "Job",
     "Letter",
@@ -33,6 +35,7 @@ __all__ = [
 # Loaded on first use, so that a job which only reads `matins.context` starts quickly.
 _LAZY = {
     "Entry": "matins.model.entry",
+    "Incident": "matins.model.incident",
     "Job": "matins.model.job",
     "Letter": "matins.model.entry",
     "Matins": "matins.client",

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from matins.broker.publisher import Publisher
 
 # The sections that take effect without a restart.
-_LIVE = ("destinations", "platforms", "delivery", "agent", "timezone")
+_LIVE = ("destinations", "platforms", "delivery", "agent", "policy", "timezone")
 
 
 def _version(path: Path) -> object:

@@ -42,6 +42,7 @@ def configure_logs(settings: Settings, role: str) -> None:
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=steps))
     # The libraries narrate every task and request at INFO.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger("matins").setLevel(settings.log.level.upper())
     structlog.configure(
         processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],

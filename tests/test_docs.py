@@ -33,7 +33,7 @@ def test_the_public_python_names_are_listed():
 
 
 def test_every_option_of_a_job_is_described():
-    page = (ROOT / "docs" / "jobs.md").read_text().replace("-", "_")
+    page = "".join((ROOT / "docs" / name).read_text() for name in ("jobs.md", "agents.md")).replace("-", "_")
     assert [name for name in JobSpec.model_fields if not re.search(rf"`(__)?{name}\b", page)] == []
 
 

@@ -56,6 +56,9 @@ class Adapter(ABC):
     def target(self, address: str) -> Target:
         """Read what follows `PLATFORM:`. Raises ValueError with the fix."""
 
+    def check(self, target: Target) -> None:  # noqa: B027 - few adapters have one
+        """A further check, made only when a job is made or edited."""
+
     def home(self) -> str | None:
         """The home channel's address."""
         return None

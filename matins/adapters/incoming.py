@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 from matins.adapters.base import ChatAdapter, secret
 from matins.model.target import Target
+from matins.model.values import check_url
 from matins.settings.platforms import BotOrWebhook
-from matins.settings.values import check_url
 
 # As a chat id: the webhook in the settings, which is a credential and so is read at send time.
 WEBHOOK = "webhook"

@@ -31,14 +31,11 @@ class Plugin(Adapter):
             ) from error
 
     def target(self, address: str) -> Target:
-        target = self._matching(address, r"([^\s:]+)(?::(\S+))?", f"write {self.platform}:CHAT[:THREAD]")
-        try:
-            check = getattr(self._plugin, "check", None)
-        except PermanentError as error:
-            raise ValueError(str(error)) from None
-        if check:
+        return self._matching(address, r"([^\s:]+)(?::(\S+))?", f"write {self.platform}:CHAT[:THREAD]")
+
+    def check(self, target: Target) -> None:
+        if check := getattr(self._plugin, "check", None):
             check(target.chat_id)
-        return target
 
     def home(self) -> str | None:
         return os.environ.get(f"{self.platform.upper().replace('-', '_')}_HOME_CHANNEL")

@@ -11,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 from matins.adapters.base import Parcel
 from matins.adapters.errors import PermanentError, TransientError, UnknownOutcomeError
 from matins.adapters.text.html import html
-from matins.adapters.text.lines import lines_of
 from matins.adapters.text.render import plain
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -31,9 +30,8 @@ def compose(parcel: Parcel, sender: str) -> EmailMessage:
     if target.thread_id:
         mail["In-Reply-To"] = mail["References"] = target.thread_id
     if message.markdown:
-        lines = lines_of(message)
-        mail.set_content(plain(lines) + parcel.note)
-        mail.add_alternative(_STYLE + html(lines) + parcel.note, subtype="html")
+        mail.set_content(plain(parcel.lines) + parcel.note)
+        mail.add_alternative(_STYLE + html(parcel.lines) + parcel.note, subtype="html")
     else:
         mail.set_content(message.content + parcel.note)
     return mail
@@ -45,8 +43,10 @@ def submit(url: str, mail: EmailMessage, timeout: float) -> str:
         with closing(_connect(url, timeout)) as server:
             _accepted(*server.mail(parseaddr(mail["From"])[1]))
             _accepted(*server.rcpt(mail["To"]))
+            # Folding a long Message-ID would encode it, and then it would match no thread.
+            data = mail.as_bytes(policy=mail.policy.clone(max_line_length=998))
             handed_over = True
-            answer = _accepted(*server.data(mail.as_bytes()))
+            answer = _accepted(*server.data(data))
             with suppress(OSError):  # it has the mail, whatever becomes of the goodbye
                 server.quit()
             return answer

@@ -11,8 +11,8 @@ from matins.adapters import http
 from matins.adapters.base import Adapter, Parcel, Route
 from matins.model.target import Target
 from matins.model.time import rfc3339
+from matins.model.values import check_url
 from matins.settings import Settings
-from matins.settings.values import check_url
 
 # 404 is among them because tunnels and ingresses answer it while the service behind them restarts.
 _PASSING = {404, 408, 409, 423, 425, 429}

@@ -39,5 +39,7 @@ class Rescue:
             raise
         except MatinsError as error:
             # An unreadable record must neither stay running nor stop the rescue of others.
-            self._backend.store.runs.finish(lease, Result("lost", error=str(error)), [], only_if_expired=True)
+            self._backend.store.runs.finish_alone(
+                lease, Result("lost", error=str(error)), only_if_expired=True
+            )
             log.error("run lost", run_id=lease.id, cause=str(error))

@@ -3,9 +3,9 @@
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
-from matins.cli import deliveries, jobs, roles, runs, status
+from matins.cli import deliveries, incidents, jobs, roles, runs, status
 
 _GROUPS: dict[str, dict[str, Any]] = {
     "Start here": {
@@ -25,7 +25,13 @@ _GROUPS: dict[str, dict[str, Any]] = {
         "remove": jobs.remove,
         "next": jobs.next_times,
     },
-    "Runs": {"run": runs.run, "cancel": runs.cancel, "runs": runs.runs, "output": runs.output},
+    "Runs": {
+        "run": runs.run,
+        "cancel": runs.cancel,
+        "runs": runs.runs,
+        "output": runs.output,
+        "incidents": incidents.incidents,
+    },
     "Delivery": {
         "deliveries": deliveries.deliveries,
         "redeliver": deliveries.redeliver,
@@ -43,17 +49,26 @@ _GROUPS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Command(TyperCommand):
-    def format_help(self, ctx: Any, formatter: Any) -> None:
+class _PlainHelp:
+    def format_help(self: Any, ctx: Any, formatter: Any) -> None:
         for parameter in self.get_params(ctx):
             if getattr(parameter, "is_flag", False) or parameter.param_type_name == "argument":
                 vars(parameter)["display_type_rich"] = lambda ctx: (
                     None
                 )  # <bool> reads as if a flag took a value
-        super().format_help(ctx, formatter)
+        super().format_help(ctx, formatter)  # type: ignore[misc]
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
 
 
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, secrets among them
     rich_markup_mode="rich",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from matins.cli.terminal import tell
 from matins.errors import MatinsError
 
 if TYPE_CHECKING:
@@ -38,3 +39,8 @@ AnyJob = Annotated[
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, from `matins runs`.")]
 
 TABLE_ROWS = 20
+
+
+def say_if_cut(shown: int, limit: int | None) -> None:
+    if limit is None and shown == TABLE_ROWS:
+        tell(f"These are the latest {TABLE_ROWS}. For more, give --limit.")

@@ -6,10 +6,11 @@ from typing import Annotated, Literal, cast, get_args
 
 import typer
 
-from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, Limit, client
+from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, Limit, client, say_if_cut
 from matins.cli.terminal import Cell, complain, counted, print_json, print_table, relative, say, state, tell
 from matins.errors import InputError
 from matins.model.entry import Entry, EntryState
+from matins.model.run import MAX_OUTPUT
 
 EntryId = Annotated[str | None, typer.Argument(metavar="ENTRY", help="An entry's id.")]
 AllDead = Annotated[bool, typer.Option("--dead", help="Every entry that was given up on.")]
@@ -36,6 +37,7 @@ def deliveries(
         print_json(found)
     elif found:
         _print_entries(found, with_job=job is None)
+        say_if_cut(len(found), limit)
     else:
         tell(
             f"No {only} entries."
@@ -52,11 +54,12 @@ def redeliver(entry: EntryId = None, dead: AllDead = False, as_json: AsJson = Fa
     """
     _one_or_all(entry, dead)
     replayed = client().redeliver_dead() if entry is None else [client().redeliver(entry)]
+    places = ", ".join(list(dict.fromkeys(each.target for each in replayed))[:5])
     if as_json:
         print_json(replayed if dead else replayed[0])
     else:
         say(
-            f"Sending {counted(len(replayed), 'entry', 'entries')} again."
+            f"Sending {counted(len(replayed), 'entry', 'entries')} again, to {places}."
             if replayed
             else "No entry is dead."
         )
@@ -86,7 +89,7 @@ def discard(entry: EntryId = None, dead: AllDead = False) -> None:
 
 def send(
     target: Annotated[str, typer.Argument(metavar="TARGET", help="As for --deliver.")],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to send.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to send; - reads standard input.")],
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Render it as a model's reply would be.")
     ] = False,
@@ -97,7 +100,11 @@ def send(
     matins send telegram "Hello from Matins"
     matins send ops "**Hello**" --markdown
     """
-    receipts = client().send(target, text, markdown=markdown)
+    receipts = client().send(
+        target,
+        sys.stdin.buffer.read(MAX_OUTPUT).decode(errors="replace") if text == "-" else text,
+        markdown=markdown,
+    )
     if as_json:
         print_json(receipts)
     for receipt in receipts:
@@ -133,7 +140,11 @@ def inbox(
         say(f"Acknowledged {counted(len(acknowledged), 'entry', 'entries')}.")
         return
     elif not letters:
-        tell("The inbox is empty.")
+        tell(
+            f"Nothing waits for {origin}. `matins inbox` shows every origin's."
+            if origin
+            else "The inbox is empty."
+        )
     for letter in [] if as_json else letters:
         say(
             (letter.id, "bold"), (f"{relative(letter.created_at)}, for {letter.origin or 'no origin'}", "dim")
@@ -142,6 +153,8 @@ def inbox(
     sys.stdout.flush()  # only what was really shown may be taken out
     for letter in letters if take else []:
         matins.acknowledge(letter.id)
+    if take and letters:
+        tell(f"Acknowledged {counted(len(letters), 'entry', 'entries')}.")
 
 
 def _one_or_all(entry: str | None, dead: bool) -> None:

@@ -55,6 +55,7 @@ def print_job(job: Job, description: str) -> None:
                 else counted(job.repeat.completed, "time"),
             ),
             ("next run", absolute(job.next_run_at) if job.next_run_at else None),
+            ("held until", absolute(job.held_until) if job.held_until else None),
             ("last run", _last(job)),
             ("last error", job.last_error and (job.last_error, "red")),
             ("delivery", _delivery(job)),
@@ -75,7 +76,13 @@ def _spelled(value: object) -> str:
 def _next(job: Job) -> Cell:
     when = relative(job.next_run_at)
     if when is None:
-        return state(job.state)
+        return (
+            ("after a job" if job.after else "on request", "dim")
+            if job.state == "scheduled"
+            else state(job.state)
+        )
+    if job.held_until:
+        return f"held, {when}", "yellow"
     return (f"due {when}", "yellow") if when.endswith("ago") else when
 
 
@@ -87,7 +94,7 @@ def _last(job: Job) -> Cell:
 
 def _delivery(job: Job) -> Cell:
     waiting = job.undelivered - job.dead
-    troubles = ["no target"] if job.problems else []
+    troubles = ["see below"] if job.problems else []
     troubles += [f"{count} {word}" for count, word in ((job.dead, "dead"), (waiting, "waiting")) if count > 0]
     if troubles or job.last_delivery_error:
         return ", ".join(troubles) or "error", "red" if job.dead or job.problems else "yellow"

@@ -9,7 +9,7 @@ import typer
 
 from matins.cli.common import AsJson, JobName, client
 from matins.cli.job_views import label, print_job, print_jobs
-from matins.cli.options import given, with_job_options
+from matins.cli.options import flag, given, with_job_options
 from matins.cli.terminal import absolute, counted, print_json, say, tell, warn
 from matins.errors import InputError
 from matins.model.job import Job
@@ -23,17 +23,14 @@ if TYPE_CHECKING:
     from matins.client import Matins
 
 # A list, so that a schedule typed without quotes gets an error that says so.
-Schedule = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="SCHEDULE", help="'30 8 * * 1-5', '@daily', 'every 90s', 'in 20m', '2027-03-01T09:00'"
-    ),
-]
+_SCHEDULE = typer.Argument(
+    metavar="SCHEDULE", help="'30 8 * * 1-5', '@daily', 'every 90s', 'in 20m', '2027-03-01T09:00'"
+)
 
 
 @with_job_options
 def add(
-    schedule: Schedule,
+    schedule: Annotated[list[str] | None, _SCHEDULE] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Do not fire until it is resumed.")] = False,
     as_json: AsJson = False,
     **options: Any,
@@ -44,8 +41,15 @@ def add(
     matins add "0 8 * * 1-5" --prompt "Give me one writing tip" --tz Europe/Berlin
     matins add @daily --call reports:build --deliver webhook:https://example.org/hook
     """
+    if not schedule and not options["after"]:
+        raise InputError('A job needs a schedule, as in: matins add "every 5m" --command "df -h"')
     matins = client()
-    _report("Added", matins, matins.add(_one(schedule), paused=paused, **given(options)), as_json)
+    _report(
+        "Added",
+        matins,
+        matins.add(_one(schedule) if schedule else None, paused=paused, **given(options)),
+        as_json,
+    )
 
 
 @with_job_options
@@ -54,6 +58,9 @@ def edit(
     paused: Annotated[
         bool | None, typer.Option("--paused/--no-paused", help="Pause or resume it too.")
     ] = None,
+    unpin: Annotated[
+        bool, typer.Option("--unpin", help="Use the global model and its fallbacks again.")
+    ] = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -62,12 +69,15 @@ def edit(
     matins edit disk --schedule "every 10m" --timeout 30s
     matins edit disk --jitter ""
     """
-    changes = given(options | {"paused": paused})
+    changes = given(options | {"paused": paused, "unpin": unpin or None})
     if not changes:
         raise typer.BadParameter("Give an option to change, such as --schedule.")
     matins = client()
     _report(
-        f"Changed the {', '.join(changes).replace('_', '-')} of", matins, matins.edit(job, **changes), as_json
+        f"Changed {', '.join('--' + flag(name) for name in changes)} of",
+        matins,
+        matins.edit(job, **changes),
+        as_json,
     )
 
 
@@ -139,7 +149,7 @@ def show(job: JobName, as_json: AsJson = False) -> None:
 
 
 def next_times(
-    schedule: Schedule,
+    schedule: Annotated[list[str], _SCHEDULE],
     zone: Annotated[
         str | None, typer.Option("--tz", metavar="ZONE", help="Default: that of new jobs.")
     ] = None,

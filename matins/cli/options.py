@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import typer
 
 from matins.errors import InputError
-from matins.model.job import ACTIONS, JobSpec
+from matins.model.job import ACTIONS, AGENT_OPTIONS, JobSpec
 from matins.model.time import format_duration, millis
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
-_FLAGS = {"timezone": "tz", "args": "arg"}
+_FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset"}
 _METAVARS = {
     "command": "SHELL",
     "script": "PATH",
@@ -30,7 +30,14 @@ _METAVARS = {
     "workdir": "PATH",
     "env": "NAME[=VALUE]",
     "args": "NAME=VALUE",
-    "repeat": "N",
+    "interpreter": "PATH",
+    "monitor_script": "PATH",
+    "daily_budget": "DOLLARS",
+    "agent_command": "TEMPLATE",
+    **dict.fromkeys(("after", "context_from"), "JOB"),
+    **dict.fromkeys(("base_url", "monitor_url"), "URL"),
+    **dict.fromkeys(("name", "pool", "provider", "api_key_env", "skills", "toolsets"), "NAME"),
+    **dict.fromkeys(("repeat", "retries", "pause_after", "max_turns", "max_tokens", "daily_tokens"), "N"),
 }
 
 
@@ -55,6 +62,10 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return typed
 
 
+def flag(name: str) -> str:
+    return _FLAGS.get(name, name).replace("_", "-")
+
+
 def _pair(name: str, text: str) -> tuple[str, str | None]:
     key, equals, value = text.partition("=")
     if name == "args" and not (key and equals):
@@ -74,7 +85,6 @@ def _kinds(annotation: Any) -> Iterator[Any]:
 
 def _option(name: str) -> inspect.Parameter:
     field = JobSpec.model_fields[name]
-    flag = _FLAGS.get(name, name).replace("_", "-")
     kinds = list(_kinds(field.annotation))
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     switch = bool in kinds
@@ -85,11 +95,15 @@ def _option(name: str) -> inspect.Parameter:
     notes = f" One of: {', '.join(choices)}." if choices else " Repeatable." if many else ""
     notes += f" Default: {default}." if isinstance(default, str) else ""
     option = typer.Option(
-        f"--{flag}/--no-{flag}" if switch else f"--{flag}",
+        f"--{flag(name)}/--no-{flag(name)}" if switch else f"--{flag(name)}",
         help=f"{field.description}{notes}",
         metavar=None if switch else _METAVARS.get(name, "CHOICE" if choices else "TEXT"),
         autocompletion=(lambda: choices) if choices else None,
-        rich_help_panel="Action (give one)" if name in ACTIONS else "Job options",
+        rich_help_panel="Action (give one)"
+        if name in ACTIONS
+        else "Agent options"
+        if name in AGENT_OPTIONS
+        else "Job options",
     )
     kind = bool | None if switch else list[str] | None if many else str | None
     return inspect.Parameter(

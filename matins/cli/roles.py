@@ -10,8 +10,9 @@ import typer
 
 from matins.cli.terminal import console, say, tell
 from matins.errors import InputError, MatinsError
-from matins.model.job import DEFAULT_POOL, check_pool
+from matins.model.job import DEFAULT_POOL
 from matins.model.queues import DELIVERIES, run_queue
+from matins.model.values import check_pool
 
 if TYPE_CHECKING:
     from matins.backend import Backend

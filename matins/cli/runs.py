@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client
+from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client, say_if_cut
 from matins.cli.terminal import Cell, print_json, print_table, relative, say, state, tell, warn
 from matins.model.run import Output, Run
 from matins.model.time import millis, roughly
@@ -83,11 +83,13 @@ def runs(job: AnyJob = None, limit: Limit = None, as_json: AsJson = False) -> No
                 state(each.state, f" x{each.count:,}" if each.count > 1 else ""),
                 relative(each.scheduled_for),
                 _took(each),
+                _usage(each),
                 _note(each),
             ]
             for each in found
         ]
-        print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "NOTE"], rows, flexible=["JOB", "NOTE"])
+        print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"])
+        say_if_cut(len(found), limit)
     else:
         tell("No runs yet. To start one now: matins run JOB")
 
@@ -95,6 +97,9 @@ def runs(job: AnyJob = None, limit: Limit = None, as_json: AsJson = False) -> No
 def output(
     run_id: RunId,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
+    transcript: Annotated[
+        bool, typer.Option("--transcript", help="Show all that its agent saw and did.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print what a run printed: its result on stdout, and its stderr on stderr.
@@ -104,6 +109,11 @@ def output(
     matins = client()
     if as_json:
         print_json(matins.output(matins.wait(run_id).id if follow else run_id))
+        return
+    if transcript:
+        for step in matins.output(matins.wait(run_id).id if follow else run_id).transcript:
+            say((f"{step.role.replace('_', ' ')} {step.tool or ''}", "bold cyan"))
+            say(f"{step.text}\n")
         return
     for piece in matins.follow(run_id) if follow else [matins.output(run_id)]:
         _print_output(piece)
@@ -130,15 +140,24 @@ def _summary(run: Run) -> str:
 
 
 def _took(run: Run) -> str | None:
-    if run.started_at is None:
+    if run.started_at is None or run.state == "queued":
         return None
     return roughly(max(millis((run.finished_at or datetime.now(UTC)) - run.started_at), 0))
+
+
+def _usage(run: Run) -> str | None:
+    if run.input_tokens is None:
+        return None
+    return f"{run.input_tokens + (run.output_tokens or 0):,} tokens" + (
+        "" if run.cost is None else f", ${run.cost:.4f}"
+    )
 
 
 def _note(run: Run) -> Cell:
     notes = [
         run.trigger.replace("_", "-") if run.trigger != "schedule" else None,
         f"attempt {run.attempt}" if run.attempt > 1 else None,
+        f"retry {relative(run.retry_at)}" if run.retry_at else None,
         "silent" if run.silent else None,
         run.error,
     ]

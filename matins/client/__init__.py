@@ -1,13 +1,14 @@
 """The one façade that every surface calls. Its methods are split by noun."""
 
 from matins.client.deliveries import DeliveryMethods
+from matins.client.incidents import IncidentMethods
 from matins.client.jobs import JobMethods
 from matins.client.runs import RunMethods
 from matins.client.sending import SendingMethods
 from matins.client.status import StatusMethods
 
 
-class Matins(JobMethods, RunMethods, DeliveryMethods, SendingMethods, StatusMethods):
+class Matins(JobMethods, RunMethods, DeliveryMethods, SendingMethods, IncidentMethods, StatusMethods):
     """A client with the same settings as the CLI. It is safe to share between threads.
 
     Wherever a method takes `job`, that is an id, or a name in any letter case.

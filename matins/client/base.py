@@ -82,6 +82,8 @@ class ClientBase:
         job, router = stored.definition, self._backend.router
         typed = job.deliver + (job.failure_target or [])
         problems = [] if typed == [LOCAL] else router.problems(router.route(typed, job.origin))
+        if job.after and not self._backend.store.jobs.get(job.after):
+            problems.append(f"It runs after job {job.after}, which has been removed. Change its --after.")
         return stored.record.model_copy(update={"problems": problems}) if problems else stored.record
 
     def _history_id(self, job: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """Turns a caller's options into a job that is fit to store, or refuses them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -11,34 +11,41 @@ from pydantic import ValidationError
 from matins import context
 from matins.backend import Backend
 from matins.client.doubts import doubts
-from matins.errors import InputError
+from matins.errors import InputError, NotFoundError
 from matins.model.base import explain, quoted
-from matins.model.job import ACTIONS, NEEDS, Definition, JobSpec
-from matins.model.rule import OnceRule, Rule
+from matins.model.job import ACTIONS, NEEDS, PINS, Definition, JobSpec
+from matins.model.rule import ManualRule, OnceRule, Rule
 from matins.model.secrets import unmasked
 from matins.model.target import Target
 from matins.model.time import format_duration, millis
-from matins.schedule.parse import parse_schedule
+from matins.schedule.parse import MANUAL, parse_schedule
 from matins.schedule.timeline import occurrences, timeline
 from matins.schedule.zones import local_zone_name, zone_name
+
+_MOST_FOLLOWERS = 100
 
 
 class Definer:
     """Builds definitions as of one instant, and collects what the caller should be told."""
 
-    def __init__(self, backend: Backend, now: int) -> None:
-        self._backend, self._now = backend, now
+    def __init__(self, backend: Backend, now: int, find: Callable[[str], str]) -> None:
+        """`find` turns a job's name into its id."""
+        self._backend, self._now, self._find = backend, now, find
         self.notices: list[str] = []
 
     def new(self, options: Mapping[str, Any]) -> Definition:
         given = {name: value for name, value in _renamed(options).items() if value not in (None, "")}
         given.setdefault("timezone", self._backend.settings.timezone or local_zone_name())
+        if "after" in given:
+            given.setdefault("schedule", MANUAL)
         given.setdefault("origin", _callers_origin())
         return self._build(given, changed=set(given), old=None)
 
     def edited(self, old: Definition, changes: Mapping[str, Any]) -> Definition:
         """None, or empty text, puts an option back to its default."""
         changes = _renamed(changes)
+        if changes.pop("unpin", False):
+            changes = dict.fromkeys(PINS) | changes
         values = old.model_dump(exclude={"rule"}, exclude_defaults=True)
         changes = unmasked(changes, values)
         if actions := {action for action in ACTIONS if changes.get(action)}:
@@ -76,14 +83,37 @@ class Definer:
                 self.notices += routing.detours + router.problems(routing)
         if spec.workdir and "workdir" in changed:
             fields["workdir"] = self._located(spec.workdir, Path(), folder=True)
-        if spec.script and "script" in changed:
-            fields["script"] = self._located(spec.script, Path(), Path(fields["workdir"] or ""), folder=False)
+        for name in changed & {"script", "monitor_script"}:
+            if fields[name]:
+                fields[name] = self._located(
+                    fields[name], Path(), Path(fields["workdir"] or ""), folder=False
+                )
+        if "skills" in changed:
+            fields["skills"] = [_whole_path(each) if "/" in each else each for each in spec.skills]
+        if spec.after and "after" in changed:
+            fields["after"] = self._leader(spec.after)
+        if "context_from" in changed:
+            fields["context_from"] = [
+                each if each == "self" else self._job_id(each) for each in spec.context_from
+            ]
         job = Definition.model_construct(**fields)
         self._check_timing(job)
         _check_storable(job)
-        if changed & {*ACTIONS, "model"}:
+        if changed & {*ACTIONS, "model", "toolsets"}:
             self.notices += doubts(job, self._backend)
         return job
+
+    def _job_id(self, job: str) -> str:
+        try:
+            return self._find(job)
+        except NotFoundError as error:
+            raise InputError(str(error)) from None
+
+    def _leader(self, job: str) -> str:
+        id = self._job_id(job)
+        if len(self._backend.store.jobs.followers(id)) >= _MOST_FOLLOWERS:
+            raise InputError(f"{_MOST_FOLLOWERS} jobs already run after {quoted(job)}, which is the limit.")
+        return id
 
     def _origin(self, given: object) -> object:
         if isinstance(given, str):
@@ -101,13 +131,17 @@ class Definer:
         if old and "schedule" not in changed and (zone == old.timezone or relative):
             return old.rule
         rule = parse_schedule(spec.schedule, zone, self._now)
-        if timeline(rule, zone).after(self._now) is None:
+        if isinstance(rule, OnceRule) and rule.at <= self._now:
             raise InputError(f"{quoted(spec.schedule)} is not in the future in {zone}. Give a later time.")
         return rule
 
     def _check_timing(self, job: Definition) -> None:
         if isinstance(job.rule, OnceRule) and (job.repeat or 1) > 1:
             raise InputError("A one-time job cannot repeat. Drop the repeat count, or use 'every …' or cron.")
+        if isinstance(job.rule, ManualRule) and job.repeat:
+            raise InputError(
+                "Only scheduled runs count toward a repeat count, and this job has no schedule. Drop it."
+            )
         if job.jitter:
             coming = islice(occurrences(timeline(job.rule, job.timezone), self._now), 30)
             shortest = min((later - earlier for earlier, later in pairwise(coming)), default=None)
@@ -131,6 +165,10 @@ class Definer:
             )
         self.notices.append(f"{problem} Runs will fail unless the workers have it.")
         return typed
+
+
+def _whole_path(typed: str) -> str:
+    return os.path.abspath(typed) if os.path.exists(typed) else typed  # noqa: PTH100, PTH110 - never raises
 
 
 def _callers_origin() -> dict[str, str] | None:

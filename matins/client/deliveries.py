@@ -32,7 +32,7 @@ class DeliveryMethods(ClientBase):
         if not found:
             raise NotFoundError(f"There is no entry {quoted(entry_id)}. `matins deliveries` shows them.")
         if not replayed and found[0].state != "delivered":
-            raise MatinsError(f"Entry {id} has nowhere to go, and waits in `matins inbox`.")
+            raise MatinsError(f"Entry {id} had nowhere to go when it was made. Read it with `matins inbox`.")
         if not replayed:
             raise MatinsError(
                 f"Entry {id} has arrived already. To see it again: matins output {found[0].run_id}"
@@ -48,7 +48,7 @@ class DeliveryMethods(ClientBase):
         """Delete a dead entry that should not be sent after all. Its run keeps the output."""
         if not self._open().entries.discard([reference(entry_id).lower()]):
             raise NotFoundError(
-                f"There is no dead entry {quoted(entry_id)}. See `matins deliveries --state dead`."
+                f"{quoted(entry_id)} is not a dead entry. See `matins deliveries --state dead`."
             )
 
     def discard_dead(self) -> int:

@@ -9,7 +9,11 @@ from matins.model.job import Definition
 
 
 def doubts(job: Definition, backend: Backend) -> Iterator[str]:
-    if job.prompt and not (job.model or backend.settings.agent.model):
+    agent = backend.settings.agent
+    for name in job.toolsets or []:
+        if name.startswith("mcp:") and name[4:] not in agent.mcp:
+            yield f"There is no [agent.mcp.{name[4:]}] in the settings here."
+    if job.prompt and not (job.model or job.agent_command or agent.model or agent.command or agent.fallback):
         yield "No model is set here. Give the job --model PROVIDER:MODEL, or set model under [agent]."
     if job.call and not job.workdir and Path.cwd() != Path.home():
         module = job.call.partition(":")[0].partition(".")[0]

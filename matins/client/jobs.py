@@ -7,17 +7,21 @@ from matins.client.base import ClientBase
 from matins.client.definitions import Definer
 from matins.errors import InputError, MatinsError
 from matins.model.ids import new_job_id
-from matins.model.job import Definition, Job, JobState
+from matins.model.job import PINS, Definition, Job, JobState
+from matins.model.rule import ManualRule
+from matins.policy.conclude import drop_reruns
 from matins.schedule.plan import Due, Gap, gap_between, jittered, next_due
 from matins.schedule.timeline import timeline
 from matins.store.jobs import NewJob, StoredJob
 from matins.store.part import PAGE
 
+_LIFTS_HOLD = (*PINS, "daily_budget", "daily_tokens")
+
 _Change = tuple[NewJob, Gap | None, list[str]]
 
 
 class JobMethods(ClientBase):
-    def add(self, schedule: str, **options: Any) -> Job:
+    def add(self, schedule: str | None = None, **options: Any) -> Job:
         """Add a job. The options are `matins add`'s, spelled with underscores."""
         [job] = self.add_many([{"schedule": schedule, **options}])
         if job.name and len(self._backend.store.jobs.named(job.name, limit=2)) > 1:
@@ -57,7 +61,7 @@ class JobMethods(ClientBase):
         pausing = _paused(changes)
 
         def change(old: StoredJob, now: int) -> _Change:
-            definer = Definer(self._backend, now)
+            definer = self._definer(now)
             definition = definer.edited(old.definition, changes)
             new, gap, notices = _rescheduled(old, definition, pausing, now)
             return new, gap, definer.notices + notices
@@ -76,6 +80,9 @@ class JobMethods(ClientBase):
         """Remove a job and its history. A run under way finishes, and undelivered results still go out."""
         self._backend.store.jobs.remove(self._find(job).id)
 
+    def _definer(self, now: int) -> Definer:
+        return Definer(self._backend, now, lambda job: self._find(job).id)
+
     def _draft(self, options: Mapping[str, Any], now: int) -> tuple[NewJob, list[str]]:
         if not isinstance(options, Mapping):
             raise InputError(
@@ -83,7 +90,7 @@ class JobMethods(ClientBase):
             )
         fields, id = dict(options), new_job_id()
         paused = _paused(fields)
-        definer = Definer(self._backend, now)
+        definer = self._definer(now)
         definition = definer.new(fields)
         due = None if paused else next_due(id, definition, now)
         return NewJob(id, definition, "paused" if paused else "scheduled", due), definer.notices
@@ -94,7 +101,20 @@ class JobMethods(ClientBase):
             old = self._stored(job)
             job = old.id
             new, gap, notices = change(old, self._now())
-            if self._backend.store.jobs.update(old, new, gap):
+            rescheduled = (
+                new.definition.rule != old.definition.rule
+                or new.definition.timezone != old.definition.timezone
+            )
+            paused, resumed = (
+                (new.state == "paused" != old.record.state),
+                (old.record.state == "paused" != new.state),
+            )
+            mended = any(
+                getattr(new.definition, name) != getattr(old.definition, name) for name in _LIFTS_HOLD
+            )
+            if self._backend.store.jobs.update(old, new, gap, rescheduled or resumed or mended):
+                if rescheduled or paused:
+                    drop_reruns(self._backend, old.id, new.definition)
                 return self.job(job).model_copy(update={"notices": notices})
         raise MatinsError(f"Job {job} keeps being changed by someone else. Try again.")
 
@@ -123,8 +143,9 @@ def _rescheduled(old: StoredJob, job: Definition, pausing: bool | None, now: int
             gap = gap_between(timeline(was.rule, was.timezone), old.due, now, reason)
 
     # A paused job stays paused even with nothing left to fire, or a later edit would start it unasked.
-    stays_paused = paused and (due is not None or old.record.state == "paused")
-    state: JobState = "paused" if stays_paused else "scheduled" if due else "completed"
+    alive = due is not None or isinstance(job.rule, ManualRule)
+    stays_paused = paused and (alive or old.record.state == "paused")
+    state: JobState = "paused" if stays_paused else "scheduled" if alive else "completed"
     notices = []
     if state == "completed" and (pausing is not None or not same_times or old.record.state != "completed"):
         cause, fix = ("repeat count is used up", "--repeat") if spent else ("time has passed", "--schedule")

@@ -27,6 +27,8 @@ class StatusMethods(ClientBase):
                 f"Results were given up on ({counts.dead}). See why with `matins deliveries --state dead`, "
                 "then `matins redeliver --dead` or `matins discard --dead`."
             )
+        if counts.failing:
+            problems.append(f"Jobs are failing ({counts.failing}). See why with `matins incidents`.")
         if counts.inbox:
             problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
         problems += [unreadable(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
@@ -47,12 +49,20 @@ class StatusMethods(ClientBase):
         findings = list(self.status().problems)
         router, settings = self._backend.router, self._backend.settings
         findings += router.problems(
-            router.route([*settings.destinations, *settings.delivery.home, *settings.delivery.failure_target])
+            router.route([*settings.destinations, *(["home"] if settings.delivery.home else [])])
         )
+        findings += [
+            f"In the settings, delivery.failure_target: {each}"
+            for each in router.problems(router.route(settings.delivery.failure_target))
+        ]
         for stored in self._backend.store.jobs.all():
             if isinstance(stored, StoredJob):
                 job = self._record(stored)
-                findings += [f"Job {job.name or job.id}: {problem}" for problem in job.problems]
+                findings += [
+                    f"Job {job.name or job.id}: {problem}"
+                    for problem in [*job.problems, job.last_delivery_error]
+                    if problem
+                ]
         return findings
 
     def _absent_roles(self, job: Job, *, needs_beat: bool = True) -> list[str]:

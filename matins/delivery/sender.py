@@ -118,12 +118,11 @@ class Sender:
             return message.target
         # There was no target to freeze. Once the settings name one again, `redeliver` can succeed.
         routing = self._backend.router.route([message.target.chat_id])
-        if len(routing.targets) != 1:
-            why = (
-                " ".join(routing.refused.values()) or f"It now names {len(routing.targets)} targets, not one."
-            )
+        missing = [target for target in routing.targets if target not in message.siblings]
+        if len(missing) != 1:
+            why = " ".join(routing.refused.values()) or f"It now names {len(missing)} new targets, not one."
             raise PermanentError(f"{why} Mend the settings, then redeliver")
-        return routing.targets[0]
+        return missing[0]
 
     def _settle(
         self, claimed: ClaimedEntry, verdict: _Verdict, if_dead: Sequence[NewEntry] = ()

@@ -43,8 +43,12 @@ class UpLock:
 
     def stop_holder(self, on_slow: Callable[[], None]) -> bool:
         """Ask `up` to drain, and wait until it has. False if it is not running."""
-        if not self._path.exists():
+        if not self._path.is_file():
             return False
+        if not os.access(self._path, os.R_OK):
+            raise MatinsError(
+                f"{self._path} is another user's. Run `matins down` as the user who ran `matins up`."
+            )
         with self._path.open() as file:
             asked, polls = False, 0
             while not _take(file):

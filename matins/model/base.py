@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Annotated, get_args
+from typing import Annotated, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -86,7 +86,7 @@ def sections(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
         name: kind
         for name, field in model.model_fields.items()
         for kind in (field.annotation, *get_args(field.annotation))
-        if isinstance(kind, type) and issubclass(kind, BaseModel)
+        if isinstance(kind, type) and issubclass(kind, BaseModel) and get_origin(field.annotation) is not dict
     }
 
 
@@ -101,4 +101,4 @@ def _suggest_key(model: type[BaseModel], path: list[str]) -> str:
     elsewhere = [key for key in keys if key.rpartition(".")[2] == path[-1]]
     if elsewhere:
         return f" Did you mean {' or '.join(map(repr, elsewhere[:3]))}?"
-    return did_you_mean(path[-1], siblings) or f" Choose from: {', '.join(siblings)}."
+    return did_you_mean(path[-1], siblings) or (f" Choose from: {', '.join(siblings)}." if siblings else "")

@@ -52,6 +52,7 @@ class Message(Model):
     markdown: bool = Field(False, description="The body is a model's Markdown, not a script's plain text.")
     metadata: dict[str, Any]
     context: dict[str, str]
+    siblings: list[Target] = Field([], description="For an unresolved target: those that got their own copy.")
     failure_targets: list[Target] = Field([], description="Who is told if this entry dies.")
 
     @property

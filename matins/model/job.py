@@ -1,94 +1,59 @@
 """A job. Its fields are declared here once; the client and the CLI derive their options from them."""
 
-import re
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import ConfigDict, Field, JsonValue, model_validator
 
-from matins.model.base import Model, Text, at_most, quoted
+from matins.model.base import Model, Text, at_most
 from matins.model.rule import Rule
 from matins.model.run import RunState
 from matins.model.secrets import masked
 from matins.model.target import Target
 from matins.model.time import Duration, Moment, Rungs, at_least
+from matins.model.values import (
+    AgentCommand,
+    Count,
+    Dollars,
+    Effort,
+    FilePath,
+    Filled,
+    Function,
+    HttpUrl,
+    Interpreter,
+    Name,
+    Names,
+    Pool,
+    Targets,
+    Toolsets,
+    Variable,
+)
 
 DEFAULT_POOL = "default"
 MAX_TARGETS = 20
+PINS = ("model", "provider", "base_url", "api_key_env")
 ACTIONS = ("command", "script", "call", "prompt")
 
 JobState = Literal["scheduled", "paused", "completed"]
-
-
-def _matching(pattern: str, fix: str) -> Callable[[str], str]:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"{quoted(text)} {fix}")
-        return text
-
-    return check
-
-
-def _check_name(name: str) -> str:
-    if len(name) > 200:
-        raise ValueError("it is longer than the limit of 200 characters; shorten it")
-    if re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", name):
-        raise ValueError("it holds a line break or a control character; use one line of text")
-    return name.strip()
-
-
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("it is empty; give it a value")
-    return text
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _path_as_text(value: object) -> object:
-    return value.__fspath__() if hasattr(value, "__fspath__") else value
-
-
-_Filled = Annotated[Text, AfterValidator(_not_blank)]
-_Targets = Annotated[list[Annotated[Text, at_most(4000)]], BeforeValidator(_listed)]
-_Path = Annotated[_Filled, at_most(4000), BeforeValidator(_path_as_text)]
-_Function = Annotated[
-    Text,
-    at_most(1000),
-    AfterValidator(
-        _matching(r"[\w.-]+:[\w.]+", "names no function; write module:function, as in reports:build")
-    ),
-]
-_Variable = Annotated[
-    str,
-    AfterValidator(_matching(r"[A-Za-z_][A-Za-z0-9_]{0,199}", "is not a variable's name; write NAME=VALUE")),
-]
-check_pool = _matching(r"[A-Za-z0-9_-]{1,64}", "is not a pool's name; use letters, digits, - and _")
-Pool = Annotated[str, AfterValidator(check_pool)]
 
 
 class JobFields(Model):
     """The fields that read the same going in and coming out."""
 
     schedule: Text = Field(description="When it fires: cron, an interval or one time.")
-    command: Annotated[_Filled, at_most(32_000)] | None = Field(None, description="Run this shell command.")
-    script: _Path | None = Field(None, description="Run this .sh, .bash, .py or executable file.")
-    call: _Function | None = Field(None, description="Call this Python function: module:function.")
-    prompt: Annotated[_Filled, at_most(100_000)] | None = Field(
+    command: Annotated[Filled, at_most(32_000)] | None = Field(None, description="Run this shell command.")
+    script: FilePath | None = Field(None, description="Run this .sh, .bash, .py or executable file.")
+    call: Function | None = Field(None, description="Call this Python function: module:function.")
+    prompt: Annotated[Filled, at_most(100_000)] | None = Field(
         None, description="Ask an agent. With a script, the agent is given the script's output."
     )
-    name: Annotated[Text, AfterValidator(_check_name), AfterValidator(_not_blank)] | None = Field(
-        None, description="A name to use in place of the id."
-    )
+    name: Name | None = Field(None, description="A name to use in place of the id.")
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
-    deliver: _Targets = Field(
+    deliver: Targets = Field(
         ["local"],
         description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
     )
-    failure_target: _Targets | None = Field(
+    failure_target: Targets | None = Field(
         None, description="Where failure and gave-up notices go. Default: from the settings."
     )
     wrap_response: bool | None = Field(
@@ -112,15 +77,49 @@ class JobFields(Model):
     )
     jitter: Duration | None = Field(None, description="Delay each occurrence by up to this long.")
     pool: Pool = Field(DEFAULT_POOL, description="Run only on the workers of this pool.")
-    workdir: _Path | None = Field(None, description="Default: the script's folder, else the worker's HOME.")
-    env: dict[_Variable, Annotated[Text, at_most(32_000)] | None] = Field(
+    workdir: FilePath | None = Field(
+        None, description="Default: the script's folder, else the worker's HOME."
+    )
+    env: dict[Variable, Annotated[Text, at_most(32_000)] | None] = Field(
         {}, description="Variables to set. One with no value is passed on from the worker."
     )
     args: dict[Text, JsonValue] = Field({}, description="Keyword arguments for the function.")
     inline: bool = Field(False, description="Call the function in the worker's own process.")
-    model: Annotated[_Filled, at_most(1000)] | None = Field(
-        None, description="The agent's model, as PROVIDER:MODEL."
+    interpreter: Interpreter | None = Field(None, description="The Python for a script, monitor or function.")
+    after: Filled | None = Field(None, description="Also run when this job succeeds, with its output.")
+    retries: Annotated[int, Field(ge=0, le=100)] = Field(
+        0, description="Try a failed run again this many times."
     )
+    pause_after: Count | None = Field(None, description="Pause the job after this many failures in a row.")
+
+    model: Annotated[Filled, at_most(1000)] | None = Field(None, description="The model, as PROVIDER:MODEL.")
+    provider: Annotated[Filled, at_most(100)] | None = Field(None, description="The model's provider.")
+    base_url: HttpUrl | None = Field(None, description="A server of the job's own. It is sent no global key.")
+    api_key_env: Variable | None = Field(None, description="The variable that holds the job's own API key.")
+    reasoning_effort: Effort | None = Field(None, description="How hard the model thinks.")
+    agent_command: AgentCommand | None = Field(
+        None, description="An outside agent, such as: claude -p {prompt}"
+    )
+    toolsets: Toolsets | None = Field(
+        None, description="web, notes, send_message, files, shell, schedule, mcp:NAME, or none."
+    )
+    skills: Names = Field([], description="A folder with a SKILL.md, by name or by path.")
+    context_from: Names = Field(
+        [], description="Show the agent this job's last good answer; self for its own."
+    )
+    monitor_script: FilePath | None = Field(
+        None, description="Call the agent only when this prints something new."
+    )
+    monitor_url: HttpUrl | None = Field(None, description="Call the agent only when this page has changed.")
+    max_turns: Count | None = Field(None, description="Model calls in one run.")
+    max_tokens: Count | None = Field(None, description="Tokens in one run.")
+    daily_budget: Dollars | None = Field(None, description="US dollars in one day.")
+    daily_tokens: Count | None = Field(None, description="Tokens in one day.")
+
+    @property
+    def pinned(self) -> bool:
+        """It has a model, provider or server of its own, and never uses the fallback chain."""
+        return any(getattr(self, name) for name in PINS)
 
 
 class JobSpec(JobFields):
@@ -129,9 +128,7 @@ class JobSpec(JobFields):
     model_config = ConfigDict(extra="forbid")
 
     origin: Target | None = Field(None, description="The chat that the job was made from.")
-    repeat: Annotated[int, Field(ge=1, le=10**12)] | None = Field(
-        None, description="Complete the job after this many scheduled runs."
-    )
+    repeat: Count | None = Field(None, description="Complete the job after this many scheduled runs.")
 
     @model_validator(mode="after")
     def _check_action(self) -> Self:
@@ -143,11 +140,20 @@ class JobSpec(JobFields):
         for option, action in NEEDS.items():
             if getattr(self, option) and action not in given:
                 raise ValueError(f"{option} applies only to a job with a {action}; remove it.")
+        for one, other in _EXCLUSIVE:
+            if getattr(self, one) and getattr(self, other):
+                raise ValueError(f"{one} and {other} do not go together; remove one.")
         return self
 
 
 # Options that mean nothing without a certain action.
-NEEDS = {"args": "call", "inline": "call", "model": "prompt"}
+AGENT_OPTIONS = list(JobFields.model_fields)[list(JobFields.model_fields).index("model") :]
+NEEDS = {"args": "call", "inline": "call"} | dict.fromkeys(AGENT_OPTIONS, "prompt")
+_EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
+_EXCLUSIVE += [
+    ("agent_command", name)
+    for name in (*PINS, "toolsets", "max_turns", "max_tokens", "daily_budget", "daily_tokens")
+]
 
 
 class Definition(JobSpec):
@@ -179,6 +185,7 @@ class Job(JobFields, _Identified):
     repeat: Repeat
     created_at: Moment
     next_run_at: Moment | None
+    held_until: Moment | None = Field(None, description="Until then it waits for a quota or budget.")
     last_run_at: Moment | None
     last_status: RunState | None
     last_error: str | None
@@ -186,5 +193,7 @@ class Job(JobFields, _Identified):
     failures: int = Field(description="Runs that have failed in a row.")
     undelivered: int = Field(description="Entries that have not arrived, the dead ones included.")
     dead: int = Field(description="Entries that were given up on.")
-    problems: list[str] = Field([], description="What keeps its results from arriving, each with its fix.")
+    problems: list[str] = Field(
+        [], description="What keeps it from running or being heard, each with its fix."
+    )
     notices: list[str] = Field([], description="What the caller should know about the change just made.")

@@ -19,4 +19,10 @@ class OnceRule(Model):
     at: int
 
 
-Rule = CronRule | IntervalRule | OnceRule
+class ManualRule(Model):
+    """No occurrences: the job runs only on request, or after another."""
+
+    manual: bool
+
+
+Rule = CronRule | IntervalRule | OnceRule | ManualRule

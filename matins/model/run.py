@@ -1,6 +1,6 @@
 """A run: one occurrence of a job, or one request to run it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
@@ -9,9 +9,13 @@ from matins.model.base import Model
 from matins.model.time import Moment
 
 RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
-Trigger = Literal["schedule", "catch_up", "manual"]
+Trigger = Literal["schedule", "catch_up", "manual", "after"]
+StepRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
+# Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
+Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
 
 FAILED: tuple[RunState, ...] = ("error", "timeout", "lost")
+MODEL_FAULTS: tuple[Fault, ...] = ("unreachable", "quota", "model")
 MAX_OUTPUT = 1 << 20
 MAX_STDERR = 1 << 16
 
@@ -32,10 +36,32 @@ class Run(Model):
     until: Moment | None = Field(None, description="The last of those occurrences.")
     silent: bool = Field(False, description="It succeeded, and had nothing to say.")
     worker: str | None = None
+    retry_at: Moment | None = Field(None, description="It has failed, and is queued to be tried again then.")
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = Field(None, description="In US dollars, if the model's price is known.")
+    tool_calls: int | None = None
+    response_id: str | None = None
+    session_id: str | None = None
+
+    # The policy's own bookkeeping.
+    acted: bool = Field(False, exclude=True, repr=False, description="Its agent has begun a tool call.")
+    rungs: int = Field(0, exclude=True, repr=False)
+    retries: int = Field(0, exclude=True, repr=False)
+    recoveries: int = Field(0, exclude=True, repr=False)
+    fault: Fault | None = Field(None, exclude=True, repr=False)
+    failed_as: RunState = Field("error", exclude=True, repr=False)
 
     @property
     def finished(self) -> bool:
         return self.state not in ("queued", "running")
+
+
+class Step(Model):
+    role: StepRole
+    text: str
+    tool: str | None = None
 
 
 class Output(Model):
@@ -43,6 +69,25 @@ class Output(Model):
 
     output: str = ""
     stderr: str = ""
+    transcript: list[Step] = []
+
+
+class Seen(Model):
+    """A monitor's output."""
+
+    digest: str
+    text: str
+
+
+@dataclass(slots=True)
+class Session:
+    """What an agent has done so far."""
+
+    session_id: str | None = None
+    response_id: str | None = None
+    model: str | None = None
+    tool_calls: int = 0
+    steps: list[Step] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,5 +100,8 @@ class Result:
     error: str | None = None
     exit_code: int | None = None
     markdown: bool = False
-    response_id: str | None = None
-    session_id: str | None = None
+    session: Session | None = None
+    fault: Fault | None = None
+    wait: int | None = None  # how long the provider said that the fault would last
+    gated: bool = False  # it succeeded without needing its agent
+    seen: Seen | None = None  # what its monitor saw, which counts as seen only if it succeeded

@@ -48,10 +48,7 @@ class Composer:
         }
         return context._complete(values | _place("DELIVER", target) | _place("ORIGIN", job.origin))
 
-    def entries(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
-        if result.state in FAILED:
-            text = notices.failure(job.name or run.job_id, run.id, result)
-            return self.say(job, run, result, "run.failed", text, self.failure_targets(job))
+    def results(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
         if result.state != "ok" or is_silent(result.output):
             return []
         return self.say(job, run, result, "run.finished", result.output.strip("\r\n"), self.targets(job))
@@ -79,6 +76,7 @@ class Composer:
             markdown=result.markdown and not notice,
             metadata={"cron": _cron(job, run, result)},
             context=self.variables(job, run, None),
+            siblings=targets if any(each.platform == UNRESOLVED for each in targets) else [],
             failure_targets=[] if notice else self.failure_targets(job),
         )
         ladder = [millis(rung) for rung in (self._delivery.ladder if job.ladder is None else job.ladder)]
@@ -94,7 +92,7 @@ class Composer:
                 "failure_targets": [],
             }
         )
-        which = f"gave up {entry.id} {entry.retry_count} {len(entry.attempts)}"  # a replay can die again
+        which = f"gave up {entry.id}"  # once, however often it is replayed
         ladder = [millis(rung) for rung in self._delivery.ladder]
         others = [target for target in message.failure_targets if target != message.target]
         return [self._entry(entry.run_id, entry.job_id, which, notice, target, ladder) for target in others]
@@ -136,7 +134,7 @@ def _cron(job: Definition, run: Run, result: Result) -> dict[str, Any]:
         "status": "error" if result.state in FAILED else "ok",
         "ran_at": rfc3339(run.started_at or run.scheduled_for),
         "run_id": run.id,
-        "response_id": result.response_id,
-        "session_id": result.session_id,
+        "response_id": result.session and result.session.response_id,
+        "session_id": result.session and result.session.session_id,
     }
     return {name: value for name, value in cron.items() if value is not None}

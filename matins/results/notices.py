@@ -15,8 +15,8 @@ def is_notice(type: str) -> bool:
     return type not in ("run.finished", "run.message")
 
 
-def failure(name: str, run_id: str, result: Result) -> str:
-    paragraphs = [f"Job '{name}' failed. {result.error}"]
+def failure(name: str, run_id: str, result: Result, remarks: Sequence[str]) -> str:
+    paragraphs = [f"Job '{name}' failed. {result.error}", *remarks]
     if output := result.output.strip("\r\n"):
         cut = "…" if len(output) > _QUOTED_OUTPUT else ""
         paragraphs.append(f"Output:\n{cut}{output[-_QUOTED_OUTPUT:]}")

@@ -59,6 +59,12 @@ class Router:
             raise InputError(f"A job can have {MAX_TARGETS} targets at most. Remove some.")
         if routing.refused:
             raise InputError("\n".join(routing.refused.values()))
+        for target in routing.targets:
+            try:
+                if adapter := self._adapters.get(target.platform):
+                    adapter.check(target)
+            except Exception as error:  # a plug-in's own code
+                raise InputError(f"{quoted(target.label)} is not a target: {error}.") from None
         return routing
 
     def problems(self, routing: Routing) -> list[str]:
@@ -100,6 +106,8 @@ class Router:
                 routing.nowhere.append(
                     "No home channel is set: set home under [delivery] or under a platform."
                 )
+        elif f"destinations.{word}" in inside and not self._adapters.get(word):
+            raise InputError(f"it leads back to destinations.{word}. Name a chat or a URL instead.")
         elif word in self._destinations and f"destinations.{word}" not in inside:
             self._expand(routing, f"destinations.{word}", [self._destinations[word]], origin, inside)
         elif ":" not in text and word not in ("webhook", "apprise") and self._adapters.get(word):
@@ -116,11 +124,12 @@ class Router:
     def _expand(
         self, routing: Routing, setting: str, typed: list[str], origin: Target | None, inside: tuple[str, ...]
     ) -> None:
-        try:
-            for text in self.split(typed) or [""]:
+        """One wrong member is refused under the name that stands for it, and stops none of the others."""
+        for text in self.split(typed) or [""]:
+            try:
                 self._add(routing, text, origin, (*inside, setting))
-        except InputError as error:
-            raise InputError(f"In the settings, {setting}: {error}") from None
+            except InputError as error:
+                routing.refused[setting.partition(".")[2]] = f"In the settings, {setting}: {error}"
 
     def _add_origin(self, routing: Routing, origin: Target | None, inside: tuple[str, ...]) -> None:
         why = "The job has no origin"
@@ -152,8 +161,12 @@ class Router:
         if configured:
             self._expand(routing, "delivery.home", self._home, None, inside)
         if everywhere or not configured:
-            homes = filter(None, map(self._home_of, self._adapters.names()))
-            routing.targets += [home for home in homes if not self.lacks(home)]
+            for platform in self._adapters.names():
+                try:
+                    if (home := self._home_of(platform)) and not self.lacks(home):
+                        routing.targets.append(home)
+                except InputError as error:
+                    routing.refused[platform] = str(error)
 
     def _home_of(self, platform: str) -> Target | None:
         adapter = self._adapters.get(platform)
@@ -163,12 +176,16 @@ class Router:
             raise InputError(f"The home channel of {platform} is wrong. {error}") from None
 
     def _address(self, platform: str, address: str) -> Target:
-        shown = quoted(mask_urls(f"{platform}:{address}".rstrip(":")))
+        shown = quoted(
+            mask_urls(f"{platform}:{address}" if address or self._adapters.get(platform) else platform)
+        )
         if adapter := self._adapters.get(platform):
             try:
                 return adapter.target(address)
             except ValueError as error:
                 raise InputError(f"{shown} is not a target: {error}.") from None
+        if "@" in platform:
+            raise InputError(f"{shown} is not a target. Put email: before the address.")
         if platform in ("http", "https"):
             raise InputError(f"{shown} is not a target. Put webhook: before the URL.")
         hint = did_you_mean(platform, self._choices()) or f" Choose from: {', '.join(self._choices())}."

@@ -3,6 +3,7 @@
 from matins.backend import Backend
 from matins.logs import log
 from matins.model.run import Result
+from matins.policy.conclude import conclude
 from matins.store.jobs import StoredJob
 from matins.store.leases import Lease
 
@@ -11,7 +12,6 @@ MAX_ATTEMPTS = 3
 
 def take_back(backend: Backend, lease: Lease, cause: str, *, only_if_expired: bool) -> None:
     """Queue the run for another attempt, or end it and tell its owner."""
-    backend.refresh()
     store = backend.store
     run = store.runs.get(lease.id)
     if run is None or run.state != "running":
@@ -25,7 +25,9 @@ def take_back(backend: Backend, lease: Lease, cause: str, *, only_if_expired: bo
         why_not = "its job is gone"
     elif job.on_lost == "report":
         why_not = "the job's on-lost is 'report'"
-    elif run.attempt >= MAX_ATTEMPTS:
+    elif job.on_lost is None and run.acted:
+        why_not = "its agent had begun a tool call"
+    elif run.attempt - run.rungs - run.retries - run.recoveries >= MAX_ATTEMPTS:
         why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
     elif store.runs.requeue(lease, only_if_expired=only_if_expired):
         log.warning("run queued again", **about)
@@ -38,6 +40,7 @@ def take_back(backend: Backend, lease: Lease, cause: str, *, only_if_expired: bo
     said = store.runs.output(run.id)
     error = f"{cause} It may have done some of its work, and is not run again: {why_not}."
     result = Result("cancelled" if cancelled else "lost", said.output, said.stderr, error)
-    entries = backend.composer.entries(job, run, result) if job else []
-    if store.runs.finish(lease, result, entries, only_if_expired=only_if_expired):
+    if job is None:
+        store.runs.finish_alone(lease, result, only_if_expired=only_if_expired)
+    if job is None or conclude(backend, lease, run, job, result, only_if_expired=only_if_expired):
         log.error("run lost", **about)

@@ -2,7 +2,7 @@
 
 from zoneinfo import ZoneInfo
 
-from matins.model.rule import CronRule, IntervalRule, Rule
+from matins.model.rule import CronRule, IntervalRule, ManualRule, Rule
 from matins.model.time import DAY, HOUR, MINUTE, SECOND, moment
 
 _UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
@@ -13,6 +13,8 @@ def describe(rule: Rule, zone: str) -> str:
         return f"{_cron(rule.cron)} ({zone})"
     if isinstance(rule, IntervalRule):
         return f"Every {_span(rule.every)}"
+    if isinstance(rule, ManualRule):
+        return "Only on request, or after another job"
     when = moment(rule.at, ZoneInfo(zone))
     clock = f"{when:%H:%M:%S}".removesuffix(":00")
     return f"Once, on {when:%A} {when.day} {when:%B %Y} at {clock} ({zone})"

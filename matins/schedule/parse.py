@@ -7,12 +7,13 @@ from zoneinfo import ZoneInfo
 
 from matins.errors import InputError
 from matins.model.base import quoted
-from matins.model.rule import CronRule, IntervalRule, OnceRule, Rule
+from matins.model.rule import CronRule, IntervalRule, ManualRule, OnceRule, Rule
 from matins.model.time import SECOND, instant, parse_duration, rfc3339
 from matins.schedule.cron_fields import read_cron
 from matins.schedule.timeline import timeline
 
 MAX_LENGTH = 500
+MANUAL = "manual"
 
 _FORMS = "Write cron ('30 8 * * 1-5', '@daily'), an interval ('every 90s') or one time ('in 20m', '2027-03-01T09:00')."
 
@@ -23,6 +24,8 @@ def parse_schedule(text: str, zone: str, now: int) -> Rule:
         raise InputError(f"The schedule is longer than the limit of {MAX_LENGTH} characters. {_FORMS}")
     spelled = " ".join(text.split())
     word, _, rest = spelled.lower().partition(" ")
+    if spelled.lower() == MANUAL:
+        return ManualRule(manual=True)
     if word == "every":
         return _interval(rest, now)
     if word == "in":

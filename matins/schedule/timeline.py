@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from matins.model.rule import CronRule, IntervalRule, Rule
+from matins.model.rule import CronRule, IntervalRule, OnceRule, Rule
 from matins.model.time import SECOND
 from matins.schedule.cron import Cron
 from matins.schedule.cron_fields import read_cron
@@ -52,7 +52,7 @@ def timeline(rule: Rule, zone: str) -> Timeline:
         return Cron(read_cron(rule.cron), ZoneInfo(zone))
     if isinstance(rule, IntervalRule):
         return Interval(rule.every, rule.since)
-    return Once(rule.at)
+    return Once(rule.at if isinstance(rule, OnceRule) else -1)  # a manual rule: nothing is ever ahead
 
 
 def occurrences(line: Timeline, after: int, until: int | None = None) -> Iterator[int]:

@@ -12,9 +12,11 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from matins.model.base import Text
 from matins.model.secrets import Masker, secrets_in
-from matins.model.time import Duration, Rungs, at_least
+from matins.model.time import Duration, at_least
+from matins.model.values import Count
+from matins.settings.agent import Agent
 from matins.settings.platforms import Platforms
-from matins.settings.values import HttpUrl, RedisUrl, Section, Zone
+from matins.settings.values import Ladder, RedisUrl, Section, Zone, minutes
 
 
 def _targets(value: object) -> object:
@@ -24,12 +26,7 @@ def _targets(value: object) -> object:
     return value
 
 
-Ladder = Annotated[Rungs, NoDecode]
 Targets = Annotated[list[Text], NoDecode, BeforeValidator(_targets)]
-
-
-def _minutes(*counts: int) -> list[timedelta]:
-    return [timedelta(minutes=count) for count in counts]
 
 
 def _check_namespace(name: str) -> str:
@@ -56,7 +53,7 @@ class Worker(Section):
 
 
 class Delivery(Section):
-    ladder: Ladder = Field(_minutes(2, 5, 15, 30), description="The first send, then one retry a rung.")
+    ladder: Ladder = Field(minutes(2, 5, 15, 30), description="The first send, then one retry a rung.")
     timeout: Annotated[Duration, at_least("100ms")] = Field(
         timedelta(seconds=30), description="How long one send may take."
     )
@@ -80,17 +77,18 @@ class Delivery(Section):
     )
 
 
-class Agent(Section):
-    model: Text | None = Field(
-        None, description="PROVIDER:MODEL, as pydantic-ai spells it.", examples=["openai:MODEL"]
+class Policy(Section):
+    cooldown: Annotated[Duration, at_least("100ms")] = Field(
+        timedelta(hours=6), description="The time between two alerts about one incident."
     )
-    base_url: HttpUrl | None = Field(
-        None,
-        description="With this, openai:MODEL speaks Chat Completions to that server.",
-        examples=["http://127.0.0.1:8080/v1"],
+    retry_backoff: Annotated[Duration, at_least("10ms")] = Field(
+        timedelta(seconds=5), description="Before the first of a job's --retries. It doubles, up to an hour."
     )
-    api_key: SecretStr | None = Field(
-        None, description="Default: OPENAI_API_KEY or ANTHROPIC_API_KEY.", examples=["..."]
+    longest_wait: Annotated[Duration, at_least("100ms")] = Field(
+        timedelta(minutes=10), description="A run that waits longer than this for a worker is an incident."
+    )
+    pause_after: Count | None = Field(
+        None, description="Pause a job after this many failures in a row.", examples=[10]
     )
 
 
@@ -137,6 +135,7 @@ class Settings(BaseSettings):
     )
     platforms: Platforms = Field(default_factory=Platforms)
     agent: Agent = Field(default_factory=Agent)
+    policy: Policy = Field(default_factory=Policy)
     log: Log = Field(default_factory=Log)
 
     @classmethod
@@ -156,6 +155,8 @@ class Settings(BaseSettings):
 
 
 def _secrets(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from secrets_in(value)
     if isinstance(value, BaseModel | dict | list):
         for each in value if isinstance(value, list) else dict(value).values():
             yield from _secrets(each)

@@ -8,7 +8,8 @@ from urllib.parse import quote
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from matins.model.base import Text
-from matins.settings.values import HttpUrl, Section, secret_url
+from matins.model.values import HttpUrl
+from matins.settings.values import Section, secret_url
 
 MAILBOX = r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[A-Za-z0-9][A-Za-z0-9.-]{0,252}"
 

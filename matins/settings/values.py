@@ -1,34 +1,21 @@
 """Kinds of value that several settings share."""
 
+from datetime import timedelta
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, SecretStr
+from pydantic_settings import NoDecode
 
 from matins.errors import InputError
 from matins.model.base import Model, Text
+from matins.model.time import Rungs
+from matins.model.values import check_url
 from matins.schedule.zones import zone_name
 
 
 class Section(Model):
     model_config = ConfigDict(extra="forbid")
-
-
-def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
-    try:
-        parts = urlsplit(url)
-        placed = (
-            parts.path
-            if parts.scheme == "unix"
-            else parts.port != 0 and (parts.hostname or "").encode("idna")
-        )
-    except ValueError:
-        raise ValueError(
-            f"its host or port cannot be read; write it like {example}, and percent-encode any password"
-        ) from None
-    if parts.scheme not in schemes or not placed or not url.isprintable() or " " in url:
-        raise ValueError(f"it is not a URL of the right kind; write it like {example}")
-    return url
 
 
 def _check_redis_url(secret: SecretStr) -> SecretStr:
@@ -51,10 +38,10 @@ def _check_zone(name: str) -> str:
         raise ValueError(str(error)) from None
 
 
-def _check_http_url(url: str) -> str:
-    return check_url(url.strip(), ("http", "https"), "https://host/path")
+def minutes(*counts: int) -> list[timedelta]:
+    return [timedelta(minutes=count) for count in counts]
 
 
+Ladder = Annotated[Rungs, NoDecode]
 Zone = Annotated[Text, AfterValidator(_check_zone)]
-HttpUrl = Annotated[Text, AfterValidator(_check_http_url)]
 RedisUrl = Annotated[SecretStr, AfterValidator(_check_redis_url)]

@@ -8,9 +8,11 @@ from matins.settings import Settings
 from matins.store.entries import Entries
 from matins.store.fleet import Fleet
 from matins.store.inbox import Inbox
+from matins.store.incidents import Incidents
 from matins.store.jobs import Jobs
 from matins.store.keys import Keys
 from matins.store.leases import Leases
+from matins.store.memory import Memory
 from matins.store.messages import Messages
 from matins.store.pacing import Pacing
 from matins.store.runs import Runs
@@ -33,6 +35,8 @@ class Store:
         self.jobs = Jobs(scripts)
         self.runs = Runs(scripts)
         self.entries = Entries(scripts)
+        self.incidents = Incidents(scripts)
+        self.memory = Memory(scripts)
         self.inbox = Inbox(scripts)
         self.pacing = Pacing(scripts)
         self.leases = Leases(scripts)

@@ -1,18 +1,22 @@
 """Jobs in the store."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
+from matins.errors import InputError
 from matins.model import ids
 from matins.model.base import explain
 from matins.model.job import Definition, Job, JobState, Repeat
 from matins.model.queues import run_queue
 from matins.model.time import moment
 from matins.schedule.plan import Due, Gap, Plan
+from matins.schedule.timeline import timeline
 from matins.store.part import PAGE, Fields, Part, decoded, text
 
 
@@ -72,7 +76,7 @@ class Jobs(Part):
         for start in range(0, len(jobs), PAGE):
             self._call("add_jobs", jobs=[_encode(job) for job in jobs[start : start + PAGE]])
 
-    def update(self, old: StoredJob, new: NewJob, gap: Gap | None = None) -> bool:
+    def update(self, old: StoredJob, new: NewJob, gap: Gap | None = None, lift_hold: bool = False) -> bool:
         """False if the job was changed or fired since `old` was read."""
         answer = self._call(
             "update_job",
@@ -81,7 +85,12 @@ class Jobs(Part):
             expected_due=old.due,
             job_name=new.definition.name,
             gap=_encode_gap(old.id, gap),
+            lift_hold=lift_hold,
         )
+        if answer == -1:
+            raise InputError(
+                "That would make a cycle: the job would run after itself. Choose another job for --after."
+            )
         return bool(answer)
 
     def remove(self, id: str) -> None:
@@ -119,6 +128,10 @@ class Jobs(Part):
                 self._keys.names, b"[" + folded + b"\n", b"(" + folded + b"\v", 0, limit
             )
         return [text(member).rpartition("\n")[2] for member in members]
+
+    def followers(self, id: str) -> list[str]:
+        with self._redis() as redis:
+            return sorted(map(text, redis.smembers(self._keys.followers + id)))
 
     def some_names(self, limit: int = 1000) -> list[str]:
         with self._redis() as redis:
@@ -163,7 +176,7 @@ def why_unreadable(error: Exception) -> str:
 
 
 def _encode(job: NewJob) -> dict[str, Any]:
-    name = job.definition.name
+    name, after = job.definition.name, job.definition.after
     return {
         "id": job.id,
         "revision": ids.new_token(),
@@ -172,6 +185,7 @@ def _encode(job: NewJob) -> dict[str, Any]:
         "queue": run_queue(job.definition.pool),
         "state": job.state,
         "due": _encode_due(job.due),
+        "follows": {"id": after, "title": name, "overlap": job.definition.overlap} if after else None,
     }
 
 
@@ -197,7 +211,13 @@ def _stored(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJo
         definition = Definition.model_validate_json(encoded)
         zone = ZoneInfo(definition.timezone)
         times = {name: int(fields[name]) for name in ("created_at", "due", "last_run_at") if name in fields}
-        moments = {name: moment(at, zone) for name, at in times.items()}
+        moments: dict[str, datetime] = {name: moment(at, zone) for name, at in times.items()}
+        if int(fields.get("hold", 0)) > times.get("due", math.inf):  # the occurrences until then are skipped
+            resumes = timeline(definition.rule, definition.timezone).after(int(fields["hold"]) - 1)
+            moments |= {
+                "hold": moment(int(fields["hold"]), zone),
+                "due": moment(resumes or times["due"], zone),
+            }
         counts = {name: max(int(fields.get(name, 0)), 0) for name in ("failures", "undelivered", "dead")}
         outcome = {
             name: fields.get(name) for name in ("state", "last_status", "last_error", "last_delivery_error")
@@ -212,9 +232,10 @@ def _stored(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJo
                 "repeat": Repeat(times=definition.repeat, completed=int(fields.get("completed", 0))),
                 "created_at": moments["created_at"],
                 "next_run_at": moments.get("due"),
+                "held_until": moments.get("hold"),
                 "last_run_at": moments.get("last_run_at"),
             }
         )
         return StoredJob(definition, record, fields["revision"], times.get("due"))
-    except (ValueError, LookupError, OverflowError) as error:
+    except (InputError, ValueError, LookupError, OverflowError) as error:
         return UnreadableJob(id, fields.get("revision", ""), why_unreadable(error))

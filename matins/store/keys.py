@@ -21,6 +21,10 @@ class Keys:
         self.names = at + "names"  # zset, lexical: folded name, newline, job id
         self.due = at + "due"  # zset: scheduled job ids by when they fire
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
+        self.followers = at + "followers:"  # set: the jobs that run after a job
+        self.incidents = at + "incidents"  # hash: job id to its open incidents, as JSON
+        self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes
+        self.spent = at + "spent:"  # hash, expiring: a UTC day's tokens and cost, by job and in all
 
         self.run = at + "run:"  # hash
         self.history = at + "history"  # zset: run ids by creation
@@ -28,6 +32,8 @@ class Keys:
         self.line = at + "line:"  # list: a job's runs that go one after another; only the first is sent out
         self.kept = at + "kept:"  # list: a job's runs that nothing waits on, oldest first
         self.leases = at + "leases"  # zset: running run ids by when their lease ends
+        self.reruns = at + "reruns"  # zset: failed run ids by when their next attempt is due
+        self.input = at + "input:"  # string: the output that an unfinished run was handed, compressed
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far

@@ -36,6 +36,14 @@ class Messages(Part):
         ]
         return Survey(now, unconfirmed or None, backlogs)
 
+    def waiting(self, queue: str, after: int, until: int) -> list[str]:
+        """The oldest unclaimed ids of those that were confirmed in a span of time."""
+        with self._redis() as redis:
+            return [
+                text(id)
+                for id in redis.zrangebyscore(self._keys.published + queue, f"({after}", until, 0, 10_000)
+            ]
+
     def deliveries_waiting(self) -> bool:
         return any(backlog.queue == DELIVERIES for backlog in self.survey().backlogs)
 

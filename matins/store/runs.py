@@ -3,14 +3,16 @@
 from codecs import getincrementaldecoder
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from matins.errors import MatinsError
 from matins.model.entry import NewEntry
+from matins.model.incident import Incident
 from matins.model.job import Definition
-from matins.model.run import FAILED, Output, Result, Run, Trigger
+from matins.model.run import FAILED, Output, Result, Run, Session, Trigger
 from matins.model.silence import is_silent
 from matins.store.entries import encode_entries
+from matins.store.incidents import Health, Incidents, encode_incidents
 from matins.store.jobs import why_unreadable
 from matins.store.leases import Lease
 from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
@@ -22,6 +24,20 @@ class ClaimedRun:
     run: Run
     job: Definition | None
     problem: str | None = None  # why there is no job
+    input: str = ""  # the output of the run that this one follows
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What goes with a result."""
+
+    health: Health = field(default_factory=Health)
+    incidents: list[Incident] = field(default_factory=list)
+    entries: Sequence[NewEntry] = ()
+    retry: tuple[int, str] | None = None  # when, and which of the run's counters it spends
+    hold_until: int | None = None
+    pause: bool = False
+    delivery_error: str | None = None
 
 
 class Runs(Part):
@@ -40,39 +56,77 @@ class Runs(Part):
         )
         if not answer:
             return None
-        _, fields, definition = answer
+        fields, definition, handed = answer
         run = _run(lease.id, decoded(fields))
         if not definition:
             return ClaimedRun(lease, run, None, "The job was removed.")
         try:
-            return ClaimedRun(lease, run, Definition.model_validate_json(definition))
+            given = Output.model_validate_json(decompress(handed)).output if handed else ""
+            return ClaimedRun(lease, run, Definition.model_validate_json(definition), input=given)
         except ValueError as error:
             return ClaimedRun(lease, run, None, f"The job's record cannot be read: {why_unreadable(error)}")
 
-    def finish(
-        self, lease: Lease, result: Result, entries: Sequence[NewEntry], *, only_if_expired: bool = False
-    ) -> bool:
-        """False if the lease was taken back, in which case nothing is recorded."""
-        said = Output(output=result.output, stderr=result.stderr)
-        output = compress(said.model_dump_json()) if result.output or result.stderr else b""
-        encoded, messages = encode_entries(entries, first_blob=2)
+    def finish(self, lease: Lease, result: Result, ending: Ending, *, only_if_expired: bool = False) -> str:
+        """`recorded`; `refused` if the lease was taken back; or `outdated` if the job's incidents have changed."""
+        session = result.session or Session()
+        said = Output(output=result.output, stderr=result.stderr, transcript=session.steps)
+        blobs = [
+            compress(said.model_dump_json(exclude_defaults=True))
+            if said.output or said.stderr or said.transcript
+            else b"",
+            ending.health.encoded,
+            encode_incidents(ending.incidents),
+            compress(result.seen.model_dump_json()) if result.seen else b"",
+        ]
+        entries, messages = encode_entries(ending.entries, first_blob=len(blobs) + 1)
         fields = {
             "state": result.state,
             "exit_code": result.exit_code,
             "error": result.error,
+            "fault": result.fault,
             "silent": 1 if result.state == "ok" and is_silent(result.output) else None,
+            **{
+                name: getattr(session, name) or None
+                for name in ("model", "response_id", "session_id", "tool_calls")
+            },
         }
-        answer = self._call(
-            "finish_run",
-            [output, *messages],
-            id=lease.id,
-            token=lease.token,
-            only_if_expired=only_if_expired,
-            fields=fields,
-            failed=result.state in FAILED,
-            entries=encoded,
+        return text(
+            self._call(
+                "finish_run",
+                [*blobs, *messages],
+                id=lease.id,
+                token=lease.token,
+                only_if_expired=only_if_expired,
+                fields=fields,
+                failed=result.state in FAILED,
+                gated=result.gated,
+                entries=entries,
+                retry={"at": ending.retry[0], "counter": ending.retry[1]} if ending.retry else None,
+                hold_until=ending.hold_until,
+                pause=ending.pause,
+                delivery_error=ending.delivery_error,
+            )
         )
-        return bool(answer)
+
+    def finish_alone(self, lease: Lease, result: Result, *, only_if_expired: bool = False) -> None:
+        """For a run whose job cannot be read: there is nobody to tell, and no policy to apply."""
+        [fields] = self._hashes(self._keys.run, [lease.id])
+        health = Incidents(self._scripts).of(fields.get("job_id", ""))
+        self.finish(lease, result, Ending(health, health.incidents), only_if_expired=only_if_expired)
+
+    def act(self, lease: Lease, entries: Sequence[NewEntry] = ()) -> bool:
+        """Note that the run's agent is about to have an effect, and queue what it sends. False if it was taken back."""
+        encoded, messages = encode_entries(entries, first_blob=1)
+        return bool(self._call("act_in_run", messages, id=lease.id, token=lease.token, entries=encoded))
+
+    def release_reruns(self, limit: int) -> int | None:
+        """Queue the runs whose retry is due. Returns the time until the next, if there is one."""
+        wait = int(self._call("release_reruns", limit=limit))
+        return None if wait < 0 else wait
+
+    def seize(self, lease: Lease, length: int) -> bool:
+        """Take a run that waits for a retry, in order to finish it."""
+        return bool(self._call("seize_run", id=lease.id, token=lease.token, lease=length))
 
     def requeue(self, lease: Lease, *, only_if_expired: bool = False) -> bool:
         return bool(
@@ -138,6 +192,7 @@ class Runs(Part):
 
 
 def _run(id: str, fields: Fields) -> Run:
+    values = with_moments(fields, "scheduled_for", "started_at", "finished_at", "until", "retry_at")
     return Run.model_validate(
-        with_moments(fields, "scheduled_for", "started_at", "finished_at", "until") | {"id": id}
+        values | {"id": id, "cost": int(fields["micros"]) / 1e6 if "micros" in fields else None}
     )

@@ -23,7 +23,12 @@ _CHUNK = 1 << 16
 
 
 def run_process(
-    attempt: Attempt, command: Sequence[str], *, stdin: bytes = b"", output: Capture | None = None
+    attempt: Attempt,
+    command: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    output: Capture | None = None,
+    stderr: Capture | None = None,
 ) -> int:
     """Returns the exit code, negative for a signal. Raises StoppedError once the whole tree has been ended."""
     mark = new_token()
@@ -37,7 +42,10 @@ def run_process(
         process = stack.enter_context(_spawn(attempt, command, mark, stdin))
         assert process.stdout
         assert process.stderr
-        streams = {process.stdout.fileno(): output or attempt.output, process.stderr.fileno(): attempt.stderr}
+        streams = {
+            process.stdout.fileno(): output or attempt.output,
+            process.stderr.fileno(): stderr or attempt.stderr,
+        }
         try:
             guardian.watch(mark, process.pid)
             _supervise(attempt, process.pid, streams, woken)
@@ -58,7 +66,7 @@ def check_exit(attempt: Attempt, code: int, hint: str = "") -> None:
     if code < 0:
         cause = f"It was killed by signal {-code} ({signal.strsignal(-code)})."
     last_words = "\n".join(attempt.stderr.text().strip().splitlines()[-10:])[-1000:]
-    raise RunError("\n".join(filter(None, [cause, last_words, hint])), code)
+    raise RunError("\n".join(filter(None, [f"{cause} {hint}".strip(), last_words])), code)
 
 
 def existing_workdir(attempt: Attempt) -> Path:

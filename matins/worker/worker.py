@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from matins import context
 from matins.backend import Backend
 from matins.logs import log
 from matins.model.base import well_formed
 from matins.model.run import FAILED, Result
 from matins.model.time import format_duration, millis
+from matins.policy.conclude import conclude
 from matins.roles.consuming import let_finish
 from matins.roles.keeper import Keeper
 from matins.roles.lost import take_back
@@ -22,7 +22,7 @@ from matins.store.leases import Lease
 from matins.worker.attempt import Attempt, RunError, StoppedError
 from matins.worker.guardian import guardian
 from matins.worker.overruns import Overruns
-from matins.worker.runners import perform
+from matins.worker.perform import perform
 
 _HAND_BACK = 10.0  # seconds to end stopped runs and tell the store
 
@@ -54,13 +54,15 @@ class Worker:
             return None
         if claimed.job is None:
             result = Result("error", error=claimed.problem)
-            outage.outlast(lambda: self._runs.finish(lease, result, []), self._leaving)
+            outage.outlast(partial(self._runs.finish_alone, lease, result), self._leaving)
             return result
 
-        attempt = self._attempts[lease] = Attempt(self._backend, lease, claimed.run, claimed.job)
+        attempt = self._attempts[lease] = Attempt(
+            self._backend, lease, claimed.run, claimed.job, claimed.input
+        )
         self._keeper.hold(lease, on_refused=partial(attempt.stop, "taken back"))
         log.debug("run started", job_id=attempt.run.job_id, run_id=run_id, attempt=attempt.run.attempt)
-        work = partial(context._isolated, attempt.variables, partial(perform, attempt))
+        work = partial(perform, attempt)
         if attempt.job.inline:
             return self.overruns.fenced(attempt, work, partial(self._conclude, attempt))
         return self._conclude(attempt, work)
@@ -84,21 +86,25 @@ class Worker:
             # From here on, an outage costs only time: the result is kept until the store takes it.
             if result is None:
                 outage.outlast(partial(self._hand_back, attempt), self._leaving)
-            elif outage.outlast(partial(self._finish, attempt, result), self._leaving):
+            elif decision := outage.outlast(
+                partial(conclude, self._backend, attempt.lease, attempt.run, attempt.job, result),
+                self._leaving,
+            ):
                 say = log.warning if result.state in FAILED else log.info
                 took = round(time.monotonic() - attempt.started, 3)
-                say("run finished", state=result.state, **about, seconds=took, error=result.error)
+                say(
+                    "run to be retried" if decision.retry else "run finished",
+                    state=result.state,
+                    **about,
+                    seconds=took,
+                    error=result.error,
+                )
                 return result
             log.warning("run left unfinished", **about, reason=attempt.stop_reason or "taken back")
             return None
         finally:
             del self._attempts[attempt.lease]
             self._keeper.release(attempt.lease)
-
-    def _finish(self, attempt: Attempt, result: Result) -> bool:
-        self._backend.refresh()
-        entries = self._backend.composer.entries(attempt.job, attempt.run, result)
-        return self._runs.finish(attempt.lease, result, entries)
 
     def _hand_back(self, attempt: Attempt) -> None:
         if attempt.stop_reason == "shutdown":
@@ -132,7 +138,9 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
     try:
         result = work()
     except RunError as error:
-        result = Result("error", error=str(error), exit_code=error.exit_code)
+        result = Result(
+            "error", error=str(error), exit_code=error.exit_code, fault=error.fault, wait=error.wait
+        )
     except StoppedError as stopped:
         if stopped.reason not in ("timeout", "cancelled"):
             return None
@@ -143,4 +151,10 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
         attempt.stderr.write(traceback.format_exc().encode(errors="replace"))
         result = Result("error", error=f"The worker could not run it: {type(error).__name__}: {error}")
     cause_shown = result.error and attempt.masker.everything(well_formed(result.error))[:2000]
-    return replace(result, output=attempt.output.text(), stderr=attempt.stderr.text(), error=cause_shown)
+    return replace(
+        result,
+        output=attempt.output.text(),
+        stderr=attempt.stderr.text(),
+        error=cause_shown,
+        session=attempt.session,
+    )

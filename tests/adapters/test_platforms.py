@@ -98,3 +98,32 @@ def test_the_usual_variables_serve_where_the_file_is_silent(tmp_path, monkeypatc
     monkeypatch.setenv("MATRIX_HOMESERVER", "example.org")
     with pytest.raises(InputError, match="MATRIX_HOMESERVER: it is not a URL"):
         load_settings()
+
+
+@pytest.mark.parametrize("address", ["=?utf-8?q?x?=@example.org", "me@example.org:<=?utf-8?q?=0D=0AX:_1?=>"])
+def test_an_address_cannot_hide_a_header_in_an_encoded_word(world, address):
+    with pytest.raises(InputError, match="is not a target"):
+        world.add(deliver=f"email:{address}")
+
+
+def test_a_long_message_id_still_threads(world):
+    parent = f"<{'A' * 100}@example.org>"
+    with Smtp() as smtp:
+        world.configure(platforms=smtp.settings)
+        world.client.send(f"{smtp.target}:{parent}", "hello")
+    assert dict(smtp.requests[0].raw_items())["In-Reply-To"].strip() == parent
+
+
+def test_a_standing_notice_quotes_each_thread_only_its_own(world):
+    with Telegram() as telegram:
+        world.configure(platforms=telegram.settings)
+        for thread in (1, 2):
+            world.result(world.add("@yearly", deliver=f"telegram:5:{thread}", ladder=[]), f"secret{thread}")
+        world.attempts("transient")
+        world.tick("1h")
+        world.deliver()
+    assert [("secret1" in text, "secret2" in text) for text in telegram.shown] == [
+        (True, False),
+        (False, True),
+    ]
+    assert telegram.threads == [1, 2]

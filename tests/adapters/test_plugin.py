@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from matins import context
+from matins import InputError, context
 from matins.plugins import PermanentError, WaitError
 
 
@@ -76,5 +76,6 @@ def test_one_that_hangs_does_not_hold_its_lane(attempt):
 
 def test_one_that_cannot_be_loaded_is_named_and_breaks_no_other_target(world, receiver):
     world.backend.adapters._plugins = {"pager": EntryPoint("pager", "gone:Pager", "matins.adapters")}
-    assert "gone:Pager cannot be loaded" in world.backend.router.route(["pager:ops"]).refused["pager:ops"]
+    with pytest.raises(InputError, match="gone:Pager cannot be loaded"):
+        world.add(deliver="pager:ops")
     assert world.add(deliver=receiver.target).notices == []

@@ -147,3 +147,28 @@ def test_a_long_line_breaks_after_a_sentence_else_after_a_word():
 def test_an_emoji_stays_whole():
     family = "\U0001f468\u200d\U0001f469\u200d\U0001f467"
     assert texts(family * 3, 8) == [family] * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| a | b |\n|-|-|\n| `x|y` | IMPORTANT |",
+        "[IMPORTANT]: disk-full",
+        "```ERROR IMPORTANT\nx\n```",
+        ">" * 120 + " IMPORTANT",
+        '[a](https://e.org "IMPORTANT")',
+    ],
+)
+def test_text_that_markdown_would_drop_is_kept(text):
+    assert "IMPORTANT" in plain(parse(text))
+
+
+@settings(max_examples=300)
+@given(MARKDOWN)
+def test_every_word_that_was_written_is_rendered(text):
+    assert ("word" in plain(parse(text)) + html(parse(text))) == ("word" in text)
+
+
+@pytest.mark.parametrize("text", ["https://e.org/pkg/__init__.py", "5*3*2 = 30"])
+def test_urls_and_sums_keep_their_characters(text):
+    assert plain(parse(text)) == text

@@ -97,3 +97,16 @@ def test_with_nowhere_to_go_results_wait_in_their_origins_inbox(world):
 
     world.configure(platforms=PLATFORMS)
     assert world.client.job(job.id).problems == []
+
+
+def test_one_wrong_home_stops_no_other_and_can_be_replayed_once_mended(world, receiver):
+    homes = [f"{receiver.target}/a", f"{receiver.target}/b"]
+    world.configure(delivery={"home": homes, "failure_target": "local"})
+    job = world.add("@yearly", deliver="home")
+    world.configure(delivery={"home": [homes[0], "webhok:typo"], "failure_target": "local"})
+    world.result(job)
+    world.deliver()
+    world.configure(delivery={"home": homes})
+    world.client.redeliver_dead()
+    world.deliver()
+    assert [request.path for request in receiver.requests] == ["/hook/a", "/hook/b"]

@@ -19,10 +19,12 @@ pytestmark = [pytest.mark.servers, pytest.mark.timeout(600)]
 MARKDOWN = "# Grüße\n\n**bold** @room\n\n| a | b |\n|-|-|\n| 1 | 2 |"
 
 
-def from_conda_forge(name):
+def from_conda_forge(name, package=None):
     prefix = ROOT / ".cache" / name
     if not (prefix / "bin" / name).exists():
-        subprocess.run([sys.executable, "-m", "matins.store.embedded.fetch", prefix, name], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "matins.store.embedded.fetch", prefix, package or name], check=True
+        )
     return prefix / "bin" / name
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 from matins import InputError, MatinsError, NotFoundError
-from matins.model.run import Result
 from matins.store.leases import Lease
 from tests.support.world import LEASE, World
 
@@ -148,7 +147,7 @@ def test_a_runs_live_output_is_replaced_by_its_final_one(world):
     for _ in range(2):
         world.store.runs.append_output(claimed.lease, (0, "aé".encode()[:2]), (0, b""))
     assert world.client.output(run.id).output == "a"
-    world.store.runs.finish(claimed.lease, Result("ok", "aé!"), [])
+    world.finish(claimed, output="aé!")
     assert world.client.output(run.id).output == "aé!"
     assert not [key for key in world.dump() if key.startswith("live")]
 

@@ -12,6 +12,7 @@ from matins.errors import StoreUnavailableError
 from matins.model.ids import new_token
 from matins.model.run import Result
 from matins.model.time import DAY, instant, parse_duration
+from matins.policy.conclude import conclude
 from matins.settings import Settings
 from matins.store.leases import Lease
 from matins.worker.worker import Worker
@@ -80,6 +81,7 @@ class World:
             pass
         while self.store.entries.release_turns(500) == 0:
             pass
+        self.store.runs.release_reruns(500)
 
     def outage(self, span):
         """Time passes with no beat, and then one starts."""
@@ -95,9 +97,9 @@ class World:
         return None
 
     def finish(self, claimed, state="ok", output="done", **details):
-        result = Result(state, output, **details)
-        entries = self.backend.composer.entries(claimed.job, claimed.run, result)
-        return self.store.runs.finish(claimed.lease, result, entries)
+        return conclude(
+            self.backend, claimed.lease, claimed.run, claimed.job, Result(state, output, **details)
+        )
 
     def result(self, job, output="done", **details):
         """A manual run that ends with this output, without running anything."""
@@ -111,9 +113,9 @@ class World:
             message = self.broker.queues[queue].popleft()
             self.worker.execute(message.id, queue, message.stamp)
 
-    def run(self, **options):
-        """Add a job and really run it. Returns the run and its output."""
-        run = self.client.run(self.add(**options).id)
+    def run(self, job=None, **options):
+        """Really run a job, or a new one with these options. Returns the run and its output."""
+        run = self.client.run(job or self.add(**options))
         self.work()
         return self.client.get_run(run.id), self.client.output(run.id)
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 from matins.model.entry import RULE, Message
 
+ENVELOPE = -1  # the block that the envelope is
+
 # `verbatim` is a script's output, and `row` is a table's.
 Kind = Literal["text", "heading", "rule", "code", "row", "verbatim"]
 
@@ -40,7 +42,7 @@ class Line:
 
 def lines_of(message: Message) -> list[Line]:
     heading = [
-        Line((Span(text),), "rule" if text == RULE else "text", block=-1)
+        Line((Span(text),), "rule" if text == RULE else "text", block=ENVELOPE)
         for text in message.heading.rstrip("\n").split("\n")
         if text
     ]

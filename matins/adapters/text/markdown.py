@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -13,18 +15,40 @@ from matins.adapters.text.render import unstyled
 from matins.model.entry import RULE
 
 # HTML stays text. Images become links, so that nothing loads without a click.
-_PARSER = MarkdownIt("js-default", {"html": False})
+# Link definitions stay text too, since `[ERROR]: disk-full` reads as one. Finding bare URLs keeps their _ and *.
+_PARSER = MarkdownIt("js-default", {"html": False, "linkify": True}).disable("reference")
+if _PARSER.linkify:
+    _PARSER.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
+_SYNTAX = re.compile(r"&#?\w+;|<br ?/?>|^[\s>*+-]*(\d+[.)][\s>*+-]*)+", re.MULTILINE)
 # Any other scheme could be a mention, as tg://user is. A very long address could not fit a part.
 _LINK = re.compile(r"(https?://|mailto:)[\w%~.,;:/?#@!$&'()*+=-]{1,500}", re.ASCII | re.IGNORECASE)
 _DEEPEST, _WIDEST = 6, 40
 
 
+@lru_cache(maxsize=8)  # a message that is sent in parts asks again after each pause
 def parse(markdown: str) -> list[Line]:
+    """Nothing, if it is so long or so tangled that it had better go as plain text."""
+    if len(markdown) > 100_000 or markdown.count("[") > 3000:
+        return []
+    source, lines = re.split(r"\r\n?|\n", markdown), []
     try:
-        blocks = Node(_PARSER.parse(markdown)).children
-        return [line for number, node in enumerate(blocks) for line in _block(node, Line((), block=number))]
+        for number, node in enumerate(Node(_PARSER.parse(markdown)).children):
+            block, typed = list(_block(node, Line((), block=number))), source[slice(*node.map or (0, 0))]
+            # Markdown drops some text, such as a table's surplus cells. Such a block goes as it was written.
+            whole = _words(_SYNTAX.sub(" ", "\n".join(typed))) <= _words(" ".join(map(_all_of, block)))
+            lines += block if whole else [Line((Span(text),), "code", number) for text in typed]
     except RecursionError:
-        return []  # nested past all reason, so it is sent as plain text
+        return []
+    return lines
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text))
+
+
+def _all_of(line: Line) -> str:
+    pieces = (f"{span.text} {span.link} {unquote(span.link)}" for span in line.spans)
+    return " ".join([line.language, line.text, *pieces])
 
 
 def _block(node: Node, base: Line) -> Iterator[Line]:
@@ -76,8 +100,18 @@ def _table(table: Node, base: Line) -> Iterator[Line]:
 def _spans(node: Node, style: Span) -> Iterator[Span]:
     for child in node.children:
         match child.type:
-            case "text" | "code_inline":
-                yield replace(style, text=child.content, code=child.type == "code_inline")
+            case "text":
+                yield replace(style, text=re.sub("<br ?/?>", "\n", child.content))
+            case "code_inline":
+                yield replace(style, text=child.content, code=True)
+            case "em" | "strong" if child.previous_sibling and _ends_in_digit(
+                child.previous_sibling
+            ):  # 5*3*2
+                yield from (
+                    replace(style, text=child.markup),
+                    *_spans(child, style),
+                    replace(style, text=child.markup),
+                )
             case "softbreak" | "hardbreak":  # in a chat, a line break is meant
                 yield Span("\n")
             case "link" | "image":
@@ -98,10 +132,14 @@ def _spans(node: Node, style: Span) -> Iterator[Span]:
                 yield from _spans(child, replace(style, **{styled: True}) if styled else style)  # type: ignore[arg-type]
 
 
+def _ends_in_digit(node: Node) -> bool:
+    return node.type == "text" and node.content[-1:].isdigit()
+
+
 def _broken(spans: Iterator[Span]) -> list[tuple[Span, ...]]:
     lines: list[list[Span]] = [[]]
     for span in spans:
         for number, text in enumerate(span.text.split("\n")):
             lines += [[]] * (number > 0)
-            lines[-1] = [*lines[-1], replace(span, text=text)] if text else lines[-1]
+            lines[-1] += [replace(span, text=text)] if text else []
     return [tuple(line) for line in lines]

@@ -60,7 +60,11 @@ class CommonMark:
         return inner.replace(inner.strip(), self.marks[style] + inner.strip() + self.marks[style], 1)
 
     def link(self, address: str, label: str) -> str:
-        return label if label == address else f"[{label}]({address.replace('(', '%28').replace(')', '%29')})"
+        return (
+            label
+            if label.replace("\\", "") == address
+            else f"[{label}]({address.replace('(', '%28').replace(')', '%29')})"
+        )
 
 
 class DiscordMarks(CommonMark):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from unicodedata import category
 
-from matins.adapters.text.lines import Line, Span
+from matins.adapters.text.lines import ENVELOPE, Line, Span
 
 Fits = Callable[[Sequence[Line]], bool]
 
@@ -19,7 +19,8 @@ def split(lines: Iterable[Line], fits: Fits, limit: int) -> Iterator[list[Line]]
         count = _most(len(window), lambda count: fits(window[:count]))  # noqa: B023
         part = window[:count]
         if count < len(rest):
-            if count == 0 or not _fits_alone(rest[count], fits, limit):
+            only_envelope = all(line.block == ENVELOPE for line in part)
+            if only_envelope or not _fits_alone(rest[count], fits, limit):
                 # That line has to be broken in any case, so it starts in this part if there is room.
                 head, tail = _broken(rest[count], lambda head: fits([*part, head]), limit, must=not part)  # noqa: B023
                 if head:

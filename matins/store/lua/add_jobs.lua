@@ -1,5 +1,5 @@
 -- Stores new jobs. An id that exists is left as it is.
--- jobs: [{id, revision, definition, name?, queue, state, due?}]
+-- jobs: [{id, revision, definition, name?, queue, state, due?, follows?}]
 --@include jobs
 
 if not format then redis.call('SET', K.format, FORMAT) end
@@ -9,6 +9,7 @@ for _, job in ipairs(arg.jobs) do
     redis.call('ZADD', K.jobs, redis.call('INCR', K.sequence), job.id)
     set_name(job.id, nil, job.name)
     set_due(job.id, job.due)
+    if job.follows then set_follows(job.id, job.follows) end
   end
 end
 redis.call('PUBLISH', K.wake, '')

@@ -28,8 +28,14 @@ redis.call('ZADD', K.lane_leases, now + arg.lease, arg.lane)
 local claimed = {lane.entry, redis.call('HGETALL', K.entry .. lane.entry), redis.call('GET', K.message .. lane.entry) or '', 0, {}}
 local standing = read(K.entry .. lane.entry, 'standing').standing
 if standing then
-  local unheard = K.unheard .. standing
-  redis.call('HSET', key, 'covers', redis.call('ZRANGE', unheard, -1, -1, 'WITHSCORES')[2] or 0)
-  claimed[4], claimed[5] = redis.call('ZCARD', unheard), redis.call('ZRANGE', unheard, 0, 9)
+  -- One thread's results are never quoted in another, so each try is about the oldest entry's target alone.
+  local covered, target = {}, nil
+  for _, id in ipairs(redis.call('ZRANGE', K.unheard .. standing, 0, 999)) do
+    local its = read(K.entry .. id, 'target').target
+    target = target or its
+    if its == target then covered[#covered + 1] = id end
+  end
+  redis.call('HSET', key, 'covers', table.concat(covered, ' '))
+  claimed[4], claimed[5] = #covered, {unpack(covered, 1, math.min(#covered, 10))}
 end
 return answer(claimed)

@@ -27,7 +27,11 @@ local function fire(job, stored)
     -- The run can exist only if the store's clock has gone back.
     if completed < (job.times or math.huge) and not exists(K.run .. run.id) then
       local fields = {job_id = job.id, job_name = job.name, trigger = job.trigger, scheduled_for = run.at}
-      if blocks(job, previous_id) then
+      -- A job's last occurrence is tried even so, since no later one would tell of the failure.
+      if job.next and now < (tonumber(stored.hold) or 0) then
+        fields.state, fields.error = 'skipped', 'The job was held until a quota or budget came back.'
+        create_run(run.id, fields)
+      elseif blocks(job, previous_id) then
         fields.state, fields.error = 'skipped', 'Run ' .. previous_id .. ' had not finished.'
         create_run(run.id, fields)
       else
@@ -44,7 +48,7 @@ local function fire(job, stored)
 end
 
 for _, job in ipairs(arg.jobs) do
-  local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous')
+  local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous', 'hold')
   if stored.revision == job.revision and tonumber(stored.due) == job.due then fire(job, stored) end
 end
 return answer(recorded)

@@ -7,7 +7,9 @@
 
 local name = read(K.job .. arg.id, 'name').name
 local definition = redis.call('HGET', K.definitions, arg.id)
-redis.call('DEL', K.job .. arg.id)
+set_follows(arg.id, nil)
+redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
+redis.call('HDEL', K.incidents, arg.id)
 set_name(arg.id, name, nil)
 set_due(arg.id, nil)
 redis.call('HDEL', K.unreadable, arg.id)

@@ -69,7 +69,14 @@ local function give_up()
   leave_lane(id, arg.lane)
   count_on_job(entry.job_id, 'dead', 1)
   if about_job and arg.outcome ~= 'permanent' then now_unheard(id, arg.lane, entry.gates) end
-  for _, notice in ipairs(arg.if_dead) do create_entry(entry.run_id, notice) end
+  local dead_lanes = {}  -- where this run's own result has died, a notice would fare no better
+  for _, sibling in ipairs(#arg.if_dead > 0 and words(read(K.run .. entry.run_id, 'entries').entries) or {}) do
+    local other = read(K.entry .. sibling, 'lane', 'state')
+    if other.state == 'dead' and sibling ~= id then dead_lanes[other.lane] = true end
+  end
+  for _, notice in ipairs(arg.if_dead) do
+    if not dead_lanes[notice.lane] then create_entry(entry.run_id, notice) end
+  end
   return 'dead'
 end
 

@@ -1,60 +1,52 @@
-"""Builds a pydantic-ai model from `PROVIDER:MODEL` and the settings."""
+"""Builds a pydantic-ai model. Each is kept, so that runs share its connections."""
 
-import os
 from functools import lru_cache
+from typing import Any
 
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
+from pydantic_ai.providers import infer_provider_class
 
-from matins.settings.model import Agent
+from matins.worker.agent.choice import Candidate
 from matins.worker.attempt import RunError
-
-_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-
-
-def model_for(name: str | None, settings: Agent) -> Model:
-    name = name or settings.model
-    if not name:
-        raise RunError("No model is set. Give the job --model PROVIDER:MODEL, or set model under [agent].")
-    family = _family(name)
-    if family not in _KEY_VARIABLES:
-        try:
-            return infer_model(name)
-        except (UserError, ImportError, ValueError) as error:
-            raise RunError(f"Cannot use the model {name}: {error}") from None
-
-    # The configured server and key belong to the configured provider, and go to no other.
-    configured = settings.model is None or _family(settings.model) == family
-    base_url = settings.base_url if configured else None
-    key = settings.api_key.get_secret_value() if configured and settings.api_key else None
-    key = key or os.environ.get(_KEY_VARIABLES[family])
-    if not key and not base_url:
-        raise RunError(
-            f"There is no API key for {name}. Set {_KEY_VARIABLES[family]}, or api_key under [agent]."
-        )
-    return _build(name, base_url, key or "none")
-
-
-def _family(name: str) -> str:
-    return name.partition(":")[0].partition("-")[0]
 
 
 @lru_cache(maxsize=64)
-def _build(name: str, base_url: str | None, key: str) -> Model:
-    provider, _, model = name.partition(":")
-    # The SDKs' own retries stay off: one of them sleeps for as long as a server asks, even hours.
-    if provider == "anthropic":
-        from anthropic import AsyncAnthropic
-        from pydantic_ai.models.anthropic import AnthropicModel
-        from pydantic_ai.providers.anthropic import AnthropicProvider
+def build(candidate: Candidate) -> Model:
+    # The SDKs' own retries stay off. The run policy retries, and one SDK sleeps as long as it is asked to.
+    options: dict[str, Any] = {"api_key": candidate.key, "base_url": candidate.base_url, "max_retries": 0}
+    if candidate.provider == "anthropic":
+        return _anthropic(candidate, options)
+    if candidate.provider.startswith("openai") or candidate.base_url:
+        return _openai(candidate, options)
+    key: dict[str, Any] = {"api_key": candidate.key} if candidate.key else {}
+    try:
+        model = infer_model(str(candidate), lambda provider: infer_provider_class(provider)(**key))
+    except (UserError, ImportError, ValueError, TypeError) as error:
+        raise RunError(f"Cannot use the model {candidate}: {error}", fault="model") from None
+    if hasattr(client := getattr(model, "client", None), "max_retries"):
+        client.max_retries = 0  # type: ignore[union-attr]
+    return model
 
-        anthropic = AsyncAnthropic(api_key=key, base_url=base_url, max_retries=0)
-        return AnthropicModel(model, provider=AnthropicProvider(anthropic_client=anthropic))
 
+def _anthropic(candidate: Candidate, options: dict[str, Any]) -> Model:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = AsyncAnthropic(**options)
+    client.auth_token = None  # the SDK would add ANTHROPIC_AUTH_TOKEN, whichever server this is
+    return AnthropicModel(candidate.model, provider=AnthropicProvider(anthropic_client=client))
+
+
+def _openai(candidate: Candidate, options: dict[str, Any]) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    openai = OpenAIProvider(openai_client=AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0))
-    chat = provider == "openai-chat" or (provider == "openai" and base_url)
-    return OpenAIChatModel(model, provider=openai) if chat else OpenAIResponsesModel(model, provider=openai)
+    provider = OpenAIProvider(openai_client=AsyncOpenAI(**options))
+    if candidate.provider == "openai-responses" or (
+        candidate.provider == "openai" and not candidate.base_url
+    ):
+        return OpenAIResponsesModel(candidate.model, provider=provider)
+    return OpenAIChatModel(candidate.model, provider=provider)

@@ -1,45 +1,81 @@
 """One agent session: a fresh one for every run."""
 
-from zoneinfo import ZoneInfo
+from contextlib import ExitStack
+from typing import cast
 
-from pydantic_ai import Agent
-from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UnexpectedModelBehavior
+import pydantic_ai
+from pydantic_ai import Agent, exceptions
+from pydantic_ai.models import Model
+from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import UsageLimits
 
-from matins.model.run import Result
-from matins.worker.agent.event_loop import await_for
-from matins.worker.agent.models import model_for
-from matins.worker.attempt import Attempt, RunError
+from matins.model.ids import new_token
+from matins.worker.agent.bridge import Bridge
+from matins.worker.agent.briefing import Briefing
+from matins.worker.agent.choice import Candidate
+from matins.worker.agent.faults import as_failure
+from matins.worker.agent.metered import Metered
+from matins.worker.agent.tools import toolsets_for
+from matins.worker.agent.transcript import Transcript
+from matins.worker.attempt import EMPTY_REPLY, Attempt, RunError
 
-_EMPTY = "The model's reply was empty. To say nothing on purpose, it must reply [SILENT]."
+pydantic_ai.BANNER_ENABLED = False
 
 
-def ask(attempt: Attempt, prompt: str) -> Result:
-    model = model_for(attempt.job.model, attempt.backend.settings.agent)
-    agent = Agent(model, instructions=_instructions(attempt), retries=0)
-    try:
-        answer = await_for(attempt, lambda: agent.run(prompt))
-    except ModelHTTPError as error:
-        raise RunError(
-            f"The model {error.model_name} answered HTTP {error.status_code}: {error.body}"
-        ) from None
-    except UnexpectedModelBehavior as error:
-        raise RunError(f"The model's reply was empty or unusable: {error.message}") from None
-    except AgentRunError as error:
-        raise RunError(f"The model {model.model_name} at {model.base_url} failed: {error}") from None
-    if not answer.output.strip():
-        raise RunError(_EMPTY)
-    attempt.output.write(answer.output.encode(errors="replace"))
-    return Result(
-        "ok", markdown=True, response_id=answer.response.provider_response_id, session_id=answer.run_id
+def ask(attempt: Attempt, candidates: list[Candidate], briefing: Briefing) -> None:
+    job, settings, bridge = attempt.job, attempt.backend.settings.agent, Bridge(attempt)
+    attempt.session.session_id = new_token()
+    attempt.masker = attempt.masker.including(each.key for each in candidates if each.key)
+    limits = UsageLimits(
+        request_limit=job.max_turns or settings.max_turns,
+        total_tokens_limit=job.max_tokens or settings.max_tokens,
     )
+    with ExitStack() as cleanup:
+        toolsets = toolsets_for(attempt, bridge, briefing, cleanup)
+        instructions, request = briefing.instructions(), briefing.request()
+        agent = Agent(
+            _model(attempt, bridge, candidates, Transcript(attempt, instructions)),
+            instructions=instructions,
+            toolsets=toolsets,
+            retries={"tools": 3, "output": 0},
+            model_settings=_effort(attempt),
+        )
+        try:
+            reply = bridge.run(lambda: agent.run(request, usage_limits=limits)).output
+        except (exceptions.ModelEmptyResponseError, exceptions.OutputRetriesExceeded):
+            raise RunError(EMPTY_REPLY, fault="model") from None
+        except exceptions.FallbackExceptionGroup as group:
+            raise as_failure(group.exceptions) from None
+        except exceptions.ModelAPIError as error:
+            raise as_failure([error]) from None
+        except exceptions.UsageLimitExceeded as error:
+            raise RunError(
+                f"The agent reached a limit: {error.message.split('. ')[0]}. Raise --max-turns or --max-tokens."
+            ) from None
+        except exceptions.AgentRunError as error:
+            raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
+    if not reply.strip():
+        raise RunError(EMPTY_REPLY, fault="model")
+    attempt.output.write(attempt.masker.values(reply).encode(errors="replace"))
 
 
-def _instructions(attempt: Attempt) -> str:
-    run, job = attempt.run, attempt.job
-    now = (run.started_at or run.scheduled_for).astimezone(ZoneInfo(job.timezone))
-    return (
-        f"You are running unattended as the scheduled job {job.name or run.job_id!r} ({job.schedule}). "
-        f"It is {now:%A %Y-%m-%d %H:%M} in {job.timezone}. Nobody can answer questions. "
-        "Your final reply is delivered to the job's owner as it is. "
-        "If there is nothing worth reporting, reply with exactly [SILENT] and nothing else."
-    )
+def _model(attempt: Attempt, bridge: Bridge, candidates: list[Candidate], transcript: Transcript) -> Model:
+    models, refusals = [], []
+    for candidate in candidates:
+        try:
+            models.append(Metered(candidate, attempt, bridge, transcript))
+        except RunError as error:
+            refusals.append(error)
+    if not models:
+        raise refusals[0]
+    return FallbackModel(*models) if len(models) > 1 else models[0]
+
+
+def _effort(attempt: Attempt) -> ModelSettings:
+    effort = attempt.job.reasoning_effort or attempt.backend.settings.agent.reasoning_effort
+    if effort is None:
+        return {}
+    # pydantic-ai drops its own setting for a model that it does not know, as most on a compatible server are.
+    both = {"thinking": False if effort == "none" else effort, "openai_reasoning_effort": effort}
+    return cast(ModelSettings, both)

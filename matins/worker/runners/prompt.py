@@ -1,23 +1,34 @@
-"""A prompt for an agent, perhaps after a script that gathers its input."""
+"""A prompt for an agent. Everything that can stop it comes before the model is called."""
 
-from matins.model.run import MAX_OUTPUT, Result
-from matins.worker.attempt import Attempt, RunError
-from matins.worker.capture import Capture
-from matins.worker.runners.shell import run_script
+from matins.model.run import Result
+from matins.worker.agent import gates
+from matins.worker.agent.briefing import Briefing
+from matins.worker.agent.choice import candidates
+from matins.worker.agent.outside import ask_outside, outside_command
+from matins.worker.attempt import Attempt
 
 
 def run_prompt(attempt: Attempt, prompt: str) -> Result:
-    if script := attempt.job.script:
-        gathered = Capture(MAX_OUTPUT, attempt.masker.secrets)
-        try:
-            run_script(attempt, script, gathered)
-        except RunError:
-            attempt.output.write(gathered.text().encode())
-            raise
-        if not gathered.text().strip():
-            return Result("ok", exit_code=0)
-        prompt = f"{prompt}\n\nThe job's script printed this:\n\n{gathered.text()}"
+    job = attempt.job
+    command = outside_command(job, attempt.backend.settings.agent)
+    models = [] if command else candidates(job, attempt.backend.settings.agent, attempt.variables)
+    briefing = Briefing(attempt, prompt)
 
-    from matins.worker.agent.session import ask  # seconds to import, which a worker of scripts is spared
+    seen = None
+    if job.monitor_script or job.monitor_url:
+        if (change := gates.monitored_change(attempt)) is None:
+            return Result("ok", gated=True)
+        seen, report = change
+        briefing.add("What the monitor saw", report)
+    if job.script:
+        if (gathered := gates.gathered(attempt, job.script)) is None:
+            return Result("ok", exit_code=0, gated=True, seen=seen)
+        briefing.add("What the job's script printed", gathered)
 
-    return ask(attempt, prompt)
+    if command:
+        ask_outside(attempt, command, briefing)
+    else:
+        from matins.worker.agent.session import ask  # seconds to import, which a worker of scripts is spared
+
+        ask(attempt, models, briefing)
+    return Result("ok", markdown=True, seen=seen)

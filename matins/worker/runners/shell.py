@@ -3,19 +3,19 @@
 import os
 import shlex
 import stat
-import sys
 from pathlib import Path
 
 from matins.worker.attempt import Attempt, RunError
 from matins.worker.capture import Capture
 from matins.worker.environment import script_path
+from matins.worker.interpreter import python_for, under
 from matins.worker.process import check_exit, run_process
 
 
 def run_command(attempt: Attempt, command: str) -> None:
     # As in cron: sh, unless the job itself names a shell.
     shell = attempt.job.env.get("SHELL") or "/bin/sh"
-    check_exit(attempt, run_process(attempt, [shell, "-c", command]))
+    check_exit(attempt, run_process(attempt, [shell, "-c", command], stdin=attempt.input.encode()))
 
 
 def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> None:
@@ -29,25 +29,21 @@ def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> 
         raise RunError(
             f"Cannot read the script {path} on worker {attempt.run.worker}: {error.strerror}."
         ) from None
-    command = _command(path, first_line)
-    if (
-        path.suffix.lower() != ".py"
-        and first_line.endswith(b"\r\n")
-        and Path(command[-2:][0]).name.endswith("sh")
-    ):
+    python = path.suffix.lower() == ".py"
+    # Unbuffered, so that a timeout loses nothing that it printed.
+    command = [python_for(attempt), "-u", str(path)] if python else _command(path, first_line)
+    if not python and first_line.endswith(b"\r\n") and Path(command[-2:][0]).name.endswith("sh"):
         # A shell would take each carriage return as part of a word, and might not even fail.
         raise RunError(
             f"The script {path} has Windows line endings, which a shell misreads. Save it with LF."
         )
-    check_exit(attempt, run_process(attempt, command, output=output))
+    code = run_process(attempt, command, stdin=attempt.input.encode(), output=output)
+    check_exit(attempt, code, under(attempt) if python else "")
 
 
 def _command(path: Path, first_line: bytes) -> list[str]:
-    suffix = path.suffix.lower()
-    if suffix in (".sh", ".bash"):
+    if path.suffix.lower() in (".sh", ".bash"):
         return ["bash", str(path)]
-    if suffix == ".py":
-        return [sys.executable, "-u", str(path)]  # unbuffered, so that a timeout loses nothing it printed
     if first_line.startswith(b"#!"):
         return [*shlex.split(os.fsdecode(first_line[2:])), str(path)]
     if os.access(path, os.X_OK):

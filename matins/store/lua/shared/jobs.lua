@@ -17,3 +17,17 @@ local function set_name(id, old, new)
     redis.call('HDEL', K.job .. id, 'name')
   end
 end
+
+-- A follower's runs are made inside a script, which reads no definition, so its hash says what that needs.
+-- follows: {id, title?, overlap}, or nil.
+local function set_follows(id, follows)
+  local old = read(K.job .. id, 'follows').follows
+  if old then
+    redis.call('SREM', K.followers .. old, id)
+    redis.call('HDEL', K.job .. id, 'follows', 'title', 'overlap')
+  end
+  if follows then
+    redis.call('SADD', K.followers .. follows.id, id)
+    write(K.job .. id, {follows = follows.id, title = follows.title, overlap = follows.overlap})
+  end
+end

@@ -9,10 +9,12 @@ local function lane_head(lane) return redis.call('ZRANGE', K.lane_entries .. lan
 local function next_turn(lane)
   local head = lane_head(lane)
   if not head then return nil end
-  local state = read(K.lane .. lane, 'flush', 'hold')
+  local state = read(K.lane .. lane, 'flush', 'hold', 'parent')
+  -- A standing notice goes to its parent lane's chat, so a wait there holds it too.
+  local hold = tonumber(state.parent and read(K.lane .. state.parent, 'hold').hold) or 0
   -- An entry with no turn left ran out of rungs behind others, and is owed one try of its own.
   local at_once = state.flush or not redis.call('ZSCORE', K.lane_turns .. lane, head)
-  return math.max(at_once and 0 or lowest_score(K.lane_turns .. lane), tonumber(state.hold) or 0)
+  return math.max(at_once and 0 or lowest_score(K.lane_turns .. lane), tonumber(state.hold) or 0, hold)
 end
 
 -- Without these bounds, many lanes to one endpoint that hangs would take every sending thread.

@@ -31,7 +31,7 @@ local function dispatch_run(id)
 end
 
 local function queue_run(id, fields, in_line)
-  fields.state = 'queued'
+  fields.state, fields.in_line = 'queued', in_line and 1 or nil
   create_run(id, fields)
   if not in_line or redis.call('RPUSH', K.line .. fields.job_id, id) == 1 then dispatch_run(id) end
 end
@@ -57,6 +57,12 @@ local function release_run(id)
   redis.call('DEL', K.live_output .. id, K.live_stderr .. id)
 end
 
+local function end_run(id, job_id)
+  redis.call('HSET', K.run .. id, 'finished_at', now)
+  redis.call('DEL', K.input .. id)
+  if (tonumber(read(K.run .. id, 'undelivered').undelivered) or 0) == 0 then keep_run(id, job_id) end
+end
+
 -- A queued run ends here. A running one is asked to stop, and its worker records the end.
 local function cancel_run(id, reason)
   local run = read(K.run .. id, 'state', 'job_id', 'queue')
@@ -64,10 +70,12 @@ local function cancel_run(id, reason)
     redis.call('HSETNX', K.run .. id, 'cancel', reason)
     redis.call('SADD', K.cancelling, id)
   elseif run.state == 'queued' then
-    write(K.run .. id, {state = 'cancelled', error = reason, finished_at = now})
+    write(K.run .. id, {state = 'cancelled', error = reason})
+    redis.call('HDEL', K.run .. id, 'retry_at')
+    redis.call('ZREM', K.reruns, id)
     if run.queue then forget_message(run.queue, id) end
     leave_line(id, run.job_id)
-    keep_run(id, run.job_id)
+    end_run(id, run.job_id)
   end
 end
 

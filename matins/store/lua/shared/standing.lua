@@ -18,7 +18,7 @@ local function now_unheard(id, lane, gates)
   redis.call('ZADD', K.unheard .. lane, redis.call('INCR', K.sequence), id)
   if redis.call('ZADD', K.lane_entries .. notice, 0, notice) == 1 then
     write(K.entry .. notice, {standing = lane, state = 'pending'})
-    write(K.lane .. notice, {gates = gates})
+    write(K.lane .. notice, {gates = gates, parent = lane})
     schedule_notice(lane, now + NOTICE_EVERY)
   end
 end
@@ -43,7 +43,7 @@ end
 
 local function settle_notice(lane, sent, covers, wait)
   local notice = notice_of(lane)
-  if sent then redis.call('ZREMRANGEBYSCORE', K.unheard .. lane, '-inf', covers) end
+  if sent and covers ~= '' then redis.call('ZREM', K.unheard .. lane, unpack(words(covers))) end
   redis.call('HDEL', K.entry .. notice, 'parts')
   redis.call('HDEL', K.lane .. notice, 'flush')
   redis.call('ZADD', K.lane_turns .. notice, sent and now or now + (wait or NOTICE_EVERY), notice)

@@ -1,0 +1,65 @@
+"""Opens an incident for a run that no worker takes. The run stays queued."""
+
+from collections.abc import Iterator
+
+from matins.backend import Backend
+from matins.beat.watch import Watch
+from matins.logs import log
+from matins.model.job import DEFAULT_POOL
+from matins.model.queues import DELIVERIES, pool_of
+from matins.model.time import millis, roughly
+from matins.policy.conclude import report_stall
+from matins.store.jobs import StoredJob
+
+BATCH = 20
+
+
+class Stalls:
+    def __init__(self, backend: Backend, watch: Watch) -> None:
+        self._backend, self._watch = backend, watch
+        self._lease = millis(backend.settings.worker.lease)
+        self._looked_until: dict[str, int] = {}  # by queue: each waiting run is looked at only now and then
+        self._since = 0
+        self._pending: Iterator[tuple[str, str]] | None = None
+
+    def step(self) -> int | None:
+        if self._watch.unbroken_for < self._lease:  # the workers get as long to show themselves
+            return None
+        pending, self._pending = self._pending or self._stalled(), None
+        for _ in range(BATCH):
+            if (found := next(pending, None)) is None:
+                return self._lease
+            self._report(*found)
+        self._pending = pending
+        return 0
+
+    def _stalled(self) -> Iterator[tuple[str, str]]:
+        store, policy = self._backend.store, self._backend.settings.policy
+        survey = store.messages.survey()
+        if survey.now - self._since > millis(policy.cooldown) // 20:
+            self._since, self._looked_until = survey.now, {}
+        backlogs = [each for each in survey.backlogs if each.queue != DELIVERIES]
+        served = {pool for role in store.fleet.roles() for pool in role.pools} if backlogs else set()
+        for backlog in backlogs:
+            pool, limit = pool_of(backlog.queue), millis(policy.longest_wait)
+            cause = (
+                f"Its run has waited over {roughly(limit)} for a worker of the pool {pool!r}. Add workers."
+            )
+            if pool not in served:
+                limit = min(limit, 4 * self._lease)  # long enough for a worker to restart
+                option = "" if pool == DEFAULT_POOL else f" --pool {pool}"
+                cause = f"No worker serves the pool {pool!r}. Start one with `matins worker{option}`."
+            after, until = self._looked_until.get(backlog.queue, 0), survey.now - limit
+            yield from ((run_id, cause) for run_id in store.messages.waiting(backlog.queue, after, until))
+            self._looked_until[backlog.queue] = max(after, until)
+
+    def _report(self, run_id: str, cause: str) -> None:
+        store = self._backend.store
+        run = store.runs.get(run_id)
+        stored = store.jobs.get(run.job_id) if run else None
+        if (
+            run
+            and isinstance(stored, StoredJob)
+            and report_stall(self._backend, run, stored.definition, cause)
+        ):
+            log.warning("run stalled", job_id=run.job_id, run_id=run.id, cause=cause)

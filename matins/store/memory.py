@@ -1,0 +1,62 @@
+"""What a job remembers from run to run, and what its agents have spent."""
+
+from dataclasses import dataclass
+
+from matins.model.run import Output, Seen
+from matins.model.time import DAY
+from matins.store.leases import Lease
+from matins.store.part import Part, decompress, text
+
+_MICROS = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    tokens: int
+    cost: float
+
+
+class Memory(Part):
+    def answer(self, job_id: str) -> str | None:
+        """The job's last good output that was not silent."""
+        value = self._get(job_id, "answer")
+        return Output.model_validate_json(decompress(value)).output if value else None
+
+    def seen(self, job_id: str) -> Seen | None:
+        value = self._get(job_id, "seen")
+        return Seen.model_validate_json(decompress(value)) if value else None
+
+    def recall(self, job_id: str, kind: str) -> dict[str, str]:
+        """Everything of one kind, such as the job's notes."""
+        with self._redis() as redis:
+            found = redis.hscan_iter(self._keys.memory + job_id, match=f"{kind}:*", count=200)
+            return dict(sorted((text(name).partition(":")[2], text(value)) for name, value in found))
+
+    def remember(self, job_id: str, kind: str, name: str, value: str) -> None:
+        """An empty value forgets."""
+        self._call("remember", job_id=job_id, name=f"{kind}:{name}", value=value)
+
+    def spent_today(self, job_id: str) -> tuple[Spent, Spent, int]:
+        """The job's and everyone's, and the time until the day ends. A day is UTC's."""
+        now = int(self._call("now"))
+        with self._redis() as redis:
+            names = [f"{who}{what}" for who in (f"{job_id}:", "") for what in ("tokens", "cost")]
+            counts = [int(each or 0) for each in redis.hmget(f"{self._keys.spent}{now // DAY}", names)]
+        return Spent(counts[0], counts[1] / _MICROS), Spent(counts[2], counts[3] / _MICROS), DAY - now % DAY
+
+    def charge(self, lease: Lease, call: int, tokens: tuple[int, int], cost: float | None) -> None:
+        """Count one model call: its input and output tokens, and its price if that is known."""
+        micros = None if cost is None else round(cost * _MICROS)
+        self._call(
+            "charge_run",
+            id=lease.id,
+            call=f"{lease.token} {call}",
+            input=tokens[0],
+            output=tokens[1],
+            cost=micros,
+        )
+
+    def _get(self, job_id: str, name: str) -> bytes | None:
+        with self._redis() as redis:
+            value: bytes | None = redis.hget(self._keys.memory + job_id, name)
+        return value

@@ -1,0 +1,79 @@
+"""Which models a run may use, and with which key. This needs none of the agent libraries."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from matins.model.job import Definition
+from matins.settings.agent import Agent
+from matins.worker.attempt import RunError
+
+_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    provider: str
+    model: str
+    base_url: str | None = None
+    key: str | None = field(default=None, repr=False)  # None leaves it to pydantic-ai's own provider
+
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.model}"
+
+
+def candidates(job: Definition, settings: Agent, variables: Mapping[str, str]) -> list[Candidate]:
+    """In the order to try them. A pinned job has one, whatever happens."""
+    names = (
+        [_pinned_name(job, settings)] if job.pinned else [*filter(None, [settings.model]), *settings.fallback]
+    )
+    if not names:
+        raise RunError("No model is set. Give the job --model PROVIDER:MODEL, or set model under [agent].")
+    usable, refusals = [], []
+    for name in names:
+        try:
+            usable.append(_candidate(name, job, settings, variables))
+        except RunError as error:
+            refusals.append(error)
+    if not usable:
+        raise refusals[0]
+    return usable
+
+
+def _pinned_name(job: Definition, settings: Agent) -> str:
+    default_provider, _, default_model = (settings.model or "").partition(":")
+    provider = job.provider or default_provider or "openai"
+    if job.model:
+        whole = ":" in job.model and (not job.provider or job.model.startswith(f"{job.provider}:"))
+        return job.model if whole else f"{provider}:{job.model}"
+    if not default_model or _family(provider) != _family(default_provider):
+        raise RunError(f"The job names no model of {provider}. Give it --model.", fault="model")
+    return f"{provider}:{default_model}"
+
+
+def _candidate(name: str, job: Definition, settings: Agent, variables: Mapping[str, str]) -> Candidate:
+    provider, _, model = name.partition(":")
+    if not model:
+        raise RunError(f"The model {name} needs its provider in front, as in openai:{name}.", fault="model")
+    own_key = None
+    if job.api_key_env and not (own_key := variables.get(job.api_key_env) or os.environ.get(job.api_key_env)):
+        raise RunError(f"The job's key variable {job.api_key_env} is not set on the worker.", fault="model")
+    if job.base_url:  # no key goes to a job's own server but the one that the job names
+        return Candidate(provider, model, job.base_url, own_key or "none")
+
+    # The configured server and key belong to the configured provider, and go to no other.
+    family = _family(provider)
+    configured = family == _family(settings.model or "openai")
+    base_url = settings.base_url if configured else None
+    key = own_key or (settings.api_key.get_secret_value() if configured and settings.api_key else None)
+    if variable := _KEY_VARIABLES.get(family):
+        key = key or os.environ.get(variable)
+        if not key and not base_url:
+            raise RunError(
+                f"There is no API key for {name}. Set {variable}, or api_key under [agent].", fault="model"
+            )
+    return Candidate(provider, model, base_url, key or ("none" if base_url else None))
+
+
+def _family(name: str) -> str:
+    return name.partition(":")[0].partition("-")[0]
