@@ -1,23 +1,18 @@
 """Adding, reading and changing jobs."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from matins.client.base import ClientBase
+from matins.client.changes import plan_change
 from matins.client.definitions import Definer
 from matins.errors import InputError, MatinsError
 from matins.model.ids import new_job_id
-from matins.model.job import PINS, Definition, Job, JobState
-from matins.model.rule import ManualRule
+from matins.model.job import Job
 from matins.policy.conclude import drop_reruns
-from matins.schedule.plan import Due, Gap, gap_between, jittered, next_due
-from matins.schedule.timeline import timeline
+from matins.schedule.plan import next_due
 from matins.store.jobs import NewJob, StoredJob
 from matins.store.part import PAGE
-
-_LIFTS_HOLD = (*PINS, "daily_budget", "daily_tokens")
-
-_Change = tuple[NewJob, Gap | None, list[str]]
 
 
 class JobMethods(ClientBase):
@@ -59,14 +54,16 @@ class JobMethods(ClientBase):
     def edit(self, job: str, **changes: Any) -> Job:
         """Change `add`'s options; None resets one. A new schedule counts from now, and fires nothing."""
         pausing = _paused(changes)
-
-        def change(old: StoredJob, now: int) -> _Change:
-            definer = self._definer(now)
-            definition = definer.edited(old.definition, changes)
-            new, gap, notices = _rescheduled(old, definition, pausing, now)
-            return new, gap, definer.notices + notices
-
-        return self._update(job, change)
+        # Compare-and-set: a beat or another editor may get in between, and then we read again.
+        for _ in range(100):
+            old, now = self._stored(job), self._now()
+            job, definer = old.id, self._definer(now)
+            change = plan_change(old, definer.edited(old.definition, changes), pausing, now)
+            if self._backend.store.jobs.update(old, change.job, change.gap, change.lifts_hold):
+                if change.drops_reruns:
+                    drop_reruns(self._backend, job, change.job.definition)
+                return self.job(job).model_copy(update={"notices": definer.notices + change.notices})
+        raise MatinsError(f"Job {job} keeps being changed by someone else. Try again.")
 
     def pause(self, job: str) -> Job:
         """Stop firing. Runs that are queued or running go on."""
@@ -95,62 +92,9 @@ class JobMethods(ClientBase):
         due = None if paused else next_due(id, definition, now)
         return NewJob(id, definition, "paused" if paused else "scheduled", due), definer.notices
 
-    def _update(self, job: str, change: Callable[[StoredJob, int], _Change]) -> Job:
-        # Compare-and-set: a beat or another editor may get in between, and then we read again.
-        for _ in range(100):
-            old = self._stored(job)
-            job = old.id
-            new, gap, notices = change(old, self._now())
-            rescheduled = (
-                new.definition.rule != old.definition.rule
-                or new.definition.timezone != old.definition.timezone
-            )
-            paused, resumed = (
-                (new.state == "paused" != old.record.state),
-                (old.record.state == "paused" != new.state),
-            )
-            mended = any(
-                getattr(new.definition, name) != getattr(old.definition, name) for name in _LIFTS_HOLD
-            )
-            if self._backend.store.jobs.update(old, new, gap, rescheduled or resumed or mended):
-                if rescheduled or paused:
-                    drop_reruns(self._backend, old.id, new.definition)
-                return self.job(job).model_copy(update={"notices": notices})
-        raise MatinsError(f"Job {job} keeps being changed by someone else. Try again.")
-
 
 def _paused(options: dict[str, Any]) -> bool | None:
     paused = options.pop("paused", None)
     if paused is not None and not isinstance(paused, bool):
         raise InputError("paused: it should be true or false")
     return paused
-
-
-def _rescheduled(old: StoredJob, job: Definition, pausing: bool | None, now: int) -> _Change:
-    """The job's state and next time after a change, and any overdue occurrences that the change drops."""
-    was = old.definition
-    paused = old.record.state == "paused" if pausing is None else pausing
-    spent = job.repeat is not None and old.record.repeat.completed >= job.repeat
-    same_times = (job.rule, job.timezone) == (was.rule, was.timezone)
-    due: Due | None = None
-    gap = None
-    if old.due is not None and same_times and not paused and not spent:
-        due = jittered(old.id, job, old.due)
-    else:
-        due = None if spent else next_due(old.id, job, now)
-        if old.due is not None:
-            reason = f"The job was {'paused' if paused else 'edited'} before a beat fired it."
-            gap = gap_between(timeline(was.rule, was.timezone), old.due, now, reason)
-
-    # A paused job stays paused even with nothing left to fire, or a later edit would start it unasked.
-    alive = due is not None or isinstance(job.rule, ManualRule)
-    stays_paused = paused and (alive or old.record.state == "paused")
-    state: JobState = "paused" if stays_paused else "scheduled" if alive else "completed"
-    notices = []
-    if state == "completed" and (pausing is not None or not same_times or old.record.state != "completed"):
-        cause, fix = ("repeat count is used up", "--repeat") if spent else ("time has passed", "--schedule")
-        notices.append(
-            f"The job is completed: its {cause}. Run it now with `matins run {old.id}`, "
-            f"or change that with `matins edit {old.id} {fix} …`."
-        )
-    return NewJob(old.id, job, state, due if state == "scheduled" else None), gap, notices

@@ -1,0 +1,196 @@
+"""Any interleaving of edits, fires, claims, expiries, finishes and repeated calls, against a small model."""
+
+from collections import Counter
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from matins.beat.republishing import Republishing
+from matins.beat.rescue import Rescue
+from matins.model.time import MINUTE, instant
+from tests.store.test_retention import PERMANENT_KEYS, prune
+from tests.support.world import LEASE, World
+
+HOOK = "webhook:http://127.0.0.1:9/hook"
+ANY = st.integers(0, 50)
+
+
+class Expected:
+    """The reference for one job: which occurrences it has had."""
+
+    def __init__(self, job, period, now):
+        self.id, self.overlap, self.paused = job.id, job.overlap, False
+        self.period, self.since, self.occurrences = period, now, []
+
+    def pass_time(self, before, now):
+        first = self.since + ((before - self.since) // self.period + 1) * self.period
+        self.occurrences += [] if self.paused else range(first, now + 1, self.period)
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, redis, home):
+        super().__init__()
+        self.world = World(redis, home)
+        self.world.configure(store={"keep_runs": 10_000}, delivery={"per_endpoint": 2, "ladder": ["1m"]})
+        self.jobs, self.claims, self.sends = [], [], []
+        self.results = Counter()  # by run: the results that the store took
+        self.ended = {}  # by run: the state that it was first seen to end in
+        self.arrived = Counter()
+
+    def pick(self, items, number):
+        return items[number % len(items)]
+
+    @precondition(lambda self: len(self.jobs) < 3)
+    @rule(
+        minutes=st.integers(1, 3),
+        overlap=st.sampled_from(["skip", "queue", "allow", "replace"]),
+        catch_up=st.sampled_from(["once", "all", "skip"]),
+        retries=st.integers(0, 1),
+        on_lost=st.sampled_from(["rerun", "report"]),
+    )
+    def add(self, minutes, **options):
+        job = self.world.add(f"every {minutes}m", deliver=[HOOK, f"{HOOK}2"], **options)
+        self.jobs.append(Expected(job, minutes * MINUTE, self.world.now))
+
+    @precondition(lambda self: self.jobs)
+    @rule(which=ANY, change=st.sampled_from(["pause", "resume", "reschedule", "rename", "run", "remove"]))
+    def change(self, which, change):
+        job, client = self.pick(self.jobs, which), self.world.client
+        if change == "reschedule":
+            client.edit(job.id, schedule=f"every {job.period}ms")
+            job.since = self.world.now
+        elif change == "rename":
+            client.edit(job.id, name=f"n{which}")
+        else:
+            getattr(client, change)(job.id)
+            job.paused = {"pause": True, "resume": False}.get(change, job.paused)
+            self.jobs = [each for each in self.jobs if change != "remove" or each is not job]
+
+    @rule(seconds=st.sampled_from([1, 20, 60, 200]), beat=st.booleans())
+    def time_passes(self, seconds, beat):
+        for job in self.jobs:
+            job.pass_time(self.world.now, self.world.now + seconds * 1000)
+        self.world.advance(f"{seconds}s")
+        if beat:
+            self.world.tick()
+            Rescue(self.world.backend, self.world.watch).step()
+
+    @rule(queue=st.sampled_from(["runs", "deliveries"]), copies=st.sampled_from([0, 2]))
+    def the_broker_loses_or_repeats_its_messages(self, queue, copies):
+        self.world.broker.queues[queue] *= copies
+
+    @rule()
+    def claim(self):
+        self.claims += filter(None, [self.world.claim()])
+        self.sends += filter(None, [self.world.claim_entry()])
+
+    @precondition(lambda self: self.claims)
+    @rule(which=ANY, state=st.sampled_from(["ok", "ok", "error"]), times=st.integers(1, 2))
+    def finish(self, which, state, times):
+        """Perhaps long after the lease was taken back, and perhaps twice."""
+        claimed = self.claims.pop(which % len(self.claims))
+        if claimed.job is None:
+            return
+        answers = [
+            self.world.finish(claimed, state, claimed.run.id, error=None if state == "ok" else "x")
+            for _ in range(times)
+        ]
+        assert len({answer is None for answer in answers}) == 1
+        self.results[claimed.run.id] += bool(answers[0]) and state == "ok"
+
+    @precondition(lambda self: self.claims)
+    @rule(which=ANY, cancel=st.booleans())
+    def renew_or_cancel(self, which, cancel):
+        lease = self.pick(self.claims, which).lease
+        self.world.store.runs.cancel(lease.id, "x") if cancel else self.world.store.leases.renew(
+            "run", [lease], LEASE
+        )
+
+    @precondition(lambda self: self.sends)
+    @rule(
+        which=ANY,
+        outcome=st.sampled_from(["sent", "transient", "wait", "permanent", "unknown"]),
+        times=st.integers(1, 2),
+    )
+    def settle(self, which, outcome, times):
+        self.settled(self.sends.pop(which % len(self.sends)), outcome, times)
+
+    def settled(self, claimed, outcome, times=1):
+        options = {"entry_id": claimed.id, "wait": 5000 if outcome == "wait" else None}
+        answers = [
+            self.world.store.entries.settle(claimed.lease, outcome, "x", **options) for _ in range(times)
+        ]
+        if answers[0] == "delivered" and not claimed.standing:
+            entry, message = claimed.read()
+            self.arrived[message.body, entry.target] += entry.type == "run.finished"
+
+    @rule()
+    def redeliver(self):
+        self.world.client.redeliver_dead()
+
+    @invariant()
+    def an_ended_run_stays_as_it_ended_and_a_job_overlaps_only_if_allowed(self):
+        runs = self.world.client.runs()
+        for run in runs:
+            if run.finished or run.id in self.ended:
+                assert self.ended.setdefault(run.id, run.state) == run.state
+        running = Counter(run.job_id for run in runs if run.state == "running")
+        assert all(running[job.id] <= 1 for job in self.jobs if job.overlap != "allow")
+        assert max(self.results.values(), default=0) <= 1
+
+    @invariant()
+    def a_jobs_counters_agree_with_its_entries(self):
+        for job in self.jobs:
+            states, record = (
+                Counter(entry.state for entry in self.world.entries(job)),
+                self.world.client.job(job.id),
+            )
+            assert (record.dead, record.undelivered) == (states["dead"], states.total() - states["delivered"])
+
+    def teardown(self):
+        world = self.world
+        for job in self.jobs:
+            world.client.pause(job.id)
+        self.run_down()
+        for job in self.jobs:
+            records = [run for run in world.client.runs(job.id) if run.trigger != "manual"]
+            accounted = [
+                instant(run.scheduled_for) + each * job.period for run in records for each in range(run.count)
+            ]
+            assert sorted(accounted) == job.occurrences
+            world.client.remove(job.id)
+        owed = {(run_id, target): 1 for run_id in +self.results for target in (HOOK, f"{HOOK}2")}
+        assert +self.arrived == owed
+        world.advance("31d")
+        prune(world)
+        assert set(world.dump()) <= PERMANENT_KEYS
+
+    def run_down(self):
+        """Every holder has died. Healthy roles must now bring everything to an end."""
+        world, republishing = self.world, Republishing(self.world.backend)
+        for _ in range(60):
+            world.tick("20s")
+            Rescue(world.backend, world.watch).step()
+            republishing.step()
+            world.client.redeliver_dead()
+            while claimed := world.claim():
+                if claimed.job:
+                    self.results[claimed.run.id] += bool(world.finish(claimed, output=claimed.run.id))
+            while claimed := world.claim_entry():
+                self.settled(claimed, "sent")
+            counts = world.store.fleet.counts()
+            if all(run.finished for run in world.client.runs()) and not counts.undelivered + counts.dead:
+                return
+        raise AssertionError("work is stuck")
+
+
+def test_the_store_keeps_its_invariants_and_leaks_no_key(shared_redis, tmp_path):
+    options = settings(max_examples=60, stateful_step_count=50, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(lambda: Machine(shared_redis.client, tmp_path), settings=options)
