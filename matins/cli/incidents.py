@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import AnyJob, AsJson, client
-from matins.cli.terminal import print_json, print_table, relative, tell
+from matins.cli.terminal import counted, print_json, print_table, relative, say, tell
 
 
 def incidents(
@@ -27,6 +27,8 @@ def incidents(
     found = matins.incidents(job)
     if as_json:
         print_json(found)
+    elif acknowledged:
+        say(f"{counted(len(acknowledged), 'incident')} acknowledged. You will still hear of the recovery.")
     elif found:
         rows = [
             [

@@ -38,7 +38,6 @@ def print_job(job: Job, description: str) -> None:
         for name, field in JobFields.model_fields.items()
         if name not in _SHOWN_FIRST and getattr(job, name) != field.default
     ]
-    times = job.repeat.times
     print_fields(
         [
             ("id", job.id),
@@ -48,12 +47,7 @@ def print_job(job: Job, description: str) -> None:
             *options,
             ("deliver", "\n".join(job.deliver)),
             ("origin", job.origin.label if job.origin else None),
-            (
-                "fired",
-                f"{job.repeat.completed} of {times} times"
-                if times
-                else counted(job.repeat.completed, "time"),
-            ),
+            ("fired", _fired(job)),
             ("next run", absolute(job.next_run_at) if job.next_run_at else None),
             ("held until", absolute(job.held_until) if job.held_until else None),
             ("last run", _last(job)),
@@ -63,6 +57,12 @@ def print_job(job: Job, description: str) -> None:
             ("delivery error", job.last_delivery_error and (job.last_delivery_error, "red")),
         ]
     )
+
+
+def _fired(job: Job) -> Cell:
+    if job.repeat.times:
+        return f"{job.repeat.completed} of {job.repeat.times} times"
+    return counted(job.repeat.completed, "time") if job.repeat.completed else None
 
 
 def _spelled(value: object) -> str:

@@ -107,8 +107,12 @@ def remove(job: JobName, as_json: AsJson = False) -> None:
     matins = client()
     found = matins._find(job)
     id = found.id
+    store = matins._backend.store
+    followers, made = store.jobs.followers(id), store.jobs.get_many(list(store.memory.recall(id, "made")))
     matins.remove(id)
-    left = matins._backend.store.runs.newest(id)
+    warn(f"Job {each} ran after it, and now will not." for each in followers)
+    warn(f"Job {each.id}, which its agent made, stays." for each in made)
+    left = store.runs.newest(id)
     if as_json:
         print_json({"id": id, "removed": True})
     else:

@@ -45,7 +45,9 @@ def with_job_options(command: _F) -> _F:
     """Replace the command's `**options` with one option for each field of a job."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    derived = [_option(name) for name in JobSpec.model_fields if name not in signature.parameters]
+    derived = [
+        _option(name) for name in JobSpec.model_fields if name not in (*signature.parameters, "made_by")
+    ]
     command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
     return command

@@ -38,7 +38,7 @@ def run(
     elif wait:
         _end_line(matins.output(latest.id))
         tell(
-            f"Run {latest.id} ended",
+            f"Run {latest.id} ended:",
             state(latest.state, f" after {_took(latest) or '0s'}."),
             _summary(latest),
         )
@@ -58,7 +58,7 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     if as_json:
         print_json(latest)
     elif latest.finished:
-        say(f"Run {latest.id} ended", state(latest.state, "."))
+        say(f"Run {latest.id} ended:", state(latest.state, "."))
     if not latest.finished:
         warn(
             [
@@ -111,7 +111,10 @@ def output(
         print_json(matins.output(matins.wait(run_id).id if follow else run_id))
         return
     if transcript:
-        for step in matins.output(matins.wait(run_id).id if follow else run_id).transcript:
+        steps = matins.output(matins.wait(run_id).id if follow else run_id).transcript
+        if not steps:
+            tell("It has no transcript: no model was called, or the run has not ended.")
+        for step in steps:
             say((f"{step.role.replace('_', ' ')} {step.tool or ''}", "bold cyan"))
             say(f"{step.text}\n")
         return
@@ -130,8 +133,8 @@ def _print_output(piece: Output) -> None:
 
 
 def _end_line(said: Output) -> None:
-    if sys.stdout.isatty() and not said.output.endswith("\n") and said.output:
-        print()
+    if said.output and not said.output.endswith("\n"):  # on stderr, so that a pipe gets the output as it is
+        print(file=sys.stderr)
 
 
 def _summary(run: Run) -> str:

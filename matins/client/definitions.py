@@ -99,7 +99,7 @@ class Definer:
         job = Definition.model_construct(**fields)
         self._check_timing(job)
         _check_storable(job)
-        if changed & {*ACTIONS, "model", "toolsets"}:
+        if changed & {*ACTIONS, "model", "toolsets", "interpreter"}:
             self.notices += doubts(job, self._backend)
         return job
 

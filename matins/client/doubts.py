@@ -13,6 +13,8 @@ def doubts(job: Definition, backend: Backend) -> Iterator[str]:
     for name in job.toolsets or []:
         if name.startswith("mcp:") and name[4:] not in agent.mcp:
             yield f"There is no [agent.mcp.{name[4:]}] in the settings here."
+    if job.interpreter and not os.path.exists(os.path.expanduser(job.interpreter)):  # noqa: PTH110, PTH111
+        yield f"The interpreter {job.interpreter} is not on this machine. Runs will fail unless the workers have it."
     if job.prompt and not (job.model or job.agent_command or agent.model or agent.command or agent.fallback):
         yield "No model is set here. Give the job --model PROVIDER:MODEL, or set model under [agent]."
     if job.call and not job.workdir and Path.cwd() != Path.home():

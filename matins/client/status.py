@@ -27,8 +27,8 @@ class StatusMethods(ClientBase):
                 f"Results were given up on ({counts.dead}). See why with `matins deliveries --state dead`, "
                 "then `matins redeliver --dead` or `matins discard --dead`."
             )
-        if counts.failing:
-            problems.append(f"Jobs are failing ({counts.failing}). See why with `matins incidents`.")
+        if failing := len({each.job_id for each in store.incidents.open()}):
+            problems.append(f"Jobs are failing ({failing}). See why with `matins incidents`.")
         if counts.inbox:
             problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
         problems += [unreadable(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]

@@ -1,18 +1,23 @@
 """The trust rule. A model may set a job's schedule, prompt, name and configured destinations, and nothing else."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 from matins.backend import Backend
 from matins.errors import InputError
-from matins.model.job import Job
+from matins.model.job import LIMITS, PINS, Definition, Job
 from matins.model.target import Target
-from matins.model.values import POWERFUL_TOOLSETS, granted
+from matins.model.time import MINUTE
+from matins.model.values import granted, is_powerful
+from matins.schedule.parse import parse_schedule
+from matins.schedule.timeline import occurrences, timeline
 
 if TYPE_CHECKING:
     from matins.client import Matins
 
 _ALLOWED = {"schedule", "prompt", "name", "deliver", "paused"}
+_SHORTEST = 5 * MINUTE
 
 
 def known_names(backend: Backend) -> list[str]:
@@ -37,34 +42,32 @@ class Untrusted:
     def __init__(self, client: "Matins") -> None:
         self._client, self._backend = client, client._backend
 
-    def add(self, schedule: str, timezone: str, **options: Any) -> Job:
-        self._check(options)
-        # Nor may its jobs schedule others, or one prompt could multiply without end.
-        withheld = {*POWERFUL_TOOLSETS, "schedule"}
-        toolsets = [
-            name for name in granted(None, self._backend.settings.agent.toolsets) if name not in withheld
-        ]
-        if self._backend.settings.agent.command:
-            raise InputError(
-                "Prompts run under an outside agent here, which has a shell, so a model may not add one."
-            )
-        return self._client.add(schedule, timezone=timezone, toolsets=toolsets or ["none"], **options)
+    def add(self, parent_id: str, parent: Definition, **options: Any) -> Job:
+        """A job that can do no more than the one whose agent asks for it, and spends the same budget."""
+        self._check(options, parent.timezone)
+        own = granted(parent.toolsets, self._backend.settings.agent.toolsets)
+        inherited = {name: getattr(parent, name) for name in (*PINS, *LIMITS, "timezone", "pool")}
+        toolsets = [name for name in own if not is_powerful(name)] or ["none"]
+        return self._client.add(**options, **inherited, toolsets=toolsets, made_by=parent_id)
 
     def edit(self, job: str, **changes: Any) -> Job:
-        self._check(changes)
         old, agent = self._client.job(job), self._backend.settings.agent
-        powerful = (
-            old.agent_command
-            or agent.command
-            or POWERFUL_TOOLSETS & set(granted(old.toolsets, agent.toolsets))
-        )
-        if "prompt" in changes and (powerful or not old.prompt):
+        self._check(changes, old.timezone)
+        outside = old.agent_command or (agent.command and not old.toolsets)
+        if "prompt" in changes and (
+            outside or not old.prompt or any(map(is_powerful, granted(old.toolsets, agent.toolsets)))
+        ):
             raise InputError("That job can run code or touch files, so only its owner may change its prompt.")
         return self._client.edit(job, **changes)
 
-    def _check(self, options: Mapping[str, Any]) -> None:
+    def _check(self, options: Mapping[str, Any], zone: str) -> None:
         if forbidden := sorted(set(options) - _ALLOWED):
             raise InputError(f"Only a job's owner may set {', '.join(forbidden)}.")
+        if schedule := options.get("schedule"):
+            now = self._client._now()
+            coming = islice(occurrences(timeline(parse_schedule(schedule, zone, now), zone), now), 100)
+            if any(later - earlier < _SHORTEST for earlier, later in pairwise(coming)):
+                raise InputError("Only a job's owner may run it more often than every 5 minutes.")
         deliver = options.get("deliver") or []
         for typed in self._backend.router.split([deliver] if isinstance(deliver, str) else deliver):
             if typed.casefold() not in ("local", "origin", "home"):

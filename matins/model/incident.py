@@ -24,6 +24,8 @@ class Incident(Model):
     last_seen_at: Moment
     alerted_at: Moment | None = None
     acknowledged: bool = False
+    openings: int = Field(1, description="More than one if it came back within the cooldown of a recovery.")
+    closed_at: Moment | None = None
 
 
 def signature(error: str) -> str:

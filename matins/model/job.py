@@ -21,6 +21,7 @@ from matins.model.values import (
     Function,
     HttpUrl,
     Interpreter,
+    KeyVariable,
     Name,
     Names,
     Pool,
@@ -32,6 +33,8 @@ from matins.model.values import (
 DEFAULT_POOL = "default"
 MAX_TARGETS = 20
 PINS = ("model", "provider", "base_url", "api_key_env")
+LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
+BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets")
 ACTIONS = ("command", "script", "call", "prompt")
 
 JobState = Literal["scheduled", "paused", "completed"]
@@ -73,7 +76,8 @@ class JobFields(Model):
         None, description="Record an occurrence as missed when it is later than this."
     )
     on_lost: Literal["rerun", "report"] | None = Field(
-        None, description="What happens to a run whose worker dies. The default is rerun."
+        None,
+        description="If its worker dies. By default it is run again, unless its agent had begun a tool call.",
     )
     jitter: Duration | None = Field(None, description="Delay each occurrence by up to this long.")
     pool: Pool = Field(DEFAULT_POOL, description="Run only on the workers of this pool.")
@@ -91,11 +95,16 @@ class JobFields(Model):
         0, description="Try a failed run again this many times."
     )
     pause_after: Count | None = Field(None, description="Pause the job after this many failures in a row.")
+    made_by: Filled | None = Field(
+        None, description="The job whose agent made it, and whose budget it spends."
+    )
 
     model: Annotated[Filled, at_most(1000)] | None = Field(None, description="The model, as PROVIDER:MODEL.")
     provider: Annotated[Filled, at_most(100)] | None = Field(None, description="The model's provider.")
     base_url: HttpUrl | None = Field(None, description="A server of the job's own. It is sent no global key.")
-    api_key_env: Variable | None = Field(None, description="The variable that holds the job's own API key.")
+    api_key_env: KeyVariable | None = Field(
+        None, description="The variable that holds the job's own API key."
+    )
     reasoning_effort: Effort | None = Field(None, description="How hard the model thinks.")
     agent_command: AgentCommand | None = Field(
         None, description="An outside agent, such as: claude -p {prompt}"
@@ -150,10 +159,7 @@ class JobSpec(JobFields):
 AGENT_OPTIONS = list(JobFields.model_fields)[list(JobFields.model_fields).index("model") :]
 NEEDS = {"args": "call", "inline": "call"} | dict.fromkeys(AGENT_OPTIONS, "prompt")
 _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
-_EXCLUSIVE += [
-    ("agent_command", name)
-    for name in (*PINS, "toolsets", "max_turns", "max_tokens", "daily_budget", "daily_tokens")
-]
+_EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 
 
 class Definition(JobSpec):

@@ -28,7 +28,6 @@ class Counts(Model):
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int
     inbox: int
-    failing: int = Field(description="Jobs with an open incident.")
 
 
 class Status(Model):

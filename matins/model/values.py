@@ -12,7 +12,6 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from matins.model.base import CommaSeparated, Text, at_most, did_you_mean, quoted
 
 TOOLSETS = ("web", "notes", "send_message", "files", "shell", "schedule")
-POWERFUL_TOOLSETS = {"shell", "files"}
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -121,6 +120,18 @@ def _check_toolset(name: str) -> str:
     return name
 
 
+def _check_key_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):  # not quoted, since it may be the key itself
+        raise ValueError(
+            "give the name of a variable that holds the key, such as LOCAL_API_KEY, and not the key"
+        )
+    return name
+
+
+def is_powerful(toolset: str) -> bool:
+    return toolset in ("shell", "files", "schedule") or toolset.startswith("mcp:")
+
+
 def granted(own: list[str] | None, default: list[str]) -> list[str]:
     return [name for name in dict.fromkeys(default if own is None else own) if name != "none"]
 
@@ -130,6 +141,7 @@ Names = Annotated[list[Annotated[Filled, at_most(1000)]], Field(max_length=20), 
 HttpUrl = Annotated[
     Text, AfterValidator(lambda url: check_url(url.strip(), ("http", "https"), "https://host/path"))
 ]
+KeyVariable = Annotated[str, AfterValidator(_check_key_variable)]
 Interpreter = Annotated[FilePath, AfterValidator(_check_interpreter)]
 AgentCommand = Annotated[Filled, at_most(4000), AfterValidator(_check_command)]
 Toolsets = Annotated[list[Annotated[str, AfterValidator(_check_toolset)]], CommaSeparated]

@@ -96,7 +96,7 @@ def _read(backend: Backend, facts: Facts) -> tuple[Facts, Health]:
         edited = stored.definition.rule != facts.job.rule
         record = stored.record
         facts = replace(facts, state=record.state, next_occurrence=stored.due, failures=record.failures)
-        facts = replace(facts, final=facts.final or edited)
+        facts = replace(facts, final=facts.final or edited, failing=record.last_status in FAILED)
     return facts, health
 
 

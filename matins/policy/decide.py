@@ -1,5 +1,6 @@
 """One pure function both plans the retry and decides on the notice, so that the two cannot disagree."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
@@ -14,6 +15,7 @@ from matins.schedule.timeline import occurrences, timeline
 from matins.settings import Settings
 
 MOST_INCIDENTS = 10  # for one job; any further signatures share one
+_FLAPPING = 3  # openings
 _DENSE = 15 * MINUTE
 _LONGEST_BACKOFF, _LONGEST_HOLD = HOUR, 35 * DAY
 
@@ -28,6 +30,7 @@ class Facts:
     state: JobState | None = "scheduled"  # None if the job has been removed
     next_occurrence: int | None = None
     failures: int = 0  # in a row, before this run
+    failing: bool = False  # the job's latest attempt before this one failed
     final: bool = False  # whatever the policy says, this run is not tried again
 
 
@@ -49,7 +52,7 @@ class Decision:
 
 def decide(facts: Facts, settings: Settings) -> Decision:
     if facts.result.state == "ok":
-        return _succeeded(facts)
+        return _succeeded(facts, settings)
     if facts.result.state not in FAILED:
         return Decision(facts.incidents)
     if facts.result.fault in ("quota", "budget"):
@@ -65,35 +68,51 @@ def stalled(facts: Facts, settings: Settings) -> Decision:
     return Decision(incidents, alert=[] if alert else None)
 
 
-def _succeeded(facts: Facts) -> Decision:
-    # A run that stopped at its gate says nothing about the model.
-    still_open = [each for each in facts.incidents if facts.result.gated and each.kind in MODEL_FAULTS]
-    closed = [each for each in facts.incidents if each not in still_open]
-    if still_open or not any(each.alerted_at for each in closed):
-        return Decision(still_open)
-    span = roughly(facts.now - min(instant(each.opened_at) for each in closed))
-    return Decision([], recovered=f"Job '{facts.job.name or facts.run.job_id}' works again, after {span}.")
+def _succeeded(facts: Facts, settings: Settings) -> Decision:
+    now, cooldown = moment(facts.now), settings.policy.cooldown
+    known = _remembered(facts, settings)
+    was_open = [each for each in known if not each.closed_at]
+    # A run that stopped at its gate says nothing about the model, and a job that keeps failing on and off
+    # has recovered only once it has stayed well.
+    stays = [
+        each
+        for each in was_open
+        if (facts.result.gated and each.kind in (*MODEL_FAULTS, "budget"))
+        or (each.openings >= _FLAPPING and now - each.last_seen_at < cooldown)
+    ]
+    incidents = [
+        each if each in stays or each.closed_at else each.model_copy(update={"closed_at": now})
+        for each in known
+    ]
+    if stays or not any(each.alerted_at for each in was_open):
+        return Decision(incidents)
+    span = roughly(facts.now - min(instant(each.opened_at) for each in was_open))
+    return Decision(
+        incidents, recovered=f"Job '{facts.job.name or facts.run.job_id}' works again, after {span}."
+    )
+
+
+def _remembered(facts: Facts, settings: Settings) -> list[Incident]:
+    """A closed incident is kept for one cooldown, in case it comes back."""
+    since = moment(facts.now) - settings.policy.cooldown
+    return [each for each in facts.incidents if not each.closed_at or each.closed_at > since]
 
 
 def _retry(facts: Facts, settings: Settings) -> Retry | None:
-    run, result = facts.run, facts.result
-    if not _may_run_again(facts):
-        return None
-    ladder = settings.agent.unreachable_ladder
-    # Whoever asked for a manual run is waiting for its answer.
-    if (
-        result.fault == "unreachable"
-        and not run.acted
-        and run.trigger != "manual"
-        and run.rungs < len(ladder)
-    ):
-        at = facts.now + max(millis(ladder[run.rungs]), result.wait or 0)
-        if facts.next_occurrence is None or at < facts.next_occurrence:
-            return Retry(at, "rungs")
+    run, result, ladder = facts.run, facts.result, settings.agent.unreachable_ladder
+    # Whoever asked for a manual run is waiting for its answer. A follower's next run cannot be foreseen,
+    # so it counts as frequent once a second run meets the same outage.
+    manual, second = run.trigger == "manual", run.trigger == "after" and facts.failing and run.attempt == 1
+    options = []
+    soon = result.fault == "unreachable" and (result.wait or 0) <= _LONGEST_BACKOFF
+    if soon and not (run.acted or manual or second) and run.rungs < len(ladder):
+        options.append(Retry(facts.now + max(millis(ladder[run.rungs]), result.wait or 0), "rungs"))
     if run.retries < facts.job.retries:
         backoff = min(millis(settings.policy.retry_backoff) * 2**run.retries, _LONGEST_BACKOFF)
-        return Retry(facts.now + backoff, "retries")
-    return None
+        options.append(Retry(facts.now + backoff, "retries"))
+    # A retry yields to the next occurrence, or a frequent job could fail for hours with its notice held back.
+    deadline = math.inf if manual or facts.next_occurrence is None else facts.next_occurrence
+    return next((each for each in options if each.at < deadline and _may_run_again(facts)), None)
 
 
 def _may_run_again(facts: Facts) -> bool:
@@ -106,7 +125,7 @@ def _held(facts: Facts, settings: Settings) -> Decision:
     until = facts.now + min(
         max(millis(settings.agent.quota_hold) if wait is None else wait, SECOND), _LONGEST_HOLD
     )
-    first_time = not any(each.kind == facts.result.fault for each in facts.incidents)
+    first_time = not any(each.kind == facts.result.fault and not each.closed_at for each in facts.incidents)
     recover = (
         first_time
         and _may_run_again(facts)
@@ -141,6 +160,11 @@ def _failed(facts: Facts, settings: Settings, planned: Decision, remarks: list[s
 
     if facts.run.attempt > 1 and facts.result.state != "lost":
         remarks.append(f"That was attempt {facts.run.attempt}.")
+    if any(each.run_id == facts.run.id and each.openings >= _FLAPPING for each in incidents):
+        cooldown = roughly(millis(settings.policy.cooldown))
+        remarks.append(
+            f"It keeps failing on and off, so it counts as recovered only after {cooldown} of success."
+        )
     if job.pinned and facts.result.fault in MODEL_FAULTS:
         remarks.append(
             f"The job is pinned to its model, so no fallback was tried. To allow one: matins edit {job_id} --unpin"
@@ -160,10 +184,11 @@ def _noted(facts: Facts, settings: Settings, *, insist: bool) -> tuple[list[Inci
     kind, error = result.fault or result.state, result.error or ""
     # An outage shows many faces, and is one incident.
     id = derive(run.job_id, kind, signature(error) if result.fault in (None, "model") else "")[:12]
-    known = {each.id: each for each in facts.incidents}
+    known = {each.id: each for each in _remembered(facts, settings)}
     if id not in known and len(known) >= MOST_INCIDENTS:
         id = derive(run.job_id, "others")[:12]
-    old = known.get(id)
+    last = known.get(id)
+    old = None if last is None or last.closed_at else last
     cooling = old and old.alerted_at and now - old.alerted_at < settings.policy.cooldown
     alert = insist or not (cooling or (old and old.acknowledged))
     known[id] = Incident(
@@ -178,5 +203,6 @@ def _noted(facts: Facts, settings: Settings, *, insist: bool) -> tuple[list[Inci
         last_seen_at=now,
         alerted_at=now if alert or not old else old.alerted_at,
         acknowledged=bool(old and old.acknowledged),
+        openings=last.openings + (old is None) if last else 1,
     )
     return list(known.values()), alert

@@ -20,7 +20,8 @@ def failure(name: str, run_id: str, result: Result, remarks: Sequence[str]) -> s
     if output := result.output.strip("\r\n"):
         cut = "…" if len(output) > _QUOTED_OUTPUT else ""
         paragraphs.append(f"Output:\n{cut}{output[-_QUOTED_OUTPUT:]}")
-    return "\n\n".join([*paragraphs, f"For more: matins output {run_id}"])
+    option = " --transcript" if result.session and result.session.steps else ""
+    return "\n\n".join([*paragraphs, f"For more: matins output {run_id}{option}"])
 
 
 def gave_up(entry: Entry, message: Message, answer: str) -> str:

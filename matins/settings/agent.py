@@ -49,7 +49,7 @@ class Agent(Section):
     )
     command: AgentCommand | None = Field(
         None,
-        description="An outside agent, for every job that is not pinned.",
+        description="An outside agent, for jobs with no model, tools or limits of their own.",
         examples=["claude -p {prompt}"],
     )
     reasoning_effort: Effort | None = Field(None, description="From none to max.", examples=["low"])

@@ -35,8 +35,7 @@ class Fleet(Part):
             pipeline = redis.pipeline()
             for key in sets.values():
                 pipeline.zcard(key)
-            pipeline.hlen(keys.incidents)
-            counts = dict(zip([*sets, "failing"], pipeline.execute(), strict=True))
+            counts = dict(zip(sets, pipeline.execute(), strict=True))
         return Counts(**counts | {"undelivered": counts["undelivered"] - counts["inbox"]})
 
     def next_due(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Each job's open incidents: one JSON value, changed by compare-and-set."""
+"""Each job's open and lately closed incidents: one JSON value, changed by compare-and-set."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,13 +26,13 @@ class Incidents(Part):
         with self._redis() as redis:
             return _health(redis.hget(self._keys.incidents, job_id))
 
-    def all(self) -> Iterator[Incident]:
+    def open(self) -> Iterator[Incident]:
         with self._redis() as redis:
             found = {
                 text(job_id): value for job_id, value in redis.hscan_iter(self._keys.incidents, count=500)
             }
         for value in found.values():
-            yield from _health(value).incidents
+            yield from (each for each in _health(value).incidents if not each.closed_at)
 
     def replace(
         self,

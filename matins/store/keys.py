@@ -22,7 +22,7 @@ class Keys:
         self.due = at + "due"  # zset: scheduled job ids by when they fire
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
         self.followers = at + "followers:"  # set: the jobs that run after a job
-        self.incidents = at + "incidents"  # hash: job id to its open incidents, as JSON
+        self.incidents = at + "incidents"  # hash: job id to its incidents, as JSON
         self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes
         self.spent = at + "spent:"  # hash, expiring: a UTC day's tokens and cost, by job and in all
 

@@ -44,12 +44,15 @@ class Memory(Part):
             counts = [int(each or 0) for each in redis.hmget(f"{self._keys.spent}{now // DAY}", names)]
         return Spent(counts[0], counts[1] / _MICROS), Spent(counts[2], counts[3] / _MICROS), DAY - now % DAY
 
-    def charge(self, lease: Lease, call: int, tokens: tuple[int, int], cost: float | None) -> None:
+    def charge(
+        self, lease: Lease, account: str, call: int, tokens: tuple[int, int], cost: float | None
+    ) -> None:
         """Count one model call: its input and output tokens, and its price if that is known."""
         micros = None if cost is None else round(cost * _MICROS)
         self._call(
             "charge_run",
             id=lease.id,
+            account=account,
             call=f"{lease.token} {call}",
             input=tokens[0],
             output=tokens[1],

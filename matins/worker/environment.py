@@ -38,4 +38,5 @@ def script_path(job: Definition, script: str) -> Path:
 def workdir(job: Definition) -> Path:
     if job.workdir:
         return located(job.workdir)
-    return located(job.script).parent if job.script else Path.home()
+    script = job.script or job.monitor_script
+    return located(script).parent if script else Path.home()

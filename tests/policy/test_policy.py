@@ -223,3 +223,40 @@ def test_a_run_that_no_worker_takes_is_an_incident(world, served, said, minutes)
         heard |= dict.fromkeys([minute], sent[0]) if (sent := world.attempts("sent")) else {}
     assert (len(heard), said in heard[minutes], world.states()) == (2, True, ["queued"])
     assert "works again" in after(world, "0s")[1][0]
+
+
+@pytest.mark.parametrize(
+    "lift",
+    [lambda world, job: world.client.edit(job, model="openai:b"), lambda world, job: world.result(job)],
+)
+def test_lifting_a_hold_frees_its_recovery_run(world, lift):
+    job = add(world, "every 1d")
+    after(world, "1d", **quota(481 * HOUR))
+    lift(world, job)
+    assert [after(world, span)[0] for span in ("1s", "1d")] == [1, 1]
+
+
+def test_a_job_that_fails_on_and_off_is_told_of_three_times_and_then_once_it_stays_well(world):
+    add(world, "every 1m")
+    sent = [
+        body
+        for minute in range(60)
+        for body in after(world, "1m", **(BROKEN if minute % 2 == 0 else {"output": ""}))[1]
+    ]
+    assert (len(sent), "on and off" in sent[-1], len(world.client.incidents())) == (5, True, 1)
+    assert "works again" in after(world, "6h", output="")[1][0]
+
+
+def test_retries_yield_to_the_next_occurrence_too(world):
+    add(world, "every 1m", retries=20)
+    assert [len(after(world, span, **BROKEN)[1]) for span in ("1m", "5s", "10s", "20s")] == [0, 0, 0, 1]
+
+
+def test_a_follower_is_held_too_and_alerts_when_a_second_run_meets_the_outage(world):
+    leader = world.add("@yearly")
+    follower = add(world, "manual", after=leader.id)
+    heard = []
+    for result in (DOWN, DOWN, quota(HOUR), {}):
+        world.result(leader)
+        heard.append(len(after(world, "1m", **result)[1]))
+    assert (heard, world.states(follower)[-1]) == ([0, 1, 1, 0], "skipped")

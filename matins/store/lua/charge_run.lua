@@ -1,5 +1,5 @@
 -- Adds one model call to its run's totals and to the day's. The money is spent whoever holds the run now.
--- id; call: names the call, so that a repeat adds nothing; input; output; cost?, in millionths of a dollar.
+-- id; account: the job whose budget pays; call: names the call, so that a repeat adds nothing; input; output; cost?, in millionths of a dollar.
 
 local key, day = K.run .. arg.id, K.spent .. math.floor(now / 86400000)
 local run = read(key, 'job_id', 'charged')
@@ -9,7 +9,7 @@ redis.call('HSET', key, 'charged', arg.call)
 redis.call('HINCRBY', key, 'input_tokens', arg.input)
 redis.call('HINCRBY', key, 'output_tokens', arg.output)
 if arg.cost then redis.call('HINCRBY', key, 'micros', arg.cost) end
-for _, who in ipairs({run.job_id .. ':', ''}) do
+for _, who in ipairs({arg.account .. ':', ''}) do
   redis.call('HINCRBY', day, who .. 'tokens', arg.input + arg.output)
   redis.call('HINCRBY', day, who .. 'cost', arg.cost or 0)
 end

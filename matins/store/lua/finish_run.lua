@@ -27,7 +27,8 @@ local function update_job()
   redis.call('HDEL', job_key, 'last_error')
   write(job_key, {
     last_run = arg.id, last_run_at = run.started_at, last_status = fields.state, last_error = fields.error,
-    failures = failures, hold = arg.hold_until, last_delivery_error = arg.delivery_error,
+    failures = failures, hold = arg.hold_until, recovery = arg.hold_until and arg.retry and arg.id,
+    last_delivery_error = arg.delivery_error,
   })
   set_incidents(run.job_id, blob(3))
   if arg.pause and job.state == 'scheduled' then
@@ -35,19 +36,22 @@ local function update_job()
     set_due(run.job_id, nil)
   end
   if not succeeded then return end
-  if not arg.gated then redis.call('HDEL', job_key, 'hold') end
+  if not arg.gated then lift_hold(run.job_id) end
   if not fields.silent then redis.call('HSET', K.memory .. run.job_id, 'answer', output) end
   if seen ~= '' then redis.call('HSET', K.memory .. run.job_id, 'seen', seen) end
 end
 
 local function start_follower(job_id)
-  local follower = read(K.job .. job_id, 'revision', 'state', 'title', 'overlap')
+  local follower = read(K.job .. job_id, 'revision', 'state', 'title', 'overlap', 'hold')
   if follower.state ~= 'scheduled' then return end
   local id = string.sub(arg.id, 1, 8) .. string.sub(follower.revision, 1, 8)
   if exists(K.run .. id) then return end
   local new = {job_id = job_id, job_name = follower.title, trigger = 'after', scheduled_for = now}
   local line = redis.call('LRANGE', K.line .. job_id, 0, 1)
-  if follower.overlap == 'replace' then
+  if now < (tonumber(follower.hold) or 0) then
+    new.state, new.error = 'skipped', HELD
+    return create_run(id, new)
+  elseif follower.overlap == 'replace' then
     for index = #line, 1, -1 do cancel_run(line[index], 'A later run replaced it.') end
   elseif follower.overlap ~= 'allow' and #line >= (follower.overlap == 'queue' and 2 or 1) then
     new.state, new.error = 'skipped', 'Run ' .. line[1] .. ' had not finished.'

@@ -29,7 +29,7 @@ local function fire(job, stored)
       local fields = {job_id = job.id, job_name = job.name, trigger = job.trigger, scheduled_for = run.at}
       -- A job's last occurrence is tried even so, since no later one would tell of the failure.
       if job.next and now < (tonumber(stored.hold) or 0) then
-        fields.state, fields.error = 'skipped', 'The job was held until a quota or budget came back.'
+        fields.state, fields.error = 'skipped', HELD
         create_run(run.id, fields)
       elseif blocks(job, previous_id) then
         fields.state, fields.error = 'skipped', 'Run ' .. previous_id .. ' had not finished.'

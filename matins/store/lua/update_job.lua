@@ -21,7 +21,7 @@ redis.call('HDEL', K.unreadable, job.id)
 set_name(job.id, old.name, job.name)
 set_due(job.id, job.due)
 set_follows(job.id, job.follows)
-if arg.lift_hold then redis.call('HDEL', K.job .. job.id, 'hold') end
+if arg.lift_hold then lift_hold(job.id) end
 if arg.gap then record_gap(job.id, arg.job_name, arg.gap) end
 
 -- Mending a mistyped pool must free the runs that wait on it.

@@ -17,6 +17,7 @@ class Candidate:
     model: str
     base_url: str | None = None
     key: str | None = field(default=None, repr=False)  # None leaves it to pydantic-ai's own provider
+    own_server: bool = False
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"
@@ -59,7 +60,7 @@ def _candidate(name: str, job: Definition, settings: Agent, variables: Mapping[s
     if job.api_key_env and not (own_key := variables.get(job.api_key_env) or os.environ.get(job.api_key_env)):
         raise RunError(f"The job's key variable {job.api_key_env} is not set on the worker.", fault="model")
     if job.base_url:  # no key goes to a job's own server but the one that the job names
-        return Candidate(provider, model, job.base_url, own_key or "none")
+        return Candidate(provider, model, job.base_url, own_key or "none", own_server=True)
 
     # The configured server and key belong to the configured provider, and go to no other.
     family = _family(provider)

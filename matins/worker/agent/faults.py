@@ -11,7 +11,7 @@ from pydantic_ai import exceptions
 
 from matins.adapters.http import dig
 from matins.model.run import Fault
-from matins.model.time import HOUR, SECOND, instant, parse_duration
+from matins.model.time import HOUR, MINUTE, SECOND, instant, parse_duration
 from matins.worker.attempt import RunError
 
 _UNREACHABLE = (
@@ -31,7 +31,7 @@ def as_failure(errors: Sequence[Exception]) -> RunError:
     )
     lead = {"unreachable": "The provider is unreachable.", "quota": "The provider's quota is used up."}
     return RunError(
-        " ".join([*filter(None, [lead.get(fault)]), *map(_described, errors)]), fault=fault, wait=wait
+        "\n".join([*filter(None, [lead.get(fault)]), *map(_described, errors)]), fault=fault, wait=wait
     )
 
 
@@ -60,7 +60,7 @@ def _details(error: Exception) -> object:
 
 
 def _described(error: Exception) -> str:
-    name = getattr(error, "model_name", "")
+    name = f"The model {getattr(error, 'model_name', '')}"
     if isinstance(error, exceptions.ModelHTTPError):
         return f"{name} answered HTTP {error.status_code}: {str(dig(_details(error), 'message') or error.body)[:500]}"
     return f"{name}: {getattr(error, 'message', error)}"
@@ -87,7 +87,7 @@ def _sorted_out(error: Exception) -> tuple[Fault, int | None]:
         or (status == 429 and (wait or 0) > HOUR)
     ):
         return "quota", wait or max(
-            (each for each in _resets(error, details) if each >= SECOND), default=None
+            (each for each in _resets(error, details) if each >= MINUTE), default=None
         )
     if isinstance(error, _UNREACHABLE) or status in (408, 429) or (status or 0) >= 500:
         return "unreachable", wait
@@ -95,10 +95,15 @@ def _sorted_out(error: Exception) -> tuple[Fault, int | None]:
 
 
 def _resets(error: Exception, details: object) -> Iterator[int]:
-    """The time until each reset that the answer names."""
+    """The time until each reset that the answer names. One of seconds is a rate window's, and not the quota's."""
     inner = dig(details, "metadata", "headers")
     headers = {**(getattr(error, "headers", None) or {}), **(inner if isinstance(inner, dict) else {})}
     now = instant(datetime.now(UTC))
+    if regained := re.search(
+        r"regain access on (\S+) at (\d\d:\d\d) UTC", str(details)
+    ):  # Anthropic's spend limit
+        with suppress(ValueError):
+            yield instant(datetime.fromisoformat(f"{regained[1]}T{regained[2]}Z")) - now
     for name, value in ((name.lower(), str(value)) for name, value in headers.items()):
         with suppress(ValueError, TypeError):
             if name == "x-ratelimit-reset":

@@ -50,7 +50,10 @@ def monitored_change(attempt: Attempt) -> tuple[Seen, str] | None:
     """What the monitor sees and a report of it, or None if a successful run has seen that already."""
     job, capture = attempt.job, _Hashed(attempt)
     if job.monitor_script:
-        run_script(attempt, job.monitor_script, capture)
+        try:
+            run_script(attempt, job.monitor_script, capture)
+        except RunError as error:
+            raise RunError(f"Its monitor script failed. {error}", error.exit_code) from None
     elif url := job.monitor_url:
         Bridge(attempt).run(lambda: _download(url, capture))
     now = Seen(digest=capture.hash.hexdigest(), text=capture.text())

@@ -34,6 +34,7 @@ class Metered(WrapperModel):
             transcript,
         )
         self._agent = attempt.backend.settings.agent
+        self._account = attempt.job.made_by or attempt.run.job_id
         self._streams, self._has_tools = self._agent.stream, True
 
     async def request(
@@ -90,10 +91,16 @@ class Metered(WrapperModel):
         job, agent = self._attempt.job, self._agent
         if not (job.daily_budget or job.daily_tokens or agent.daily_budget or agent.daily_tokens):
             return
-        memory = self._attempt.backend.store.memory
-        own, everyone, day_left = self._attempt.patiently(
-            partial(memory.spent_today, self._attempt.run.job_id)
+        sample = ModelResponse(
+            [], model_name=self.model_name, provider_name=self.system, provider_url=self.base_url
         )
+        if (job.daily_budget or agent.daily_budget) and self._price(sample) is None:
+            raise RunError(
+                f"The price of {self._candidate} is not known, so no budget in dollars can be kept. "
+                "Give it under [agent.prices], or set the budget in tokens."
+            )
+        memory = self._attempt.backend.store.memory
+        own, everyone, day_left = self._attempt.patiently(partial(memory.spent_today, self._account))
         for whose, spent, limits in (("The job's", own, job), ("The overall", everyone, agent)):
             if limits.daily_budget and spent.cost >= limits.daily_budget:
                 raise RunError(
@@ -113,20 +120,17 @@ class Metered(WrapperModel):
         charge = partial(
             attempt.backend.store.memory.charge,
             attempt.lease,
+            self._account,
             call,
             (usage.input_tokens, usage.output_tokens),
             cost,
         )
         attempt.patiently(charge)
-        if cost is None and (attempt.job.daily_budget or self._agent.daily_budget):
-            raise RunError(
-                f"The price of {self._candidate} is not known, so no budget in dollars can be kept. "
-                "Give it under [agent.prices], or set the budget in tokens."
-            )
 
     def _price(self, response: ModelResponse) -> float | None:
         if prices := self._agent.prices.get(str(self._candidate)):
             return (response.usage.input_tokens * prices[0] + response.usage.output_tokens * prices[1]) / 1e6
-        with suppress(LookupError, ValueError, AssertionError):
-            return float(response.cost().total_price)
+        for name in (response.model_name, self.model_name):  # a server may answer under another name
+            with suppress(LookupError, ValueError, AssertionError):
+                return float(replace(response, model_name=name).cost().total_price)
         return None

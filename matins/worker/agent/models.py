@@ -35,7 +35,8 @@ def _anthropic(candidate: Candidate, options: dict[str, Any]) -> Model:
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     client = AsyncAnthropic(**options)
-    client.auth_token = None  # the SDK would add ANTHROPIC_AUTH_TOKEN, whichever server this is
+    if candidate.own_server:
+        client.auth_token, client._custom_headers = None, {}  # the SDK has taken these from the environment
     return AnthropicModel(candidate.model, provider=AnthropicProvider(anthropic_client=client))
 
 
@@ -44,7 +45,10 @@ def _openai(candidate: Candidate, options: dict[str, Any]) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(openai_client=AsyncOpenAI(**options))
+    client = AsyncOpenAI(**options)
+    if candidate.own_server:
+        client.organization, client.project, client._custom_headers = None, None, {}  # likewise
+    provider = OpenAIProvider(openai_client=client)
     if candidate.provider == "openai-responses" or (
         candidate.provider == "openai" and not candidate.base_url
     ):

@@ -50,11 +50,15 @@ def ask(attempt: Attempt, candidates: list[Candidate], briefing: Briefing) -> No
         except exceptions.ModelAPIError as error:
             raise as_failure([error]) from None
         except exceptions.UsageLimitExceeded as error:
+            turns = f"{limits.request_limit} turns. To allow more, raise --max-turns"
+            tokens = f"{limits.total_tokens_limit:,} tokens. To allow more, raise --max-tokens"
             raise RunError(
-                f"The agent reached a limit: {error.message.split('. ')[0]}. Raise --max-turns or --max-tokens."
+                f"The agent reached a limit of {turns if 'request_limit' in error.message else tokens}."
             ) from None
         except exceptions.AgentRunError as error:
             raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
+    if attempt.session.model != str(candidates[0]):
+        attempt.stderr.write(f"{candidates[0]} failed, so {attempt.session.model} answered.\n".encode())
     if not reply.strip():
         raise RunError(EMPTY_REPLY, fault="model")
     attempt.output.write(attempt.masker.values(reply).encode(errors="replace"))

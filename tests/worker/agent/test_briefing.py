@@ -132,3 +132,11 @@ def test_a_template_that_would_run_the_prompt_is_refused(world, template):
 
 def test_an_outside_agents_empty_reply_is_a_failure(world):
     assert "empty" in world.run(prompt="Go", agent_command="true")[0].error
+
+
+def test_the_global_outside_agent_does_not_override_a_jobs_own_restrictions(world, model_server):
+    world.configure(agent=model_server.settings(command="echo outside"))
+    assert [world.run(prompt="Go", **own)[1].output for own in ({}, {"toolsets": "none"})] == [
+        "outside\n",
+        "All quiet.",
+    ]

@@ -113,8 +113,10 @@ def test_a_spent_budget_calls_no_model_until_the_next_day(world, model_server, o
     assert (world.run(job)[0].state, len(model_server.requests)) == ("ok", 2 if overall else 3)
 
 
-def test_a_budget_that_cannot_be_kept_is_not_ignored(world):
+def test_a_budget_that_cannot_be_kept_is_not_ignored(world, model_server):
     assert "[agent.prices]" in world.run(prompt="Hello", daily_budget=1)[0].error
+    assert model_server.requests == []
+    assert world.run(prompt="Hello", daily_budget=1, model="openai:gpt-4o")[0].cost > 0
 
 
 def test_the_watchdog_ends_a_stalled_call_and_allows_a_large_context_longer(world, model_server):

@@ -28,6 +28,8 @@ CASES = [
     ("openai", error(402, metadata={"limit_source": "openrouter_in_flight_budget"}), "unreachable", 5),
     ("openai", error(429, type="insufficient_quota", code="insufficient_quota"), "quota", 60),
     ("openai", error(429, {"x-ratelimit-reset-tokens": "6m0s"}, type="insufficient_quota"), "quota", 6),
+    ("openai", error(429, {"x-ratelimit-reset-requests": "1s"}, type="insufficient_quota"), "quota", 60),
+    ("openai", error(503, {"retry-after": 2_592_000}), "unreachable", None),
     ("openai", error(402), "quota", 60),
     ("openai", error(429, details=PER_DAY), "quota", 60),
     ("openai", error(401, code="invalid_api_key"), "model", None),
@@ -98,6 +100,8 @@ def test_a_pinned_job_never_falls_back_and_its_notice_says_so(world, model_serve
 def test_no_global_key_goes_to_a_jobs_own_server(world, monkeypatch, model):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.setenv(name, "swordfish")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS", "OPENAI_ORG_ID"):
+        monkeypatch.setenv(name, "x-gateway-key: swordfish")
     monkeypatch.setenv("OWN_KEY", "its-own-key")
     with ModelServer() as own:
         assert world.run(prompt="Hello", model=model, base_url=own.url)[0].state == "ok"

@@ -69,6 +69,15 @@ def test_files_stay_within_the_workdir(use, tmp_path):
     assert ("No such file" in said[7], (tmp_path / "new").exists()) == (True, False)
 
 
+def test_files_cannot_rewrite_what_would_run(use, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "pre.sh").write_text("echo news")
+    calls = [
+        ("write_file", {"path": path, "content": "x"}) for path in ("pre.sh", ".profile", "home/matins.toml")
+    ]
+    assert all("may touch" in each for each in use(*calls, toolsets="files", script=tmp_path / "pre.sh"))
+
+
 def test_the_web_tool_fetches_no_private_address_unless_allowed(world, use, model_server, receiver):
     receiver.answer = lambda request: Response(200, "<h1>News</h1>", {"content-type": "text/html"})
     assert "News" not in use(("web_fetch", {"url": receiver.url}))[0]
@@ -117,9 +126,10 @@ def test_send_message_queues_skips_the_runs_own_target_and_refuses_a_raw_url(
 def test_an_agent_schedules_within_the_trust_rule(world, use, model_server):
     world.configure(agent=model_server.settings(toolsets=["shell", "files", "notes", "schedule"]))
     others = world.add(prompt="Not yours")
-    job = world.add(prompt="Go", origin="ntfy:me")
-    made, raw, theirs = use(
-        ("schedule_job", {"schedule": "in 1h", "prompt": "Follow up"}),
+    job = world.add(prompt="Go", origin="ntfy:me", model="openai:own", daily_tokens=75)
+    made, often, raw, theirs = use(
+        ("schedule_job", {"schedule": "in 1w", "prompt": "Follow up"}),
+        ("schedule_job", {"schedule": "every 1s", "prompt": "Spin"}),
         ("schedule_job", {"schedule": "in 1h", "prompt": "Leak", "deliver": "webhook:http://127.0.0.1:9"}),
         ("remove_job", {"job_id": others.id}),
         job=job,
@@ -127,6 +137,9 @@ def test_an_agent_schedules_within_the_trust_rule(world, use, model_server):
     child = world.client.job(json.loads(made)["id"])
     assert (child.toolsets, str(child.origin), len(world.client.jobs())) == (["notes"], "ntfy:me", 3)
     assert ("not a configured destination" in raw, "You made no job" in theirs) == (True, True)
+    assert (child.model, "every 5 minutes" in often) == ("openai:own", True)
+    assert "daily budget" in world.run(child)[0].error
+    world.advance("1d")
     use(("edit_job", {"job_id": child.id, "paused": True}), job=job)
     assert world.client.job(child).state == "paused"
 

@@ -31,3 +31,11 @@ local function set_follows(id, follows)
     write(K.job .. id, {follows = follows.id, title = follows.title, overlap = follows.overlap})
   end
 end
+
+-- The run that waited for the hold to end must not wait on, since the job's occurrences would skip behind it.
+local function lift_hold(id)
+  local job = read(K.job .. id, 'hold', 'recovery')
+  if not job.hold then return end
+  redis.call('HDEL', K.job .. id, 'hold', 'recovery')
+  if job.recovery and redis.call('ZADD', K.reruns, 'XX', 'CH', now, job.recovery) == 1 then redis.call('PUBLISH', K.wake, '') end
+end

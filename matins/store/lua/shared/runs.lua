@@ -1,6 +1,8 @@
 --@include messages
 --@include retention
 
+local HELD = 'The job was held until a quota or budget came back.'
+
 local function unfinished(state) return state == 'queued' or state == 'running' end
 
 local function create_run(id, fields)

@@ -10,20 +10,33 @@ from pydantic_ai.toolsets import AbstractToolset
 from matins.errors import InputError
 from matins.settings.load import config_file
 from matins.worker.agent.tools.kit import LONGEST_ANSWER, Kit
+from matins.worker.environment import script_path
 from matins.worker.process import existing_workdir
 
 
 def toolset(kit: Kit) -> AbstractToolset[Any]:
     root = existing_workdir(kit.attempt).resolve()
-    # The default workdir is HOME, which often holds these. Writing either would be as good as a shell.
-    ours = (kit.attempt.backend.settings.home / "store", config_file().resolve())
+    job, settings, home = kit.attempt.job, kit.attempt.backend.settings, Path.home().resolve()
+    # Writing any of these would be as good as having a shell.
+    barred = [script_path(job, each) for each in (job.script, job.monitor_script) if each] + [config_file()]
+    barred += (
+        [settings.home / "store"]
+        if root.is_relative_to(settings.home) and root != settings.home
+        else [settings.home]
+    )
+    ours = [each.resolve() for each in barred]
 
     def inside(path: str) -> Path:
         real = Path(os.path.realpath(root / path.replace("\0", "")))
         if not real.is_relative_to(root):
             raise InputError(f"{path} is outside the workdir. Use a path within it.")
-        if any(real.is_relative_to(each) for each in ours) or (
-            real.exists() and not (real.is_file() or real.is_dir())
+        dotfile = (
+            root == home and real != home and real.relative_to(home).parts[0].startswith((".", "Library"))
+        )
+        if (
+            dotfile
+            or any(real.is_relative_to(each) for each in ours)
+            or (real.exists() and not (real.is_file() or real.is_dir()))
         ):
             raise InputError(f"{path} is not a file that a job may touch.")
         return real

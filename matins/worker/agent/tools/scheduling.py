@@ -41,7 +41,7 @@ def toolset(kit: Kit) -> AbstractToolset[Any]:
         """Schedule a prompt. A schedule is cron, or like 'every 2h', 'in 20m' or '2027-03-01T09:00'."""
         if len(mine()) >= _MOST_JOBS:
             raise InputError(f"You already have {_MOST_JOBS} jobs. Remove one first.")
-        job = untrusted.add(schedule, attempt.job.timezone, prompt=prompt, name=name, deliver=deliver)
+        job = untrusted.add(owner, attempt.job, schedule=schedule, prompt=prompt, name=name, deliver=deliver)
         attempt.patiently(partial(store.memory.remember, owner, "made", job.id, "1"))
         return shown(job)
 
