@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Self
 from redis import Redis
 
 from matins.adapters.registry import Adapters
-from matins.adapters.webhook import new_secret
 from matins.errors import InputError, StoreUnavailableError
 from matins.model.entry import Entry, Message
 from matins.model.job import Definition
 from matins.model.queues import RUNS
 from matins.model.run import Output, Run
-from matins.results.compose import Composer
 from matins.results.routing import Router
 from matins.settings import Settings, load_settings
 from matins.settings.load import config_file
@@ -27,6 +25,7 @@ from matins.store.scripts import Dispatch
 
 if TYPE_CHECKING:
     from matins.broker.publisher import Publisher
+    from matins.results.compose import Composer
 
 # The sections that take effect without a restart.
 _LIVE = ("destinations", "platforms", "delivery", "agent", "policy", "timezone")
@@ -82,7 +81,13 @@ class Backend:
         self.settings, self.masker = settings, settings.masker()
         self.adapters = Adapters(settings, self.webhook_secret)
         self.router = Router(self.adapters, settings)
-        self.composer = Composer(settings, self.adapters, self.router)
+        vars(self).pop("composer", None)
+
+    @cached_property
+    def composer(self) -> "Composer":
+        from matins.results.compose import Composer
+
+        return Composer(self.settings, self.adapters, self.router)
 
     @cached_property
     def publisher(self) -> "Publisher":
@@ -99,10 +104,13 @@ class Backend:
         """Connect to the broker and build the models now, so that the first run does not wait for that."""
         for model in (Definition, Run, Output, Entry, Message):
             model.model_rebuild()
+        _ = self.composer
         with suppress(StoreUnavailableError):
             self.publisher.depth(RUNS)
 
     def webhook_secret(self) -> str:
+        from matins.adapters.webhook import new_secret
+
         configured = self.settings.platforms.webhook.secret
         return configured.get_secret_value() if configured else self.store.fleet.secret("webhook", new_secret)
 

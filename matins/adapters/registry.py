@@ -1,12 +1,17 @@
 """Finds a platform's adapter. Each is loaded on first use."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING
 
-from matins.adapters.base import Adapter
 from matins.settings import Settings
+
+if TYPE_CHECKING:
+    from matins.adapters.base import Adapter
 
 _BUILT_IN = {
     "telegram": "telegram.Telegram",

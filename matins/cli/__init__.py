@@ -10,10 +10,10 @@ from matins.errors import MatinsError
 def main() -> None:
     # Imports make many objects and little garbage. Collecting among them is a fifth of a short command's time.
     gc.set_threshold(200_000)
-    from matins.cli.app import app
+    from matins.cli.app import build_app
 
     try:
-        app(prog_name="matins")
+        build_app(next(iter(sys.argv[1:]), None))(prog_name="matins")
         sys.stdout.flush()
     except MatinsError as error:
         from matins.cli.terminal import complain

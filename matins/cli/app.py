@@ -1,51 +1,24 @@
 """The list of commands."""
 
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from matins.cli import deliveries, incidents, jobs, roles, runs, status
-
-_GROUPS: dict[str, dict[str, Any]] = {
-    "Start here": {
-        "demo": roles.demo,
-        "up": roles.up,
-        "down": roles.down,
-        "status": status.status,
-        "doctor": status.doctor,
-    },
-    "Jobs": {
-        "add": jobs.add,
-        "list": jobs.list_jobs,
-        "show": jobs.show,
-        "edit": jobs.edit,
-        "pause": jobs.pause,
-        "resume": jobs.resume,
-        "remove": jobs.remove,
-        "next": jobs.next_times,
-    },
-    "Runs": {
-        "run": runs.run,
-        "cancel": runs.cancel,
-        "runs": runs.runs,
-        "output": runs.output,
-        "incidents": incidents.incidents,
-    },
-    "Delivery": {
-        "deliveries": deliveries.deliveries,
-        "redeliver": deliveries.redeliver,
-        "discard": deliveries.discard,
-        "inbox": deliveries.inbox,
-        "send": deliveries.send,
-        "secret": deliveries.secret,
-    },
-    "One role, on any machine": {
-        "beat": roles.beat,
-        "worker": roles.worker,
-        "deliver": roles.deliver,
-        "flower": roles.flower,
-    },
+# Each command's module and function. Only the one that was typed is loaded, so that it starts sooner.
+_GROUPS = {
+    "Start here": "roles.demo roles.up roles.down status.status status.doctor",
+    "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
+    "Runs": "runs.run runs.cancel runs.runs runs.output incidents.incidents",
+    "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
+    "deliveries.secret",
+    "One role, on any machine": "roles.beat roles.worker roles.deliver roles.flower",
+}
+_COMMANDS = {
+    path.partition(".")[2].rstrip("_"): (panel, path)
+    for panel, paths in _GROUPS.items()
+    for path in paths.split()
 }
 
 
@@ -67,15 +40,6 @@ class _Group(_PlainHelp, TyperGroup):
     pass
 
 
-app = typer.Typer(
-    cls=_Group,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,  # they would print local variables, secrets among them
-    rich_markup_mode="rich",
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -84,7 +48,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _matins(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
@@ -97,7 +60,20 @@ def _matins(
     """
 
 
-for _panel, _commands in _GROUPS.items():
-    for _name, _command in _commands.items():
-        _extras = {"allow_extra_args": True, "ignore_unknown_options": True} if _name == "flower" else None
-        app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_extras)(_command)
+def build_app(typed: str | None = None) -> typer.Typer:
+    """With every command, unless `typed` names one."""
+    app = typer.Typer(
+        cls=_Group,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,  # they would print local variables, secrets among them
+        rich_markup_mode="rich",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_matins)
+    for name in [typed] if typed in _COMMANDS else _COMMANDS:
+        panel, path = _COMMANDS[name]
+        module, _, function = path.partition(".")
+        extras = {"allow_extra_args": True, "ignore_unknown_options": True} if name == "flower" else None
+        command = getattr(import_module(f"matins.cli.{module}"), function)
+        app.command(name, cls=_Command, rich_help_panel=panel, context_settings=extras)(command)
+    return app

@@ -5,9 +5,8 @@ from typing import get_args
 from matins.client.base import ClientBase, first, reference
 from matins.errors import InputError, MatinsError, NotFoundError
 from matins.model.base import quoted
-from matins.model.entry import Entry, EntryState, Letter
+from matins.model.entry import Entry, EntryState, Letter, inbox_of
 from matins.model.secrets import mask_urls
-from matins.results.compose import inbox_of
 from matins.store.part import PAGE
 
 

@@ -9,7 +9,6 @@ from matins.client.definitions import Definer
 from matins.errors import InputError, MatinsError
 from matins.model.ids import new_job_id
 from matins.model.job import Job
-from matins.policy.conclude import drop_reruns
 from matins.schedule.plan import next_due
 from matins.store.jobs import NewJob, StoredJob
 from matins.store.part import PAGE
@@ -61,6 +60,8 @@ class JobMethods(ClientBase):
             change = plan_change(old, definer.edited(old.definition, changes), pausing, now)
             if self._backend.store.jobs.update(old, change.job, change.gap, change.lifts_hold):
                 if change.drops_reruns:
+                    from matins.policy.conclude import drop_reruns
+
                     drop_reruns(self._backend, job, change.job.definition)
                 return self.job(job).model_copy(update={"notices": definer.notices + change.notices})
         raise MatinsError(f"Job {job} keeps being changed by someone else. Try again.")

@@ -1,22 +1,16 @@
 """Sending a text straight away, to try a destination."""
 
-import time
-from datetime import UTC, datetime
-
-from matins.adapters.base import Parcel
-from matins.adapters.errors import SendError
 from matins.client.base import ClientBase, reference
 from matins.errors import InputError
 from matins.model.base import well_formed
-from matins.model.entry import Message, Receipt
-from matins.model.ids import new_token
-from matins.model.target import Target
-from matins.results.courier import Courier, PacedError, Progress
+from matins.model.entry import Receipt
 
 
 class SendingMethods(ClientBase):
     def send(self, target: str, text: str, *, markdown: bool = False) -> list[Receipt]:
         """Send from this process, once, with no entry and no retry. Returns what each place answered."""
+        from matins.results.immediate import send_now
+
         self._open()
         routing = self._backend.router.checked([reference(target)])
         if routing.nowhere or not routing.targets:
@@ -25,29 +19,4 @@ class SendingMethods(ClientBase):
             )
         if not text.strip():
             raise InputError("There is nothing to send. Give some text.")
-        return [self._send_to(each, well_formed(text), markdown) for each in routing.targets]
-
-    def _send_to(self, target: Target, text: str, markdown: bool) -> Receipt:
-        backend = self._backend
-        message = Message(
-            type="test",
-            target=target,
-            title="Matins",
-            heading="",
-            body=text,
-            markdown=markdown,
-            metadata={"thread_id": target.thread_id} if target.thread_id else {},
-            context={},
-        )
-        parcel = Parcel(message, target, new_token(), datetime.now(UTC), rich=markdown)
-        courier = Courier(backend.adapters, backend.store.pacing, parcel, Progress())
-        while True:
-            try:
-                answer = courier.deliver()
-                return Receipt(target=target.label, outcome="sent", answer=courier.warning or answer)
-            except PacedError as paced:
-                time.sleep(paced.wait / 1000)
-            except SendError as error:
-                return Receipt(
-                    target=target.label, outcome=error.outcome, answer=backend.masker.everything(str(error))
-                )
+        return [send_now(self._backend, each, well_formed(text), markdown) for each in routing.targets]

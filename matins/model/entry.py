@@ -19,6 +19,12 @@ RULE = "-------------"  # the envelope's last line
 INBOX, UNRESOLVED = "inbox", "unresolved"
 
 
+def inbox_of(origin: Target | None) -> Target:
+    """All threads of a chat share an inbox."""
+    chat = origin and origin.model_copy(update={"thread_id": None})
+    return Target(platform=INBOX, chat_id=str(chat or ""))
+
+
 class Attempt(Model):
     at: Moment
     outcome: Outcome

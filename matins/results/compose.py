@@ -6,7 +6,7 @@ from matins import context
 from matins.adapters.base import Route
 from matins.adapters.registry import Adapters
 from matins.model import ids
-from matins.model.entry import INBOX, RULE, UNRESOLVED, Entry, Message, NewEntry
+from matins.model.entry import INBOX, RULE, UNRESOLVED, Entry, Message, NewEntry, inbox_of
 from matins.model.job import Definition
 from matins.model.run import FAILED, Result, Run
 from matins.model.secrets import mask_urls
@@ -16,12 +16,6 @@ from matins.model.time import millis, rfc3339
 from matins.results import notices
 from matins.results.routing import Router
 from matins.settings import Settings
-
-
-def inbox_of(origin: Target | None) -> Target:
-    """All threads of a chat share an inbox."""
-    chat = origin and origin.model_copy(update={"thread_id": None})
-    return Target(platform=INBOX, chat_id=str(chat or ""))
 
 
 class Composer:

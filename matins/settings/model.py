@@ -125,18 +125,18 @@ class Settings(BaseSettings):
         description="For new jobs. Default: this machine's zone. A job keeps its own.",
         examples=["Europe/Berlin"],
     )
-    store: Store = Field(default_factory=Store)
-    worker: Worker = Field(default_factory=Worker)
-    delivery: Delivery = Field(default_factory=Delivery)
+    store: Store = Field(default_factory=Store.model_construct)
+    worker: Worker = Field(default_factory=Worker.model_construct)
+    delivery: Delivery = Field(default_factory=Delivery.model_construct)
     destinations: dict[Text, Annotated[Text, Field(min_length=1)]] = Field(
         {},
         description="Names for targets: --deliver ops",
         examples=[{"ops": "webhook:https://example.org/hooks/ops"}],
     )
-    platforms: Platforms = Field(default_factory=Platforms)
-    agent: Agent = Field(default_factory=Agent)
-    policy: Policy = Field(default_factory=Policy)
-    log: Log = Field(default_factory=Log)
+    platforms: Platforms = Field(default_factory=Platforms.model_construct)
+    agent: Agent = Field(default_factory=Agent.model_construct)
+    policy: Policy = Field(default_factory=Policy.model_construct)
+    log: Log = Field(default_factory=Log.model_construct)
 
     @classmethod
     def settings_customise_sources(

@@ -151,13 +151,13 @@ class Email(Section):
 
 
 class Platforms(Section):
-    webhook: Webhook = Field(default_factory=Webhook)
-    telegram: Telegram = Field(default_factory=Telegram)
-    slack: Slack = Field(default_factory=Slack)
-    discord: Discord = Field(default_factory=Discord)
-    matrix: Matrix = Field(default_factory=Matrix)
-    ntfy: Ntfy = Field(default_factory=Ntfy)
-    email: Email = Field(default_factory=Email)
+    webhook: Webhook = Field(default_factory=Webhook.model_construct)
+    telegram: Telegram = Field(default_factory=Telegram.model_construct)
+    slack: Slack = Field(default_factory=Slack.model_construct)
+    discord: Discord = Field(default_factory=Discord.model_construct)
+    matrix: Matrix = Field(default_factory=Matrix.model_construct)
+    ntfy: Ntfy = Field(default_factory=Ntfy.model_construct)
+    email: Email = Field(default_factory=Email.model_construct)
     apprise: dict[Text, SecretStr] = Field(
         {},
         description="Apprise URLs by name: --deliver apprise:phone",

@@ -8,12 +8,12 @@ from datetime import datetime
 import pytest
 import typer.main
 
-from matins.cli.app import app
+from matins.cli.app import build_app
 from matins.schedule.parse import parse_schedule
 from tests.support.waiting import until
 from tests.support.world import START
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build_app()).commands
 
 
 def test_a_jobs_life(stack):

@@ -1,5 +1,6 @@
 """Builds a pydantic-ai model. Each is kept, so that runs share its connections."""
 
+import threading
 from functools import lru_cache
 from typing import Any
 
@@ -10,9 +11,16 @@ from pydantic_ai.providers import infer_provider_class
 from matins.worker.agent.choice import Candidate
 from matins.worker.attempt import RunError
 
+_building = threading.Lock()
+
+
+def build(candidate: Candidate) -> Model:
+    with _building:  # or each run of a first burst would build its own, at a megabyte each
+        return _build(candidate)
+
 
 @lru_cache(maxsize=64)
-def build(candidate: Candidate) -> Model:
+def _build(candidate: Candidate) -> Model:
     # The SDKs' own retries stay off. The run policy retries, and one SDK sleeps as long as it is asked to.
     options: dict[str, Any] = {"api_key": candidate.key, "base_url": candidate.base_url, "max_retries": 0}
     if candidate.provider == "anthropic":

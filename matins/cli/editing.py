@@ -1,0 +1,130 @@
+"""Commands that add and change jobs."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any
+from zoneinfo import ZoneInfo
+
+import typer
+
+from matins.cli.common import AsJson, JobName, client
+from matins.cli.job_views import label
+from matins.cli.options import flag, given, with_job_options
+from matins.cli.schedules import SCHEDULE, one_schedule
+from matins.cli.terminal import absolute, print_json, say, warn
+from matins.errors import InputError
+from matins.model.job import Job
+from matins.model.time import instant, moment
+from matins.schedule.describe import describe
+from matins.schedule.timeline import occurrences, timeline
+
+if TYPE_CHECKING:
+    from matins.client import Matins
+
+
+@with_job_options
+def add(
+    schedule: Annotated[list[str] | None, SCHEDULE] = None,
+    paused: Annotated[bool, typer.Option("--paused", help="Do not fire until it is resumed.")] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Add a job.
+
+    matins add "every 5m" --command "df -h" --name disk
+    matins add "0 8 * * 1-5" --prompt "Give me one writing tip" --tz Europe/Berlin
+    matins add @daily --call reports:build --deliver webhook:https://example.org/hook
+    """
+    if not schedule and not options["after"]:
+        raise InputError('A job needs a schedule, as in: matins add "every 5m" --command "df -h"')
+    matins = client()
+    _report(
+        "Added",
+        matins,
+        matins.add(one_schedule(schedule) if schedule else None, paused=paused, **given(options)),
+        as_json,
+    )
+
+
+@with_job_options
+def edit(
+    job: JobName,
+    paused: Annotated[
+        bool | None, typer.Option("--paused/--no-paused", help="Pause or resume it too.")
+    ] = None,
+    unpin: Annotated[
+        bool, typer.Option("--unpin", help="Use the global model and its fallbacks again.")
+    ] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Change a job. An empty value puts an option back to its default.
+
+    matins edit disk --schedule "every 10m" --timeout 30s
+    matins edit disk --jitter ""
+    """
+    changes = given(options | {"paused": paused, "unpin": unpin or None})
+    if not changes:
+        raise typer.BadParameter("Give an option to change, such as --schedule.")
+    matins = client()
+    _report(
+        f"Changed {', '.join('--' + flag(name) for name in changes)} of",
+        matins,
+        matins.edit(job, **changes),
+        as_json,
+    )
+
+
+def pause(job: JobName, as_json: AsJson = False) -> None:
+    """Stop a job from firing.
+
+    matins pause disk
+    """
+    matins = client()
+    _report("Paused", matins, matins.pause(job), as_json)
+
+
+def resume(job: JobName, as_json: AsJson = False) -> None:
+    """Let a paused job fire again, from its next occurrence.
+
+    matins resume disk
+    """
+    matins = client()
+    _report("Resumed", matins, matins.resume(job), as_json)
+
+
+def remove(job: JobName, as_json: AsJson = False) -> None:
+    """Remove a job and its history. Its undelivered results still go out.
+
+    matins remove disk
+    """
+    matins = client()
+    found = matins._find(job)
+    id = found.id
+    store = matins._backend.store
+    followers, made = store.jobs.followers(id), store.jobs.get_many(list(store.memory.recall(id, "made")))
+    matins.remove(id)
+    warn(f"Job {each} ran after it, and now will not." for each in followers)
+    warn(f"Job {each.id}, which its agent made, stays." for each in made)
+    left = store.runs.newest(id)
+    if as_json:
+        print_json({"id": id, "removed": True})
+    else:
+        say(f"Removed {label(found.record) if hasattr(found, 'record') else id}.")
+    warn(f"Run {run.id} goes on. To end it: matins cancel {run.id}" for run in left if not run.finished)
+
+
+def _report(verb: str, matins: "Matins", job: Job, as_json: bool) -> None:
+    if as_json:
+        print_json(job)
+    else:
+        definition = matins._stored(job.id).definition
+        verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
+        say(verb, (f"{label(job)}:", "bold"), describe(definition.rule, job.timezone))
+        if job.next_run_at:
+            left = 3 if job.repeat.times is None else min(3, job.repeat.times - job.repeat.completed)
+            coming = occurrences(timeline(definition.rule, job.timezone), instant(job.next_run_at) - 1)
+            for at in islice(coming, left):
+                say(f"  {absolute(moment(at, ZoneInfo(job.timezone)))}")
+        elif job.state == "paused":
+            say(f"  It does not fire until `matins resume {job.id}`.")
+    warn(job.notices + (matins._absent_roles(job) if job.next_run_at else []))
