@@ -6,6 +6,7 @@ from typing import Protocol
 
 from matins.backend import Backend
 from matins.beat.firing import Firing
+from matins.beat.heartbeat import Heartbeat
 from matins.beat.pruning import Pruning
 from matins.beat.republishing import Republishing
 from matins.beat.reruns import Reruns
@@ -51,6 +52,7 @@ class Beat:
             _Slot(Republishing(backend)),
             _Slot(Restoring(backend)),
             _Slot(Pruning(backend)),
+            _Slot(Heartbeat(backend)),
         ]
 
     def run(self) -> None:

@@ -10,9 +10,10 @@ from typer.core import TyperCommand, TyperGroup
 _GROUPS = {
     "Start here": "roles.demo roles.up roles.down status.status status.doctor",
     "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
-    "Runs": "runs.run runs.cancel runs.runs runs.output incidents.incidents",
+    "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output incidents.incidents",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",
+    "Operating": "operations.backup operations.restore operations.service",
     "One role, on any machine": "roles.beat roles.worker roles.deliver roles.flower",
 }
 _COMMANDS = {

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client, say_if_cut
-from matins.cli.terminal import Cell, print_json, print_table, relative, say, state, tell, warn
+from matins.cli.terminal import Cell, counted, print_json, print_table, relative, say, state, tell, warn
 from matins.model.run import Output, Run
 from matins.model.time import millis, roughly
 
@@ -46,6 +46,27 @@ def run(
         say(f"Started run {latest.id}. To watch it: matins output {latest.id} --follow")
     if wait and latest.state != "ok":
         raise typer.Exit(1)
+
+
+def backfill(
+    job: JobName,
+    start: Annotated[
+        str, typer.Option("--from", metavar="TIME", help="In the job's zone, unless it has an offset.")
+    ],
+    end: Annotated[str, typer.Option("--to", metavar="TIME", help="Included, as --from is.")],
+    as_json: AsJson = False,
+) -> None:
+    """Run a job for a past range of its occurrences, one after another.
+
+    matins backfill report --from 2026-11-01 --to 2026-11-30T23:59
+    """
+    matins = client()
+    queued = matins.backfill(job, start, end)
+    if as_json:
+        print_json(queued)
+    else:
+        say(f"Queued {counted(len(queued), 'run')}. Each sees its own occurrence in MATINS_SCHEDULED_FOR.")
+    warn(matins._absent_roles(matins.job(job), needs_beat=False))
 
 
 def cancel(run_id: RunId, as_json: AsJson = False) -> None:

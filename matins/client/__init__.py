@@ -3,12 +3,12 @@
 from matins.client.deliveries import DeliveryMethods
 from matins.client.incidents import IncidentMethods
 from matins.client.jobs import JobMethods
+from matins.client.operations import OperationMethods
 from matins.client.runs import RunMethods
 from matins.client.sending import SendingMethods
-from matins.client.status import StatusMethods
 
 
-class Matins(JobMethods, RunMethods, DeliveryMethods, SendingMethods, IncidentMethods, StatusMethods):
+class Matins(JobMethods, RunMethods, DeliveryMethods, SendingMethods, IncidentMethods, OperationMethods):
     """A client with the same settings as the CLI. It is safe to share between threads.
 
     Wherever a method takes `job`, that is an id, or a name in any letter case.

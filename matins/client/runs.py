@@ -3,13 +3,20 @@
 import math
 import time
 from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
 
 from matins.client.base import ClientBase, first, reference
-from matins.errors import MatinsError, NotFoundError
+from matins.errors import InputError, MatinsError, NotFoundError
 from matins.model import ids
 from matins.model.base import quoted
+from matins.model.rule import IntervalRule
 from matins.model.run import Output, Run
+from matins.schedule.parse import parse_time
+from matins.schedule.timeline import occurrences, timeline
 from matins.store.part import PAGE
+
+_MOST_BACKFILLED = 1000
 
 
 class RunMethods(ClientBase):
@@ -17,9 +24,33 @@ class RunMethods(ClientBase):
         """Run a job now, even a paused one. Its schedule and repeat count stay as they are."""
         stored = self._stored(job)
         id = ids.requested_run_id(stored.id, ids.new_token())
-        if not self._backend.store.runs.request(id, stored.id, stored.definition):
+        if not self._backend.store.runs.request(stored.id, stored.definition, {id: None}, "manual"):
             raise NotFoundError(f"Job {stored.id} has just been removed.")
         return self.wait(id) if wait else self.get_run(id)
+
+    def backfill(self, job: str, start: str | datetime, end: str | datetime) -> list[Run]:
+        """Run a job for each of its occurrences from `start` to `end`, both included, oldest first and in turn."""
+        stored, runs = self._stored(job), self._backend.store.runs
+        definition = stored.definition
+        first_at, last_at = (parse_time(str(each), definition.timezone) for each in (start, end))
+        if not first_at <= last_at <= self._now():
+            raise InputError("A backfill's range must be in the past, with its start before its end.")
+        rule = definition.rule
+        if isinstance(rule, IntervalRule):  # its lattice, carried back to before the job was made
+            rule = IntervalRule(every=rule.every, since=rule.since % rule.every - rule.every)
+        times = list(
+            islice(
+                occurrences(timeline(rule, definition.timezone), first_at - 1, last_at), _MOST_BACKFILLED + 1
+            )
+        )
+        if not 0 < len(times) <= _MOST_BACKFILLED:
+            held = f"over {_MOST_BACKFILLED} occurrences. Narrow it" if times else "no occurrence. Widen it"
+            raise InputError(f"That range holds {held}.")
+        token = ids.new_token()
+        wanted: dict[str, int | None] = {ids.requested_run_id(stored.id, f"{token} {at}"): at for at in times}
+        if not runs.request(stored.id, definition, wanted, "backfill"):
+            raise NotFoundError(f"Job {stored.id} has just been removed.")
+        return [run for id in wanted if (run := runs.get(id))]
 
     def get_run(self, run_id: str) -> Run:
         if found := self._open().runs.get(reference(run_id).lower()):

@@ -6,7 +6,6 @@ from matins.model.queues import DELIVERIES, pool_of
 from matins.model.secrets import mask_urls
 from matins.model.status import Role, Status
 from matins.model.time import MINUTE, moment, roughly
-from matins.store.jobs import StoredJob
 
 
 class StatusMethods(ClientBase):
@@ -43,27 +42,6 @@ class StatusMethods(ClientBase):
             queued=queued,
             problems=problems,
         )
-
-    def doctor(self) -> list[str]:
-        """Everything that is wrong, each with its fix: what `status` finds, and every job's targets."""
-        findings = list(self.status().problems)
-        router, settings = self._backend.router, self._backend.settings
-        findings += router.problems(
-            router.route([*settings.destinations, *(["home"] if settings.delivery.home else [])])
-        )
-        findings += [
-            f"In the settings, delivery.failure_target: {each}"
-            for each in router.problems(router.route(settings.delivery.failure_target))
-        ]
-        for stored in self._backend.store.jobs.all():
-            if isinstance(stored, StoredJob):
-                job = self._record(stored)
-                findings += [
-                    f"Job {job.name or job.id}: {problem}"
-                    for problem in [*job.problems, job.last_delivery_error]
-                    if problem
-                ]
-        return findings
 
     def _absent_roles(self, job: Job, *, needs_beat: bool = True) -> list[str]:
         """Warnings about the roles that this job needs and that are not running."""

@@ -9,7 +9,7 @@ from matins.model.base import Model
 from matins.model.time import Moment
 
 RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
-Trigger = Literal["schedule", "catch_up", "manual", "after"]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill"]
 StepRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -52,6 +52,11 @@ class Run(Model):
     recoveries: int = Field(0, exclude=True, repr=False)
     fault: Fault | None = Field(None, exclude=True, repr=False)
     failed_as: RunState = Field("error", exclude=True, repr=False)
+
+    @property
+    def requested(self) -> bool:
+        """Someone asked for it, as opposed to its job firing."""
+        return self.trigger in ("manual", "backfill")
 
     @property
     def finished(self) -> bool:

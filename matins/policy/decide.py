@@ -102,7 +102,7 @@ def _retry(facts: Facts, settings: Settings) -> Retry | None:
     run, result, ladder = facts.run, facts.result, settings.agent.unreachable_ladder
     # Whoever asked for a manual run is waiting for its answer. A follower's next run cannot be foreseen,
     # so it counts as frequent once a second run meets the same outage.
-    manual, second = run.trigger == "manual", run.trigger == "after" and facts.failing and run.attempt == 1
+    manual, second = run.requested, run.trigger == "after" and facts.failing and run.attempt == 1
     options = []
     soon = result.fault == "unreachable" and (result.wait or 0) <= _LONGEST_BACKOFF
     if soon and not (run.acted or manual or second) and run.rungs < len(ladder):
@@ -116,7 +116,7 @@ def _retry(facts: Facts, settings: Settings) -> Retry | None:
 
 
 def _may_run_again(facts: Facts) -> bool:
-    paused = facts.state == "paused" and facts.run.trigger != "manual"
+    paused = facts.state == "paused" and not facts.run.requested
     return not (facts.final or paused or facts.state is None or facts.result.state == "lost")
 
 
@@ -127,11 +127,7 @@ def _held(facts: Facts, settings: Settings) -> Decision:
     )
     first_time = not any(each.kind == facts.result.fault and not each.closed_at for each in facts.incidents)
     recover = (
-        first_time
-        and _may_run_again(facts)
-        and not run.acted
-        and run.trigger != "manual"
-        and _sparse(facts, until)
+        first_time and _may_run_again(facts) and not run.acted and not run.requested and _sparse(facts, until)
     )
     shown = f"{moment(until, ZoneInfo(facts.job.timezone)):%a %Y-%m-%d %H:%M %Z} (in {roughly(until - facts.now)})"
     remark = f"The job is held until {shown}" + (", and runs once then." if recover else ".")
@@ -155,7 +151,7 @@ def _failed(facts: Facts, settings: Settings, planned: Decision, remarks: list[s
     limit = job.pause_after or settings.policy.pause_after
     in_a_row = facts.failures + 1
     pause = bool(limit and in_a_row % limit == 0) and facts.state == "scheduled" and not planned.retry
-    last_word = facts.state in ("completed", None) and not planned.retry and facts.run.trigger != "manual"
+    last_word = facts.state in ("completed", None) and not planned.retry and not facts.run.requested
     incidents, alert = _noted(facts, settings, insist=pause or last_word)
 
     if facts.run.attempt > 1 and facts.result.state != "lost":

@@ -1,6 +1,8 @@
 """Time zones, and the stretches of time between their clock changes."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -37,8 +39,9 @@ def zone_name(typed: str) -> str:
     for abbreviations, choices in _ABBREVIATIONS.items():
         if text.upper() in abbreviations.split():
             raise InputError(f"{quoted(text)} is an abbreviation, not a time zone. Use {choices}.")
-    if text == "UTC":
-        return text
+    if re.fullmatch(r"UTC|[A-Z][a-z]+(/[A-Z][a-z]+(_[A-Z][a-z]+)*)", text):
+        with suppress(LookupError, OSError):  # the usual spelling, without the cost of listing every zone
+            return ZoneInfo(text).key
     folded = text.casefold().replace(" ", "_")
     if name := _names().get(folded):
         return name

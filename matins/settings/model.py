@@ -16,7 +16,7 @@ from matins.model.time import Duration, at_least
 from matins.model.values import Count
 from matins.settings.agent import Agent
 from matins.settings.platforms import Platforms
-from matins.settings.values import Ladder, RedisUrl, Section, Zone, minutes
+from matins.settings.values import Ladder, RedisUrl, Section, Zone, minutes, secret_url
 
 
 def _targets(value: object) -> object:
@@ -92,6 +92,15 @@ class Policy(Section):
     )
 
 
+class Heartbeat(Section):
+    url: Annotated[SecretStr, secret_url("https", "http")] | None = Field(
+        None,
+        description="A beat calls this while the store, a worker and a delivery process are alive.",
+        examples=["https://monitor.example.org/ping/..."],
+    )
+    every: Annotated[Duration, at_least("1s")] = Field(timedelta(minutes=1), description="How often.")
+
+
 class Log(Section):
     level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: str(level).lower())
@@ -136,6 +145,7 @@ class Settings(BaseSettings):
     platforms: Platforms = Field(default_factory=Platforms.model_construct)
     agent: Agent = Field(default_factory=Agent.model_construct)
     policy: Policy = Field(default_factory=Policy.model_construct)
+    heartbeat: Heartbeat = Field(default_factory=Heartbeat.model_construct)
     log: Log = Field(default_factory=Log.model_construct)
 
     @classmethod
@@ -161,6 +171,9 @@ def _secrets(value: object) -> Iterator[str]:
         for each in value if isinstance(value, list) else dict(value).values():
             yield from _secrets(each)
     elif isinstance(value, SecretStr):
-        yield from (value.get_secret_value(), *secrets_in(value.get_secret_value()))
+        text = value.get_secret_value()
+        yield from secrets_in(text)
+        if not text.startswith(("redis", "unix:")):  # the rest of the store's URL is what an error must name
+            yield text
     elif isinstance(value, str):
         yield from secrets_in(value)

@@ -1,6 +1,7 @@
 """The store holds the truth. Each transition is one Lua script in `lua/`, behind a typed method."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from redis import Redis
 
@@ -17,7 +18,11 @@ from matins.store.messages import Messages
 from matins.store.pacing import Pacing
 from matins.store.runs import Runs
 from matins.store.scripts import Dispatch, Scripts
+from matins.store.server_checks import ServerChecks
 from matins.store.wakeups import Wakeups
+
+if TYPE_CHECKING:
+    from matins.store.backup.copying import Backups
 
 
 class Store:
@@ -42,7 +47,14 @@ class Store:
         self.leases = Leases(scripts)
         self.messages = Messages(scripts)
         self.fleet = Fleet(scripts)
+        self.server = ServerChecks(scripts)
         self.wakeups = Wakeups(scripts)
+
+    @property
+    def backups(self) -> "Backups":
+        from matins.store.backup.copying import Backups
+
+        return Backups(self._scripts)
 
     def now(self) -> int:
         """Also proves that the store answers, and that we can read its format."""

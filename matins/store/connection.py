@@ -42,11 +42,19 @@ def _translate(error: exceptions.RedisError, where: str) -> MatinsError:
         return StoreUnavailableError(
             f"The store at {where} refused us: {cause}. Check the user and password in MATINS_REDIS_URL."
         )
+    refused = isinstance(error, exceptions.ResponseError)
+    if isinstance(error, exceptions.ClusterError | exceptions.AskError) or (
+        refused and "cluster" in cause.lower()
+    ):
+        return InputError(
+            f"The store at {where} is a Redis Cluster, which Matins cannot use: a transition changes keys of many "
+            "slots in one script, and Celery's transport has no cluster support. Use a single primary."
+        )
     if isinstance(error, exceptions.OutOfMemoryError):
         return StoreUnavailableError(f"The store at {where} is full. Raise its maxmemory, or remove jobs.")
     if isinstance(error, exceptions.ReadOnlyError | exceptions.MasterDownError) or cause.startswith(_PASSING):
         return StoreUnavailableError(f"The store at {where} takes no writes just now: {cause}.")
-    if not isinstance(error, exceptions.ResponseError):
+    if not refused:
         return StoreUnavailableError(
             f"Cannot reach the store at {where}: {cause}. Start it, or check MATINS_REDIS_URL."
         )

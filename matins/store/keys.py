@@ -4,12 +4,14 @@ A name that ends in a colon is a prefix. The broker has `runs`, `runs.POOL`, `de
 """
 
 FORMAT = 1
+RESTORING = "restoring"  # in place of the format, until a restore is whole
 
 
 class Keys:
     def __init__(self, namespace: str) -> None:
         at = f"{namespace}:"
         self.format = at + "format"  # string: the version of this layout
+        self.frozen = at + "frozen"  # string, expiring: a backup or restore is under way
         self.sequence = at + "sequence"  # counter: orders records by creation
         self.secrets = at + "secrets"  # hash: secrets made once per store
         self.roles = at + "roles"  # zset: a live process's description, by when it expires

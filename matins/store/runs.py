@@ -1,7 +1,7 @@
 """Runs and their output in the store."""
 
 from codecs import getincrementaldecoder
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -41,14 +41,17 @@ class Ending:
 
 
 class Runs(Part):
-    def request(self, id: str, job_id: str, job: Definition, trigger: Trigger = "manual") -> bool:
-        """False if the job is gone."""
-        in_line = job.overlap != "allow"
-        return bool(
-            self._call(
-                "request_run", id=id, job_id=job_id, job_name=job.name, trigger=trigger, in_line=in_line
-            )
+    def request(self, job_id: str, job: Definition, runs: Mapping[str, int | None], trigger: Trigger) -> bool:
+        """Each run's id, with the occurrence that it stands for, if any. False if the job is gone."""
+        answer = self._call(
+            "request_runs",
+            runs=[{"id": id, "at": at} for id, at in runs.items()],
+            job_id=job_id,
+            job_name=job.name,
+            trigger=trigger,
+            in_line=job.overlap != "allow" or trigger == "backfill",
         )
+        return bool(answer)
 
     def claim(self, lease: Lease, *, queue: str, stamp: int, worker: str, length: int) -> ClaimedRun | None:
         answer = self._call(

@@ -6,6 +6,7 @@ amount of work; and it is safe to repeat after a lost reply. `shared/prelude.lua
 
 import json
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,10 +16,11 @@ from typing import Any
 from redis import Redis
 from redis.commands.core import Script
 
-from matins.errors import MatinsError
+from matins.errors import MatinsError, StoreUnavailableError
 from matins.store.connection import translated
-from matins.store.keys import FORMAT, Keys
+from matins.store.keys import FORMAT, RESTORING, Keys
 
+_FREEZE_PATIENCE = 2.0  # seconds: most backups are over by then, and nobody need hear of them
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^--@include (\w+)\n", re.MULTILINE)
 
@@ -72,12 +74,21 @@ class Scripts:
         """Run a script, publish the messages that it made, and return its answer."""
         now = self._clock() if self._clock else ""
         encoded = json.dumps(_without_nulls(arguments), ensure_ascii=False).encode(errors="replace")
+        deadline = time.monotonic() + _FREEZE_PATIENCE
         with translated(self.url):
-            reply = self._script(name)(args=[now, encoded, *blobs])
+            while (
+                reply := self._script(name)(args=[now, encoded, *blobs])
+            ) == b"frozen" and time.monotonic() < deadline:
+                time.sleep(0.02)
+        if reply == b"frozen":
+            raise StoreUnavailableError("The store is being backed up or restored. Try again in a moment.")
+        if reply == RESTORING.encode():
+            raise StoreUnavailableError("A restore of this store broke off. Run `matins restore` again.")
         if isinstance(reply, bytes):
             raise MatinsError(
                 f"The store has format {reply.decode(errors='replace')[:20]}, and this Matins reads format "
-                f"{FORMAT}. Upgrade Matins. Nothing was changed."
+                f"{FORMAT}. Nothing was changed. Upgrade Matins; or if the store is the older, migrate it with "
+                "`matins backup FILE` and `matins restore FILE --replace`."
             )
         stamp, answer, messages = reply
         if messages:

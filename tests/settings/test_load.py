@@ -88,3 +88,8 @@ def test_a_refused_secret_is_not_repeated(config, line):
     with pytest.raises(InputError) as refusal:
         load_settings()
     assert "swordfish" not in str(refusal.value)
+
+
+def test_logs_can_name_the_store_but_not_its_password(monkeypatch):
+    monkeypatch.setenv("MATINS_REDIS_URL", url := "redis://:swordfish@db:6379/0")
+    assert load_settings().masker().everything(url) == "redis://:***@db:6379/0"

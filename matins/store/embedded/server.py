@@ -137,7 +137,11 @@ class EmbeddedStore:
                 return
             if process and process.poll() is not None:
                 said = "\n".join(log.read_text(errors="replace").strip().splitlines()[-3:])
-                raise StoreUnavailableError(f"The embedded store would not start. The end of {log}:\n{said}")
+                raise StoreUnavailableError(
+                    f"The embedded store would not start, and its data is untouched. The end of {log}:\n{said}\n"
+                    f"If its data is damaged, move {self.folder} aside and run `matins restore`; with no backup, "
+                    "run valkey-check-aof --fix on a copy of it."
+                )
             if not process and waited > 3 and not self._loading():
                 break
         raise StoreUnavailableError(

@@ -2,7 +2,8 @@
 -- as JSON, then any binary values. A script ends with `return answer(value)`.
 -- Nothing is encoded with cjson, which rounds long numbers and turns [] into {}.
 
-local format = redis.call('GET', K.format)
+local format, frozen = unpack(redis.call('MGET', K.format, K.frozen))
+if frozen then return 'frozen' end
 if format and format ~= FORMAT then return format end
 
 local now = tonumber(ARGV[1])

@@ -1,0 +1,117 @@
+import plistlib
+import shlex
+import subprocess
+
+import pytest
+
+from tests.support.redis_server import RedisServer, free_port
+from tests.support.waiting import until
+
+
+def test_a_damaged_embedded_store_fails_closed_and_a_backup_brings_back_what_was_undelivered(
+    stack, down_receiver
+):
+    stack.up()
+    stack.client.add("in 100ms", command="echo precious", deliver=down_receiver.target)
+    until(lambda: stack.client.deliveries(state="retrying"))
+    stack.cli("backup", "saved")
+    stack.cli("down")
+    [log] = (stack.home / "store").rglob("*.incr.aof")
+    log.write_bytes(damaged := b"junk" + log.read_bytes())
+    assert "matins restore" in stack.cli("list", code=3).stderr
+    assert log.read_bytes() == damaged
+
+    (stack.home / "store").rename(stack.folder / "aside")
+    assert stack.cli("restore", "saved").stdout == "Restored 1 job and 1 undelivered entry.\n"
+    down_receiver.start()
+    stack.up()
+    assert until(lambda: down_receiver.contents)[0].endswith("precious")
+
+
+def test_doctor_finds_what_puts_results_at_risk_and_then_nothing(stack, own_redis):
+    stack.configure(redis_url=own_redis.url)
+    stack.up()
+    job = stack.client.add("@daily", command="true", pool="gpu")
+    own_redis.client.config_set("appendonly", "no", "maxmemory-policy", "allkeys-lru")
+    said = stack.cli("doctor", code=1).stdout
+    assert all(fix in said for fix in ("appendonly yes", "noeviction", "--pool gpu"))
+    own_redis.client.config_set("appendonly", "yes", "maxmemory-policy", "noeviction")
+    stack.client.remove(job)
+    assert stack.json("doctor") == {"findings": []}
+
+
+def test_the_heartbeat_sounds_only_while_every_role_is_alive(stack, receiver):
+    stack.configure(heartbeat__url=receiver.url, heartbeat__every="1s")
+    stack.start("beat", "worker")
+    stack.finished(stack.client.add("every 1s", command="true"), 3)
+    assert receiver.requests == []
+    stack.start("deliver")
+    until(lambda: len(receiver.requests) >= 2)
+
+
+def test_redis_cluster_is_refused_with_the_reason(stack, tmp_path):
+    server = RedisServer(tmp_path / "redis", "--cluster-enabled", "yes", "--cluster-port", str(free_port()))
+    try:
+        server.client.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
+        until(
+            lambda: (
+                "ok" in str(server.client.execute_command("CLUSTER", "INFO")).partition("cluster_slots")[0]
+            )
+        )
+        stack.configure(redis_url=server.url)
+        assert "is a Redis Cluster" in stack.cli("list", code=2).stderr
+    finally:
+        server.kill()
+
+
+def test_tls_and_an_acl_user_confined_to_the_namespace(stack, tmp_path, receiver):
+    certificate, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
+    request = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = [
+        "--tls-port",
+        port,
+        "--tls-cert-file",
+        certificate,
+        "--tls-key-file",
+        key,
+        "--tls-auth-clients",
+        "no",
+    ]
+    server = RedisServer(tmp_path / "redis", *map(str, tls))
+    try:
+        rules = "~matins:* &matins:* &matins:/0.celery.pidbox +@all -@dangerous +info"
+        server.client.execute_command(f"ACL SETUSER matins on >swordfish {rules}")
+        url = f"rediss://matins:swordfish@127.0.0.1:{port}/0"
+        stack.configure(redis_url=url)
+        assert "certificate" in stack.cli("list", code=3).stderr.lower()
+        stack.configure(redis_url=f"{url}?ssl_ca_certs={certificate}")
+        stack.up()
+        stack.client.add("in 100ms", command="echo hello", deliver=receiver.target)
+        until(lambda: receiver.requests)
+        assert server.client.execute_command("ACL", "LOG") == []
+    finally:
+        server.kill()
+
+
+@pytest.mark.parametrize("system", ["systemd", "launchd"])
+def test_a_service_units_command_runs_up(stack, tmp_path, system):
+    stack.env["XDG_CONFIG_HOME"] = str(tmp_path)
+    text = stack.cli("service", "--system", system, "--print").stdout
+    if system == "launchd":
+        unit = plistlib.loads(text.encode())
+        command, home = unit["ProgramArguments"], unit["EnvironmentVariables"]["MATINS_HOME"]
+    else:
+        assert "systemctl --user enable" in stack.cli("service", "--system", system).stdout
+        assert (tmp_path / "systemd/user/matins.service").read_text() == text
+        words = {
+            line.partition("=")[0]: shlex.split(line.partition("=")[2]) for line in text.splitlines()[::-1]
+        }
+        command, home = words["ExecStart"], words["Environment"][0].removeprefix("MATINS_HOME=")
+    assert home == str(stack.home)
+    up = stack.spawn(*command)
+    until(lambda: len(stack.roles()) == 3, 60)
+    up.terminate()
+    assert up.wait(30) == 0
