@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo up test test-servers test-model lint format bench clean
+.PHONY: demo up test test-servers test-model lint format bench chaos clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -34,6 +34,9 @@ format: $(INSTALLED)
 bench: $(INSTALLED)
 	@$(BIN)/python -m compileall -q matins
 	$(BIN)/python -m benchmarks
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m tests.chaos
 
 clean:
 	rm -rf .venv .cache .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

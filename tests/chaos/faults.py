@@ -1,0 +1,84 @@
+"""The faults. Each does its harm, lasts a moment, and undoes what a person would have to undo."""
+
+import signal
+import time
+
+from tests.support.http_server import DROP, HANG, Response
+
+
+def kill_a_role(fleet, random):
+    index = random.randrange(len(fleet.roles))
+    fleet.roles[index].kill()
+    fleet.restart(index)
+
+
+def stop_a_role(fleet, random):
+    _suspend([random.choice(fleet.roles)], random.uniform(0.5, 5))
+
+
+def sleep_the_machine(fleet, random):
+    _suspend([*fleet.roles, fleet.redis.process], random.uniform(1, 5))
+
+
+def restart_redis(fleet, random):
+    for _ in range(random.choice([1, 2])):
+        fleet.redis.kill()
+        time.sleep(random.uniform(0, 1))
+        fleet.redis.start()
+
+
+def cut_connections(fleet, random):
+    fleet.proxy.cut()
+
+
+def black_hole(fleet, random):
+    _for_a_moment(fleet.proxy, "mode", "black hole", random.uniform(0.1, 2))
+
+
+def lose_replies(fleet, random):
+    _for_a_moment(fleet.proxy, "mode", "no replies", random.uniform(0.05, 0.5))
+
+
+def wipe_the_queues(fleet, random):
+    for _ in range(50):
+        fleet.redis.client.delete("matins:runs", "matins:deliveries")
+        time.sleep(0.02)
+
+
+def fill_redis(fleet, random):
+    fleet.redis.client.config_set("maxmemory", 1)
+    time.sleep(random.uniform(0.5, 2))
+    fleet.redis.client.config_set("maxmemory", 0)
+
+
+def spoil_the_receiver(fleet, random):
+    _for_a_moment(fleet.receiver, "fault", random.choice([Response(503), HANG, DROP]), random.uniform(0.5, 2))
+
+
+def _suspend(processes, seconds):
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    for process in processes:
+        process.send_signal(signal.SIGCONT)
+
+
+def _for_a_moment(victim, name, value, seconds):
+    setattr(victim, name, value)
+    time.sleep(seconds)
+    setattr(victim, name, None)
+
+
+FAULTS = [
+    kill_a_role,
+    kill_a_role,
+    stop_a_role,
+    sleep_the_machine,
+    restart_redis,
+    cut_connections,
+    black_hole,
+    lose_replies,
+    wipe_the_queues,
+    fill_redis,
+    spoil_the_receiver,
+]

@@ -1,0 +1,145 @@
+"""Two of each role under load, behind a proxy, with a receiver that remembers everything."""
+
+import shutil
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+
+import psutil
+
+from matins.model.time import instant
+from tests.chaos.checker import check
+from tests.chaos.faults import FAULTS
+from tests.chaos.proxy import Proxy
+from tests.support.http_server import DROP, Receiver, Response
+from tests.support.redis_server import RedisServer
+from tests.support.stack import Stack
+from tests.support.waiting import lines
+
+HERE = Path(__file__).parent
+ROLES = ["beat", "worker", "deliver"] * 2
+# To show that the checker can fail: a script, and the text to change in a copy of the package.
+GUARDS = {
+    "republishing": ("republish_messages.lua", "dispatch(queue, id, run.job_name or run.job_id)", ""),
+    "rescue": ("expired_leases.lua", "return answer(expired)", "return answer({})"),
+}
+
+
+class Witness(Receiver):
+    fault = None
+
+    def __init__(self):
+        super().__init__()
+        self.heard = []
+
+    def respond(self, request):
+        fault, event = self.fault, request.json
+        if fault in (None, DROP):  # a dropped answer is to a request that did arrive
+            cron = event["data"]["metadata"]["cron"]
+            self.heard.append(
+                (
+                    request.headers["webhook-id"],
+                    event["type"],
+                    cron["job_id"],
+                    cron["run_id"],
+                    event["data"]["content"],
+                )
+            )
+        return fault or Response()
+
+
+class Fleet:
+    def __init__(self, folder, without=None):
+        self.redis = RedisServer(folder / "redis", "--appendfsync", "always")
+        self.proxy, self.receiver, self.effects = Proxy(self.redis.port), Witness(), folder / "effects"
+        self.stack = stack = Stack(
+            folder, redis_url=self.redis.url, store__keep_runs=100_000, worker__lease="3s"
+        )
+        self.client = stack.client  # the checker's view does not go through the proxy
+        stack.configure(redis_url=f"redis://127.0.0.1:{self.proxy.port}", log__level="warning")
+        stack.configure(
+            delivery__ladder=",".join(["1s"] * 100), delivery__timeout="2s", delivery__wrap_response=False
+        )
+        if without:
+            script, old, new = GUARDS[without]
+            path = Path(
+                shutil.copytree(HERE.parents[1] / "matins", folder / "copy" / "matins"),
+                "store",
+                "lua",
+                script,
+            )
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new))
+            stack.env["PYTHONPATH"] = str(folder / "copy")
+        self.roles = stack.start(*ROLES)
+
+    def restart(self, index):
+        self.roles[index].wait()
+        self.roles[index] = self.stack.spawn(self.stack.program, ROLES[index])
+
+    def run(self, jobs, seconds, seed, patience):
+        """Returns the violations, the totals and the faults. Each job fires once a second."""
+        common = {
+            "schedule": "every 1s",
+            "overlap": "allow",
+            "catch_up": "all",
+            "deliver": self.receiver.target,
+        }
+        inline = {"call": "jobs:note", "inline": True, "workdir": HERE, "args": {"path": str(self.effects)}}
+        shell = {"command": f"echo $MATINS_RUN_ID | tee -a {self.effects}; sleep 1"}
+        added = self.client.add_many([common | (inline if number % 10 else shell) for number in range(jobs)])
+        random, faults, deadline = Random(seed), Counter(), time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            fault = random.choice(FAULTS)
+            fault(self, random)
+            faults[fault.__name__.replace("_", " ")] += 1
+            time.sleep(random.uniform(0.2, 1.5))
+
+        schedule = {}
+        for job in added:
+            before = instant(self.client.status().now)
+            self.client.pause(job)
+            # The pause fell between two readings of the clock. Only an occurrence in that moment may go either way.
+            last = max(before, min(instant(self.client.status().now), _last(self.client.runs(job, limit=1))))
+            schedule[job.id] = range(instant(job.next_run_at), last + 1, 1000)
+        self._settle(patience)
+        runs = [
+            (run.id, run.job_id, instant(run.scheduled_for), run.count, run.state, run.attempt)
+            for run in self.client.runs()
+        ]
+        wrong, totals = check(schedule, runs, lines(self.effects), self.receiver.heard, self._orphans())
+        wrong += Counter(
+            {"roles that exited by themselves": sum(role.poll() is not None for role in self.roles)}
+        )
+        return wrong, totals, faults
+
+    def _settle(self, patience):
+        """Until all is done, or nothing has moved for `patience` seconds."""
+        deadline, last = 0, None
+        while last is None or time.monotonic() < deadline:
+            status = self.client.status()
+            left = sum(status.queued.values()) + status.counts.running + status.counts.undelivered
+            if not left and all(run.finished for run in self.client.runs()):
+                return
+            if (left, len(self.receiver.heard)) != last:
+                deadline, last = time.monotonic() + patience, (left, len(self.receiver.heard))
+            time.sleep(1)
+
+    def _orphans(self):
+        found = 0
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                variables = process.environ()
+                found += "MATINS_RUN_ID" in variables and variables.get("MATINS_HOME") == str(self.stack.home)
+        return found
+
+    def close(self):
+        self.stack.close()
+        self.redis.kill()
+        self.receiver.__exit__()
+
+
+def _last(runs):
+    return max((instant(run.until or run.scheduled_for) for run in runs), default=0)

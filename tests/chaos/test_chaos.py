@@ -1,0 +1,21 @@
+from contextlib import closing
+
+import pytest
+
+from tests.chaos.checker import check
+from tests.chaos.fleet import Fleet
+
+
+@pytest.mark.timeout(500)
+def test_a_minute_of_faults_breaks_no_guarantee(tmp_path):
+    with closing(Fleet(tmp_path)) as fleet:
+        wrong, totals, faults = fleet.run(jobs=10, seconds=60, seed=1, patience=60)
+    assert wrong == {}
+    assert (totals["runs ok"] > 0, len(faults) > 1) == (True, True)
+
+
+def test_the_checker_finds_each_kind_of_violation():
+    runs = [("a", "j", 0, 1, "ok", 1), ("b", "j", 0, 1, "ok", 1), ("c", "j", 9000, 1, "queued", 0)]
+    heard = [("k1", "run.finished", "j", "a", "a"), ("k2", "run.finished", "j", "a", "b")]
+    wrong, _ = check({"j": [0, 1000]}, runs, ["a", "a"], heard, orphans=1)
+    assert list(wrong.values()) == [1] * 10
