@@ -9,6 +9,7 @@ import typer
 from matins.cli.common import client
 from matins.cli.terminal import counted, say, tell
 from matins.errors import InputError
+from matins.model.secrets import mask_urls
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)]
 
@@ -18,8 +19,10 @@ def backup(file: File) -> None:
 
     matins backup matins.backup
     """
-    client().backup(file)
-    say(f"Saved to {file}.")
+    matins = client()
+    matins.backup(file)
+    jobs = matins._backend.store.fleet.counts().jobs
+    say(f"Saved {counted(jobs, 'job')} from {mask_urls(matins._backend.url)} to {file}.")
 
 
 def restore(
@@ -70,4 +73,4 @@ def service(
         ) from None
     say(f"Wrote {unit.path}. To start it, now and whenever you log in:")
     print(f"  {unit.start}")
-    tell("A service does not see this shell's variables. Put your keys and any redis_url in matins.toml.")
+    tell("A service does not see this shell's variables. Put your keys in matins.toml.")

@@ -96,16 +96,20 @@ def _option(name: str) -> inspect.Parameter:
     )
     notes = f" One of: {', '.join(choices)}." if choices else " Repeatable." if many else ""
     notes += f" Default: {default}." if isinstance(default, str) else ""
+    panel = (
+        "Action (give one)"
+        if name in ACTIONS
+        else "Agent options"
+        if name in AGENT_OPTIONS
+        else "Job options"
+    )
+    panel = "Switches" if switch else panel  # their --no- forms would take a column from all the others
     option = typer.Option(
         f"--{flag(name)}/--no-{flag(name)}" if switch else f"--{flag(name)}",
         help=f"{field.description}{notes}",
         metavar=None if switch else _METAVARS.get(name, "CHOICE" if choices else "TEXT"),
         autocompletion=(lambda: choices) if choices else None,
-        rich_help_panel="Action (give one)"
-        if name in ACTIONS
-        else "Agent options"
-        if name in AGENT_OPTIONS
-        else "Job options",
+        rich_help_panel=panel,
     )
     kind = bool | None if switch else list[str] | None if many else str | None
     return inspect.Parameter(

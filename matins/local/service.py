@@ -25,6 +25,11 @@ def unit_for(system: str, settings: Settings) -> Unit:
     """No secret goes in it: a service's keys belong in matins.toml."""
     command = [sys.executable, "-P", "-m", "matins", "up"]
     variables = {"MATINS_HOME": str(settings.home), "PATH": os.environ.get("PATH", os.defpath)}
+    if os.environ.get("MATINS_REDIS_URL"):
+        raise InputError(
+            f"A service would not see MATINS_REDIS_URL. Move it to {config_file()} as redis_url."
+        )
+    variables |= {name: os.environ[name] for name in ("MATINS_NAMESPACE",) if os.environ.get(name)}
     if os.environ.get("MATINS_CONFIG"):
         variables["MATINS_CONFIG"] = str(config_file().absolute())
     # Long enough for runs to finish or be handed back, and then for the last sends.

@@ -115,3 +115,8 @@ def test_a_service_units_command_runs_up(stack, tmp_path, system):
     until(lambda: len(stack.roles()) == 3, 60)
     up.terminate()
     assert up.wait(30) == 0
+
+
+def test_a_service_that_would_miss_the_store_is_refused(stack):
+    stack.configure(redis_url="redis://127.0.0.1:9")
+    assert "as redis_url" in stack.cli("service", "--print", code=2).stderr

@@ -1,4 +1,5 @@
 import gzip
+import os
 import stat
 from pathlib import Path
 
@@ -95,6 +96,8 @@ def test_an_earlier_format_goes_through_each_later_step(empty, monkeypatch):
     [
         (lambda data: b"", "stops short"),
         (lambda data: data[:-30], "damaged"),
+        (lambda data: gzip.compress(gzip.decompress(data).replace(b'"zset"', b'"stream"')), "not a key"),
+        (lambda data: gzip.compress(b"[" * 100_000), "damaged"),
         (lambda data: b"[worker]", "no backup"),
         (lambda data: data[:99] + bytes([data[99] ^ 1]) + data[100:], "damaged"),
         (lambda data: gzip.compress(gzip.decompress(data).replace(b"disk", b"dusk")), "checksum"),
@@ -137,7 +140,9 @@ def test_nothing_is_written_during_a_backup_and_one_that_stalls_keeps_the_old_fi
     world, tmp_path, monkeypatch
 ):
     world.add()
-    (tmp_path / "b").write_text("the old backup")
+    world.client.backup(tmp_path / "b")
+    old = (tmp_path / "b").read_bytes()
+    world.add()
     monkeypatch.setattr(scripts, "_FREEZE_PATIENCE", 0)
     answered = copying._answered
 
@@ -151,4 +156,35 @@ def test_nothing_is_written_during_a_backup_and_one_that_stalls_keeps_the_old_fi
     monkeypatch.setattr(copying, "_answered", meddle)
     with pytest.raises(MatinsError, match="stalled"):
         world.client.backup(tmp_path / "b")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["the old backup"]
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [old]
+
+
+def test_a_restore_can_read_a_pipe(empty):
+    reading, writing = os.pipe()
+    os.write(writing, (FIXTURES / "format-1.backup").read_bytes())
+    os.close(writing)
+    empty.client.restore(f"/dev/fd/{reading}")
+    os.close(reading)
+    check_populated(empty)
+
+
+def test_a_backup_replaces_only_a_backup_and_never_with_an_unused_store(world, empty, tmp_path):
+    world.add()
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(InputError, match="not a backup"):
+        world.client.backup(tmp_path / "notes")
+    (tmp_path / "link").symlink_to(tmp_path / "b")
+    world.client.backup(tmp_path / "link")
+    with pytest.raises(InputError, match="never held a job"):
+        empty.client.backup(tmp_path / "b")
+    empty.client.restore(tmp_path / "b")
+    assert (len(empty.client.jobs()), (tmp_path / "notes").read_text()) == (1, "mine")
+
+
+def test_a_full_store_can_be_backed_up(own_redis, empty, tmp_path):
+    full = World(own_redis.client, tmp_path)
+    full.add()
+    own_redis.client.config_set("maxmemory", 1)
+    full.client.backup(tmp_path / "b")
+    empty.client.restore(tmp_path / "b")
+    assert len(empty.client.jobs()) == 1

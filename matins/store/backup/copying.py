@@ -4,7 +4,9 @@ While it does, a key that expires by itself freezes the store: every script answ
 wait out. So the copy is of one instant, and yet no single command holds Redis for long.
 """
 
+import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -21,6 +23,7 @@ from matins.store.keys import RESTORING
 from matins.store.part import Part
 
 _FREEZE = 10_000  # milliseconds; renewed as we go, so a copy that dies frees the store this soon
+_FREEZE_SCRIPT = Path(__file__).parents[1] / "lua" / "freeze.lua"
 _BATCH = 100
 _PASSING = {"format", "frozen", "roles", "pace", "wake"}
 
@@ -33,10 +36,18 @@ class Backups(Part):
                 raise MatinsError(
                     "This store is half restored, or a later Matins wrote it. Nothing was saved."
                 )
+            if not redis.exists(self._keys.format) and os.path.lexists(path):
+                raise InputError(
+                    f"This store has never held a job, so {path} stays. Check MATINS_REDIS_URL and MATINS_HOME."
+                )
             file.write(path, self._pieces(redis, renew), int(format))
 
     def restore(self, path: Path, *, replace: bool) -> None:
-        migrated(file.verify(path), iter(()))
+        with file.opened(path) as backup:
+            deque(migrated(*backup.read()), maxlen=0)  # all of it, migrations too, before anything is changed
+            self._load(backup, replace)
+
+    def _load(self, backup: file.Backup, replace: bool) -> None:
         with self._redis() as redis, self._frozen(redis) as renew:
             in_use = (
                 redis.exists(self._keys.jobs, self._keys.history)
@@ -51,13 +62,14 @@ class Backups(Part):
             )  # if we die, no role mistakes half a store for a whole one
             for names in self._batches(redis, renew):
                 redis.unlink(*names)
-            pieces = migrated(*file.read(path))
+            pieces = migrated(*backup.read())
             while batch := list(islice(pieces, _BATCH)):
                 renew()
                 pipeline = redis.pipeline(transaction=False)
                 for piece in batch:
                     _put(pipeline, self._prefix + piece.key.encode("latin-1"), piece)
                 pipeline.execute()
+            renew()
             redis.set(self._keys.format, layout.FORMAT)
 
     @property
@@ -68,7 +80,7 @@ class Backups(Part):
     def _frozen(self, redis: Any) -> Iterator[Callable[[], None]]:
         key, token = self._keys.frozen, new_token().encode()
         deadline = time.monotonic() + _FREEZE / 1000 + 1
-        while not redis.set(key, token, nx=True, px=_FREEZE):
+        while not redis.eval(_FREEZE_SCRIPT.read_text(), 1, key, token, _FREEZE):
             if time.monotonic() > deadline:
                 raise MatinsError("Another backup or restore is under way. Try again when it has ended.")
             time.sleep(0.05)

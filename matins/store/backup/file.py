@@ -2,13 +2,16 @@
 
 import gzip
 import json
+import math
 import os
+import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from matins.errors import InputError
 from matins.store.keys import FORMAT
@@ -26,7 +29,10 @@ class Piece(NamedTuple):
 
 def write(path: Path, pieces: Iterable[Piece], format: int) -> None:
     """Only its owner can read it. It replaces `path` whole and synced, or not at all."""
+    path = Path(os.path.realpath(path))
     try:
+        if path.exists() and not (path.is_file() and _is_backup_or_empty(path)):
+            raise InputError(f"{path} exists and is not a backup, so it is left alone. Name another file.")
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
             try:
                 with gzip.GzipFile(fileobj=draft, mode="wb", compresslevel=3, filename="") as packed:
@@ -47,6 +53,14 @@ def write(path: Path, pieces: Iterable[Piece], format: int) -> None:
         ) from None
 
 
+def _is_backup_or_empty(path: Path) -> bool:
+    try:
+        with gzip.open(path) as file:
+            return file.read(19) in (b"", b'{"matins": "backup"')
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+
+
 def _lines(pieces: Iterable[Piece], format: int) -> Iterator[bytes]:
     digest = sha256(header := json.dumps({"matins": "backup", "format": format}).encode() + b"\n")
     yield header
@@ -56,50 +70,70 @@ def _lines(pieces: Iterable[Piece], format: int) -> Iterator[bytes]:
     yield json.dumps({"sha256": digest.hexdigest()}).encode() + b"\n"
 
 
-def verify(path: Path) -> int:
-    """Read it to its end, and return its format."""
-    format, pieces = read(path)
-    for _ in pieces:
-        pass
-    return format
+@contextmanager
+def opened(path: Path) -> Iterator["Backup"]:
+    """A private copy, so that what is loaded is what was checked, even from a pipe."""
+    with tempfile.TemporaryFile() as copy:
+        try:
+            with path.open("rb") as source:
+                shutil.copyfileobj(source, copy)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        yield Backup(path, copy)
 
 
-def read(path: Path) -> tuple[int, Iterator[Piece]]:
-    values = _values(path)
-    header = next(values)
-    if not (
-        isinstance(header, dict) and header.get("matins") == "backup" and type(header.get("format")) is int
-    ):
-        raise _damaged(path, "it does not start as a backup does")
-    if header["format"] > FORMAT:
-        raise InputError(
-            f"{path} has format {header['format']}, and this Matins reads up to {FORMAT}. Upgrade Matins."
+class Backup:
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self._path, self._file = path, file
+
+    def read(self) -> tuple[int, Iterator[Piece]]:
+        """Its format and its pieces. Damage may show only once the last has been taken."""
+        values = self._values()
+        header = next(values)
+        if not (
+            isinstance(header, dict)
+            and header.get("matins") == "backup"
+            and type(header.get("format")) is int
+        ):
+            raise self._damaged("it does not start as a backup does")
+        if header["format"] > FORMAT:
+            raise InputError(
+                f"{self._path} has format {header['format']}, and this Matins reads up to {FORMAT}. Upgrade Matins."
+            )
+        return header["format"], (Piece(*value) for value in values)
+
+    def _values(self) -> Iterator[Any]:
+        digest = sha256()
+        self._file.seek(0)
+        try:
+            with gzip.GzipFile(fileobj=self._file, mode="rb") as file:
+                for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b"")):
+                    value = json.loads(line)
+                    if number and isinstance(value, dict):
+                        if value.get("sha256") != digest.hexdigest() or file.read(1):
+                            raise self._damaged("its checksum is wrong")
+                        return
+                    if number and not _loadable(value):
+                        raise self._damaged(f"line {number + 1} is not a key")
+                    digest.update(line)
+                    yield value
+        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, RecursionError):
+            raise self._damaged("it cannot be unpacked") from None
+        raise self._damaged("it stops short")
+
+    def _damaged(self, why: str) -> InputError:
+        return InputError(
+            f"{self._path} is damaged or is no backup: {why}. Nothing was changed. Restore an earlier one."
         )
-    return header["format"], (Piece(*value) for value in values)
 
 
-def _values(path: Path) -> Iterator[Any]:
-    digest = sha256()
+def _loadable(value: Any) -> bool:
     try:
-        with gzip.open(path) as file:
-            for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b"")):
-                value = json.loads(line)
-                if number and isinstance(value, dict):
-                    if value.get("sha256") != digest.hexdigest() or file.read(1):
-                        raise _damaged(path, "its checksum is wrong")
-                    return
-                if number and not (isinstance(value, list) and len(value) == len(Piece._fields)):
-                    raise _damaged(path, f"line {number + 1} is not a key")
-                digest.update(line)
-                yield value
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError):
-        raise _damaged(path, "it cannot be unpacked") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    raise _damaged(path, "it stops short")
-
-
-def _damaged(path: Path, why: str) -> InputError:
-    return InputError(
-        f"{path} is damaged or is no backup: {why}. Nothing was changed. Restore an earlier backup."
-    )
+        key, kind, items = value
+        "".join([key, *items]).encode("latin-1")
+        scores = [float(each) for each in items[1::2]] if kind == "zset" else []
+        pairs = len(items) % 2 == 0 and not any(map(math.isnan, scores))
+        shaped = {"string": len(items) == 1, "list": True, "set": True, "hash": pairs, "zset": pairs}[kind]
+    except (TypeError, ValueError, KeyError):
+        return False
+    return isinstance(items, list) and bool(items) and shaped
