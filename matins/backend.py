@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matins.results.compose import Composer
 
 # The sections that take effect without a restart.
-_LIVE = ("destinations", "platforms", "delivery", "agent", "policy", "timezone")
+_LIVE = ("destinations", "platforms", "delivery", "agent", "policy", "concurrency_groups", "timezone")
 
 
 def _version(path: Path) -> object:
@@ -50,6 +50,7 @@ class Backend:
         else:
             self.embedded = EmbeddedStore(settings.home)
             self.url = self.embedded.url
+        self.broker_url = settings.broker_url.get_secret_value() if settings.broker_url else self.url
         self.store = Store(redis or connect(self.url), self.url, settings, self._publish, clock)
         self._file: tuple[Path, object] | None = None
         self._adopt(settings)
@@ -93,7 +94,7 @@ class Backend:
     def publisher(self) -> "Publisher":
         from matins.broker.publisher import Publisher
 
-        return Publisher(self.url, self.settings.namespace)
+        return Publisher(self.broker_url, self.settings.namespace)
 
     def start_store(self) -> None:
         """Start the embedded store, if that is the one in use and it is not running."""

@@ -16,7 +16,7 @@ app: Any
 
 
 def _build(backend: Backend) -> Any:
-    built = create_app(backend.settings, backend.url)
+    built = create_app(backend.settings, backend.broker_url)
     announce_when_ready(built, backend)
     register_runs(built, backend)
     register_deliveries(built, backend)

@@ -36,7 +36,9 @@ _METAVARS = {
     "agent_command": "TEMPLATE",
     **dict.fromkeys(("after", "context_from"), "JOB"),
     **dict.fromkeys(("base_url", "monitor_url"), "URL"),
-    **dict.fromkeys(("name", "pool", "provider", "api_key_env", "skills", "toolsets"), "NAME"),
+    **dict.fromkeys(
+        ("name", "pool", "concurrency_group", "provider", "api_key_env", "skills", "toolsets"), "NAME"
+    ),
     **dict.fromkeys(("repeat", "retries", "pause_after", "max_turns", "max_tokens", "daily_tokens"), "N"),
 }
 

@@ -12,7 +12,7 @@ from matins import context
 from matins.backend import Backend
 from matins.client.doubts import doubts
 from matins.errors import InputError, NotFoundError
-from matins.model.base import explain, quoted
+from matins.model.base import did_you_mean, explain, quoted
 from matins.model.job import ACTIONS, NEEDS, PINS, Definition, JobSpec
 from matins.model.rule import ManualRule, OnceRule, Rule
 from matins.model.secrets import unmasked
@@ -90,6 +90,10 @@ class Definer:
                 )
         if "skills" in changed:
             fields["skills"] = [_whole_path(each) if "/" in each else each for each in spec.skills]
+        groups = self._backend.settings.concurrency_groups
+        if (group := spec.concurrency_group) and "concurrency_group" in changed and group not in groups:
+            hint = did_you_mean(group, groups) or " Give its size under [concurrency_groups] in the settings."
+            raise InputError(f"There is no concurrency group {quoted(group)}.{hint}")
         if spec.after and "after" in changed:
             fields["after"] = self._leader(spec.after)
         if "context_from" in changed:

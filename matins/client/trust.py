@@ -46,7 +46,9 @@ class Untrusted:
         """A job that can do no more than the one whose agent asks for it, and spends the same budget."""
         self._check(options, parent.timezone)
         own = granted(parent.toolsets, self._backend.settings.agent.toolsets)
-        inherited = {name: getattr(parent, name) for name in (*PINS, *LIMITS, "timezone", "pool")}
+        inherited = {
+            name: getattr(parent, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")
+        }
         toolsets = [name for name in own if not is_powerful(name)] or ["none"]
         return self._client.add(**options, **inherited, toolsets=toolsets, made_by=parent_id)
 

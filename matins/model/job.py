@@ -81,6 +81,7 @@ class JobFields(Model):
     )
     jitter: Duration | None = Field(None, description="Delay each occurrence by up to this long.")
     pool: Pool = Field(DEFAULT_POOL, description="Run only on the workers of this pool.")
+    concurrency_group: Filled | None = Field(None, description="Share this group's limit on runs at once.")
     workdir: FilePath | None = Field(
         None, description="Default: the script's folder, else the worker's HOME."
     )

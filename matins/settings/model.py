@@ -126,6 +126,11 @@ class Settings(BaseSettings):
         description="A Redis or Valkey of your own. Default: the embedded store.",
         examples=["redis://:password@localhost:6379/0"],
     )
+    broker_url: RedisUrl | None = Field(
+        None,
+        description="Another Redis for Celery's queues, which need no persistence. Default: the store.",
+        examples=["redis://localhost:6380/0"],
+    )
     namespace: Annotated[str, AfterValidator(_check_namespace)] = Field(
         "matins", description="The prefix of every key, the broker's too."
     )
@@ -141,6 +146,11 @@ class Settings(BaseSettings):
         {},
         description="Names for targets: --deliver ops",
         examples=[{"ops": "webhook:https://example.org/hooks/ops"}],
+    )
+    concurrency_groups: dict[Text, Count] = Field(
+        {},
+        description="Runs at once across all workers: --concurrency-group openai",
+        examples=[{"openai": 3}],
     )
     platforms: Platforms = Field(default_factory=Platforms.model_construct)
     agent: Agent = Field(default_factory=Agent.model_construct)

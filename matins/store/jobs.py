@@ -183,6 +183,7 @@ def _encode(job: NewJob) -> dict[str, Any]:
         "definition": job.definition.model_dump_json(exclude_defaults=True),
         "name": name and name.casefold(),
         "queue": run_queue(job.definition.pool),
+        "group": job.definition.concurrency_group,
         "state": job.state,
         "due": _encode_due(job.due),
         "follows": {"id": after, "title": name, "overlap": job.definition.overlap} if after else None,

@@ -34,6 +34,8 @@ class Keys:
         self.line = at + "line:"  # list: a job's runs that go one after another; only the first is sent out
         self.kept = at + "kept:"  # list: a job's runs that nothing waits on, oldest first
         self.leases = at + "leases"  # zset: running run ids by when their lease ends
+        self.group = at + "group:"  # set: a concurrency group's running run ids
+        self.group_waiting = at + "group-waiting:"  # zset: its queued run ids that found it full, by creation
         self.reruns = at + "reruns"  # zset: failed run ids by when their next attempt is due
         self.input = at + "input:"  # string: the output that an unfinished run was handed, compressed
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop

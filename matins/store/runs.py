@@ -53,9 +53,25 @@ class Runs(Part):
         )
         return bool(answer)
 
-    def claim(self, lease: Lease, *, queue: str, stamp: int, worker: str, length: int) -> ClaimedRun | None:
+    def claim(
+        self,
+        lease: Lease,
+        *,
+        queue: str,
+        stamp: int,
+        worker: str,
+        length: int,
+        groups: Mapping[str, int] = {},
+    ) -> ClaimedRun | None:
         answer = self._call(
-            "claim_run", id=lease.id, token=lease.token, queue=queue, stamp=stamp, worker=worker, lease=length
+            "claim_run",
+            id=lease.id,
+            token=lease.token,
+            queue=queue,
+            stamp=stamp,
+            worker=worker,
+            groups=dict(groups),
+            lease=length,
         )
         if not answer:
             return None

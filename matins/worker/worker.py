@@ -48,6 +48,7 @@ class Worker:
             stamp=stamp,
             worker=process_name(),
             length=self._keeper.length,
+            groups=self._backend.settings.concurrency_groups,
         )
         claimed = outage.outlast(claim, self._draining)
         if claimed is None:

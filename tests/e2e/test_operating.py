@@ -120,3 +120,17 @@ def test_a_service_units_command_runs_up(stack, tmp_path, system):
 def test_a_service_that_would_miss_the_store_is_refused(stack):
     stack.configure(redis_url="redis://127.0.0.1:9")
     assert "as redis_url" in stack.cli("service", "--print", code=2).stderr
+
+
+def test_a_separate_broker_can_lose_everything(stack, tmp_path, receiver):
+    broker = RedisServer(tmp_path / "broker", "--appendonly", "no")
+    try:
+        stack.configure(broker_url=broker.url)
+        stack.client.run(stack.client.add("@yearly", command="echo hello", deliver=receiver.target))
+        assert broker.client.llen("matins:runs") == 1
+        broker.kill()
+        broker.start()
+        stack.up()
+        assert until(lambda: receiver.contents)[0].endswith("hello")
+    finally:
+        broker.kill()

@@ -27,6 +27,7 @@ class Expected:
 
     def __init__(self, job, period, now):
         self.id, self.overlap, self.paused = job.id, job.overlap, False
+        self.grouped = bool(job.concurrency_group)
         self.period, self.since, self.occurrences = period, now, []
 
     def pass_time(self, before, now):
@@ -38,7 +39,11 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, redis, home):
         super().__init__()
         self.world = World(redis, home)
-        self.world.configure(store={"keep_runs": 10_000}, delivery={"per_endpoint": 2, "ladder": ["1m"]})
+        self.world.configure(
+            concurrency_groups={"g": 1},
+            store={"keep_runs": 10_000},
+            delivery={"per_endpoint": 2, "ladder": ["1m"]},
+        )
         self.jobs, self.claims, self.sends = [], [], []
         self.results = Counter()  # by run: the results that the store took
         self.ended = {}  # by run: the state that it was first seen to end in
@@ -53,6 +58,7 @@ class Machine(RuleBasedStateMachine):
         overlap=st.sampled_from(["skip", "queue", "allow", "replace"]),
         catch_up=st.sampled_from(["once", "all", "skip"]),
         retries=st.integers(0, 1),
+        concurrency_group=st.sampled_from([None, "g"]),
         on_lost=st.sampled_from(["rerun", "report"]),
     )
     def add(self, minutes, **options):
@@ -143,6 +149,7 @@ class Machine(RuleBasedStateMachine):
                 assert self.ended.setdefault(run.id, run.state) == run.state
         running = Counter(run.job_id for run in runs if run.state == "running")
         assert all(running[job.id] <= 1 for job in self.jobs if job.overlap != "allow")
+        assert sum(running[job.id] for job in self.jobs if job.grouped) <= 1
         assert max(self.results.values(), default=0) <= 1
 
     @invariant()

@@ -92,7 +92,8 @@ class World:
         while self.broker.queues[queue]:
             message = self.broker.queues[queue].popleft()
             options = {"queue": queue, "stamp": message.stamp, "worker": "test", "length": LEASE}
-            if claimed := self.store.runs.claim(Lease(message.id), **options):
+            groups = self.backend.settings.concurrency_groups
+            if claimed := self.store.runs.claim(Lease(message.id), groups=groups, **options):
                 return claimed
         return None
 

@@ -1,11 +1,31 @@
 -- Gives a queued run to one worker, under a lease.
--- id; token; worker; lease; queue and stamp, from the message.
+-- id; token; worker; lease; groups: the size of each concurrency group; queue and stamp, from the message.
 -- Answers {the run's fields, its job's definition or '', its input or ''}, or 0 if it is not this caller's to run.
---@include messages
+--@include runs
 
 local key = K.run .. arg.id
-local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt')
-if run.state == 'queued' and run.queue == arg.queue then
+local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group')
+
+local function takes_a_slot()
+  local group = read(K.job .. run.job_id, 'group').group
+  if run.group and run.group ~= group then wake_group(run.group) end  -- the job has left the group that woke it
+  if not group then
+    if run.group then redis.call('HDEL', key, 'group') end
+    return true
+  end
+  local room = (arg.groups[group] or 1) - redis.call('SCARD', K.group .. group)
+  redis.call('HSET', key, 'group', group)
+  if room <= 0 then
+    redis.call('HDEL', key, 'queue')
+    redis.call('ZADD', K.group_waiting .. group, run.created_at, arg.id)
+    return false
+  end
+  redis.call('SADD', K.group .. group, arg.id)
+  if room > 1 then wake_group(group) end
+  return true
+end
+
+if run.state == 'queued' and run.queue == arg.queue and takes_a_slot() then
   write(key, {
     state = 'running', token = arg.token, worker = arg.worker, started_at = now,
     attempt = (tonumber(run.attempt) or 0) + 1,

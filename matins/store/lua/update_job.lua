@@ -16,7 +16,8 @@ for _ = 1, 1000 do
 end
 
 redis.call('HSET', K.definitions, job.id, job.definition)
-write(K.job .. job.id, {revision = job.revision, state = job.state, queue = job.queue})
+redis.call('HDEL', K.job .. job.id, 'group')
+write(K.job .. job.id, {revision = job.revision, state = job.state, queue = job.queue, group = job.group})
 redis.call('HDEL', K.unreadable, job.id)
 set_name(job.id, old.name, job.name)
 set_due(job.id, job.due)

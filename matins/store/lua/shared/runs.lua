@@ -53,7 +53,15 @@ local function leave_line(id, job_id)
   if following then dispatch_run(following) end
 end
 
+-- A concurrency group may have room, so its longest-waiting run is sent out. The claim counts the slots.
+local function wake_group(group)
+  local id = redis.call('ZPOPMIN', K.group_waiting .. group)[1]
+  if id then dispatch_run(id) end
+end
+
 local function release_run(id)
+  local group = read(K.run .. id, 'group').group
+  if group and redis.call('SREM', K.group .. group, id) == 1 then wake_group(group) end
   redis.call('ZREM', K.leases, id)
   redis.call('SREM', K.cancelling, id)
   redis.call('DEL', K.live_output .. id, K.live_stderr .. id)
@@ -67,7 +75,7 @@ end
 
 -- A queued run ends here. A running one is asked to stop, and its worker records the end.
 local function cancel_run(id, reason)
-  local run = read(K.run .. id, 'state', 'job_id', 'queue')
+  local run = read(K.run .. id, 'state', 'job_id', 'queue', 'group')
   if run.state == 'running' then
     redis.call('HSETNX', K.run .. id, 'cancel', reason)
     redis.call('SADD', K.cancelling, id)
@@ -76,6 +84,8 @@ local function cancel_run(id, reason)
     redis.call('HDEL', K.run .. id, 'retry_at')
     redis.call('ZREM', K.reruns, id)
     if run.queue then forget_message(run.queue, id) end
+    -- If it had been woken, it passes its turn on.
+    if run.group and redis.call('ZREM', K.group_waiting .. run.group, id) == 0 then wake_group(run.group) end
     leave_line(id, run.job_id)
     end_run(id, run.job_id)
   end

@@ -1,0 +1,52 @@
+import pytest
+
+from matins import InputError
+from matins.beat.rescue import Rescue
+
+
+@pytest.fixture
+def runs(world):
+    world.configure(concurrency_groups={"api": 2})
+    queued = []
+    for _ in range(5):
+        queued.append(world.client.run(world.add("@yearly", concurrency_group="api", on_lost="report")).id)
+        world.advance("1s")
+    return queued
+
+
+def claim_all(world):
+    return list(iter(world.claim, None))
+
+
+def test_jobs_share_a_groups_slots_in_order_and_hold_up_no_other_job(world, runs):
+    free = world.client.run(world.add())
+    first, second, other = claim_all(world)
+    assert [each.run.id for each in (first, second, other)] == [*runs[:2], free.id]
+    world.finish(second)
+    assert [each.run.id for each in claim_all(world)] == [runs[2]]
+
+
+def test_a_dead_workers_slots_come_back(world, runs):
+    claim_all(world)
+    world.tick("16s")
+    Rescue(world.backend, world.watch).step()
+    assert [each.run.id for each in claim_all(world)] == runs[2:4]
+
+
+def test_a_run_that_is_cancelled_passes_its_turn_on(world, runs):
+    world.finish(claim_all(world)[0])
+    world.client.cancel(runs[3])
+    world.client.cancel(runs[2])
+    assert [each.run.id for each in claim_all(world)] == [runs[4]]
+
+
+def test_a_larger_size_is_taken_up(world, runs):
+    first, _ = claim_all(world)
+    world.configure(concurrency_groups={"api": 4})
+    world.finish(first)
+    assert [each.run.id for each in claim_all(world)] == runs[2:]
+
+
+def test_an_unknown_group_is_refused(world, runs):
+    with pytest.raises(InputError, match="Did you mean 'api'"):
+        world.add(concurrency_group="apis")
