@@ -1,6 +1,7 @@
 """The command line: a thin surface over the client."""
 
 import gc
+import io
 import os
 import sys
 
@@ -12,6 +13,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     from matins.cli.app import build_app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a locale that lacks a character is no reason to fail
     try:
         build_app(next(iter(sys.argv[1:]), None))(prog_name="matins")
         sys.stdout.flush()

@@ -114,6 +114,12 @@ def test_an_unknown_option_in_the_redis_url_is_bad_input(stack):
     assert "bogus" in stack.cli("list", code=2).stderr
 
 
+def test_a_name_that_the_terminal_cannot_show_is_no_error(stack):
+    stack.client.add("@daily", command="true", name="Grüße")
+    stack.env["PYTHONIOENCODING"] = "ascii"
+    assert "Gr??e" in stack.cli("list").stdout
+
+
 def test_job_names_complete(stack):
     stack.client.add("@daily", command="true", name="disk")
     stack.env |= {"_MATINS_COMPLETE": "complete_bash", "COMP_WORDS": "matins show d", "COMP_CWORD": "2"}
