@@ -28,6 +28,7 @@ def consume(app: Any, backend: Backend, role: str, queues: Sequence[str], concur
         hostname=name,
         queues=list(queues),
         concurrency=concurrency,
+        heartbeat_interval=10,  # for Flower alone; Celery's default of 2 s is a good part of an idle worker's CPU
         without_gossip=True,
         without_mingle=True,
         ready_callback=lambda consumer: signals.worker_ready.send(sender=consumer),
