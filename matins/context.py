@@ -51,6 +51,11 @@ def origin(platform: str, chat_id: str = "", thread_id: str | None = None) -> It
         _values.reset(token)
 
 
+def _place(role: str) -> dict[str, str]:
+    """The chat that the DELIVER or ORIGIN variables name."""
+    return {name: get(f"MATINS_{role}_{name.upper()}") for name in ("platform", "chat_id", "thread_id")}
+
+
 def _complete(values: Mapping[str, str]) -> dict[str, str]:
     return {**dict.fromkeys(_NAMES, ""), **values}
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from matins.backend import Backend
 from matins.beat.watch import Watch
 from matins.logs import log
-from matins.model.job import DEFAULT_POOL
-from matins.model.queues import DELIVERIES, pool_of
+from matins.model.queues import DELIVERIES, pool_of, worker_command
 from matins.model.time import millis, roughly
 from matins.policy.conclude import report_stall
 from matins.store.jobs import StoredJob
@@ -47,8 +46,7 @@ class Stalls:
             )
             if pool not in served:
                 limit = min(limit, 4 * self._lease)  # long enough for a worker to restart
-                option = "" if pool == DEFAULT_POOL else f" --pool {pool}"
-                cause = f"No worker serves the pool {pool!r}. Start one with `matins worker{option}`."
+                cause = f"No worker serves the pool {pool!r}. Start one with `{worker_command(pool)}`."
             after, until = self._looked_until.get(backlog.queue, 0), survey.now - limit
             yield from ((run_id, cause) for run_id in store.messages.waiting(backlog.queue, after, until))
             self._looked_until[backlog.queue] = max(after, until)

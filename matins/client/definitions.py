@@ -178,7 +178,7 @@ def _whole_path(typed: str) -> str:
 def _callers_origin() -> dict[str, str] | None:
     """The chat that the caller speaks for; inside a run with no origin, the one that the run delivers to."""
     for role in ("ORIGIN", "DELIVER"):
-        place = {name: context.get(f"MATINS_{role}_{name.upper()}") for name in Target.model_fields}
+        place = context._place(role)
         if place["platform"]:
             return place
     return None

@@ -2,7 +2,7 @@
 
 from matins.client.base import ClientBase, unreadable
 from matins.model.job import DEFAULT_POOL, Job
-from matins.model.queues import DELIVERIES, pool_of
+from matins.model.queues import DELIVERIES, pool_of, worker_command
 from matins.model.secrets import mask_urls
 from matins.model.status import Role, Status
 from matins.model.time import MINUTE, moment, roughly
@@ -58,9 +58,8 @@ def _absent(roles: list[Role], pools: list[str], *, delivers: bool, fires: bool 
         problems.append("No beat is running, so nothing will fire. Start one with `matins beat`.")
     for pool in dict.fromkeys(pools):
         if not any(pool in role.pools for role in roles):
-            option = "" if pool == DEFAULT_POOL else f" --pool {pool}"
             problems.append(
-                f"No worker serves the pool {pool!r}, so its runs wait. Start `matins worker{option}`."
+                f"No worker serves the pool {pool!r}, so its runs wait. Start `{worker_command(pool)}`."
             )
     if delivers and "deliver" not in kinds:
         problems.append("No delivery process is running, so results wait. Start one with `matins deliver`.")

@@ -76,15 +76,12 @@ def report_stall(backend: Backend, run: Run, job: Definition, cause: str) -> boo
         ]
         facts = replace(facts, incidents=counted)  # the same run, seen again
     decision = stalled(facts, backend.settings)
-    text = f"Job '{job.name or run.job_id}' cannot start. {cause}"
-    composer = backend.composer
-    entries = composer.say(
-        job, run, facts.result, "run.stalled", text, composer.failure_targets(job), str(facts.now)
-    )
-    alerts = entries if decision.alert is not None else []
-    return backend.store.incidents.replace(run.job_id, health, decision.incidents, run.id, alerts) and bool(
-        alerts
-    )
+    alerts = []
+    if decision.alert is not None:
+        text = f"Job '{job.name or run.job_id}' cannot start. {cause}"
+        alerts = backend.composer.notice(job, run, facts.result, "run.stalled", text, str(facts.now))
+    recorded = backend.store.incidents.replace(run.job_id, health, decision.incidents, run.id, alerts)
+    return recorded and bool(alerts)
 
 
 def _read(backend: Backend, facts: Facts) -> tuple[Facts, Health]:
@@ -125,11 +122,7 @@ def _entries(backend: Backend, facts: Facts, decision: Decision) -> list[NewEntr
     entries = []
     if decision.alert is not None:
         text = notices.failure(job.name or run.job_id, run.id, result, decision.alert)
-        entries += composer.say(
-            job, run, result, "run.failed", text, composer.failure_targets(job), str(run.attempt)
-        )
+        entries += composer.notice(job, run, result, "run.failed", text, str(run.attempt))
     if decision.recovered:
-        entries += composer.say(
-            job, run, result, "job.recovered", decision.recovered, composer.failure_targets(job)
-        )
+        entries += composer.notice(job, run, result, "job.recovered", decision.recovered)
     return entries + composer.results(job, run, result)

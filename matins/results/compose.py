@@ -47,6 +47,12 @@ class Composer:
             return []
         return self.say(job, run, result, "run.finished", result.output.strip("\r\n"), self.targets(job))
 
+    def notice(
+        self, job: Definition, run: Run, result: Result, type: str, body: str, which: str = ""
+    ) -> list[NewEntry]:
+        """As `say`, to the job's failure targets."""
+        return self.say(job, run, result, type, body, self.failure_targets(job), which)
+
     def say(
         self,
         job: Definition,

@@ -22,7 +22,7 @@ def toolset(kit: Kit) -> AbstractToolset[Any]:
 
     def send_message(target: str, text: str) -> str:
         # The run's variables name its first target; a job may have more.
-        first = {name: context.get(f"MATINS_DELIVER_{name.upper()}") for name in Target.model_fields}
+        first = context._place("DELIVER")
         own = [Target.model_validate(first | {"thread_id": first["thread_id"] or None}), *attempt.targets]
         wanted = configured_targets(backend, target, attempt.job.origin, also=own)
         if not (others := [each for each in wanted if each not in own]):
