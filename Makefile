@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo up test test-servers test-model lint format bench chaos clean
+.PHONY: demo up test test-redis test-servers test-model lint format bench chaos clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -13,6 +13,12 @@ up: $(INSTALLED)
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal
+
+test-redis: $(INSTALLED)
+	for version in 7.0 8; do \
+	  $(BIN)/python -m matins.store.embedded.fetch .cache/redis-$$version "redis-server $$version.*" && \
+	  PATH="$$PWD/.cache/redis-$$version/bin:$$PATH" $(BIN)/pytest -n 3 --dist worksteal || exit 1; \
+	done
 
 test-servers: $(INSTALLED)
 	$(BIN)/pytest -m servers

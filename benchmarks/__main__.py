@@ -8,13 +8,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, core, delivery
+from benchmarks import agents, core, delivery, recovery
 from tests.support.stack import Stack
 
 BENCHMARKS = {
     each.__name__: each
     for each in (core.lateness, core.backlog, core.listing, core.idle, delivery.isolation, agents.agents)
 }
+BENCHMARKS |= {
+    each.__name__: each
+    for each in (recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker)
+}
+usual = list(BENCHMARKS)
+BENCHMARKS["soak"] = recovery.soak  # half an hour, so only by name
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
@@ -22,12 +28,12 @@ for variable in [name for name in os.environ if name.startswith("MATINS_")]:
     del os.environ[variable]
 
 print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
-for name in sys.argv[1:] or BENCHMARKS:
+for name in sys.argv[1:] or usual:
     with tempfile.TemporaryDirectory() as folder:
         stack = Stack(Path(folder))
         try:
             for line in BENCHMARKS[name](stack):
-                print(f"{name:9} {line}", flush=True)
+                print(f"{name:12} {line}", flush=True)
         finally:
             with contextlib.redirect_stdout(io.StringIO()):
                 stack.close()

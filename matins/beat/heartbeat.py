@@ -5,24 +5,28 @@ import threading
 from matins.adapters import http
 from matins.adapters.errors import SendError
 from matins.backend import Backend
+from matins.client.health import judged_roles
 from matins.logs import log
 from matins.model.time import millis
 
 
 class Heartbeat:
     def __init__(self, backend: Backend) -> None:
-        self._fleet, self._settings = backend.store.fleet, backend.settings.heartbeat
+        self._backend, self._settings = backend, backend.settings.heartbeat
         self._calling: threading.Thread | None = None
 
     def step(self) -> int | None:
         url, busy = self._settings.url, self._calling and self._calling.is_alive()
-        if url and not busy and {"worker", "deliver"} <= {role.kind for role in self._fleet.roles()}:
+        if url and not busy and self._work_moves():
             # In a thread, since a monitor that hangs must not hold up a fire.
             self._calling = threading.Thread(
                 target=_call, args=(url.get_secret_value(),), name="heartbeat", daemon=True
             )
             self._calling.start()
         return millis(self._settings.every)
+
+    def _work_moves(self) -> bool:
+        return {"worker", "deliver"} <= {role.kind for role in judged_roles(self._backend) if not role.stuck}
 
 
 def _call(url: str) -> None:

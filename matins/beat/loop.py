@@ -39,6 +39,7 @@ class _Slot:
 class Beat:
     def __init__(self, backend: Backend) -> None:
         lease = millis(backend.settings.worker.lease)
+        self.rounds = 0
         self._wakeups = backend.store.wakeups
         # A sleep's timer stops while the machine is suspended, so no sleep is longer than a tick.
         self._tick = min(SECOND, lease // 4)
@@ -59,6 +60,7 @@ class Beat:
         while not lifecycle.stopping.is_set():
             try:
                 self._round()
+                self.rounds += 1
                 outage.ended()
                 self._wakeups.wait(min(slot.due for slot in self._slots) - time.monotonic())
             except StoreUnavailableError as error:
@@ -91,9 +93,10 @@ def run_beat(backend: Backend) -> None:
         return
     read_cron("* * * * *")  # loads croniter now, and not as the first job falls due
     backend.warm_up()
-    presence = Presence(backend, "beat")
+    beat = Beat(backend)
+    presence = Presence(backend, "beat", lambda: (beat.rounds, None))
     presence.start()
     try:
-        Beat(backend).run()
+        beat.run()
     finally:
         presence.stop()

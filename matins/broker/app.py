@@ -17,7 +17,7 @@ def create_app(settings: Settings, url: str) -> Any:
         broker_write_url=broker_url(url),
         broker_url=broker_url(url),
         broker_use_ssl=tls_options(url) or False,
-        broker_transport_options=transport_options(settings.namespace),
+        broker_transport_options=transport_options(url, settings.namespace),
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,

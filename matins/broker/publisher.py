@@ -20,7 +20,7 @@ class Publisher:
         self._template = Connection(
             broker_url(url),
             ssl=tls_options(url),
-            transport_options=transport_options(namespace) | {"max_retries": 0},
+            transport_options=transport_options(url, namespace) | {"max_retries": 0},
         )
         self._idle: list[Any] = []
 

@@ -1,12 +1,13 @@
 """How kombu reaches Redis."""
 
 import ssl
+from collections import UserDict
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from redis import ConnectionPool
-
-from matins.store.connection import TIMEOUT
+from matins.model.secrets import MASK
+from matins.settings.redis_url import sentinels_in
+from matins.store.connection import TIMEOUT, sentinel_options, url_options
 
 RUN_TASK = "matins.run"
 DELIVER_TASK = "matins.deliver"
@@ -14,6 +15,13 @@ DELIVER_TASK = "matins.deliver"
 
 def broker_url(url: str) -> str:
     """kombu's spelling of a redis-py URL. kombu refuses query options that it does not know."""
+    if sentinels := sentinels_in(url):
+        one = broker_url(sentinels.url).removeprefix("redis://")
+        login, _, database = one.rpartition("primary")
+        return ";".join(
+            f"sentinel://{login}{f'[{host}]' if ':' in host else host}:{port}{database}"
+            for host, port in sentinels.nodes
+        )
     parts = urlsplit(url)
     query = dict(parse_qsl(parts.query))
     if parts.scheme == "unix":
@@ -25,18 +33,32 @@ def broker_url(url: str) -> str:
 
 def tls_options(url: str) -> dict[str, Any] | None:
     """As redis-py reads them: certificates are checked unless the URL says otherwise."""
-    if urlsplit(url).scheme != "rediss":
+    if not url.startswith("rediss"):
         return None
-    given = {
-        name: value
-        for name, value in ConnectionPool.from_url(url).connection_kwargs.items()
-        if name.startswith("ssl_")
-    }
+    sentinels = sentinels_in(url)
+    options = url_options(sentinels.url if sentinels else url)
+    given = {name: value for name, value in options.items() if name.startswith("ssl_")}
     return {"ssl_cert_reqs": ssl.CERT_REQUIRED, **given}
 
 
-def transport_options(namespace: str) -> dict[str, Any]:
+class _Unreported(UserDict[str, Any]):
+    """A worker reports its transport's options to Flower, and these may hold a password."""
+
+    def __json__(self) -> str:
+        return MASK
+
+    __repr__ = __json__
+
+
+def transport_options(url: str, namespace: str) -> dict[str, Any]:
+    through = {}
+    if sentinels := sentinels_in(url):
+        through = {
+            "master_name": sentinels.service,
+            "sentinel_kwargs": _Unreported(sentinel_options(sentinels)),
+        }
     return {
+        **through,
         "global_keyprefix": f"{namespace}:",
         # Leases own recovery, so nothing rests on kombu's visibility timeout or its bookkeeping.
         "ack_emulation": False,

@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import AsJson, client
-from matins.cli.terminal import counted, print_fields, print_json, print_table, relative, say
+from matins.cli.terminal import Cell, counted, print_fields, print_json, print_table, relative, say
 from matins.errors import MatinsError
 from matins.model.status import RoleKind, Status
 
 
 def status(
     check: Annotated[
-        RoleKind | None, typer.Option(help="Exit 1 unless this role is alive on this host: a health check.")
+        RoleKind | None,
+        typer.Option(help="Exit 1 unless this role is alive on this host and takes its work."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -27,8 +28,11 @@ def status(
         print_json(found)
     elif not check:
         _print_status(found)
-    if check and not any(role.kind == check and role.host == socket.gethostname() for role in found.roles):
+    here = [role for role in found.roles if role.kind == check and role.host == socket.gethostname()]
+    if check and not here:
         raise MatinsError(f"No {check} is alive on this host. Start one with `matins {check}`.")
+    if stuck := next((role for role in here if role.stuck), None):
+        raise MatinsError(f"The {check} with pid {stuck.pid} takes no work. See its log, and restart it.")
 
 
 def doctor(as_json: AsJson = False) -> None:
@@ -62,18 +66,18 @@ def _print_status(found: Status) -> None:
     )
     if found.roles:
         say()
-        rows = [
+        rows: list[list[Cell]] = [
             [
-                role.kind,
+                (f"{role.kind}, stuck", "red") if role.stuck else role.kind,
                 role.host,
                 str(role.pid),
                 relative(role.started_at),
                 ",".join(role.pools),
-                str(role.concurrency or ""),
+                f"{role.busy or 0} of {role.concurrency}" if role.concurrency else None,
             ]
             for role in found.roles
         ]
-        print_table(["ROLE", "HOST", "PID", "STARTED", "POOLS", "SLOTS"], rows, flexible=["HOST", "POOLS"])
+        print_table(["ROLE", "HOST", "PID", "STARTED", "POOLS", "BUSY"], rows, flexible=["HOST", "POOLS"])
     say()
     _print_problems(found.problems)
 

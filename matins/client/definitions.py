@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from matins import context
 from matins.backend import Backend
-from matins.client.doubts import doubts
+from matins.client.doubts import doubts, strangers
 from matins.errors import InputError, NotFoundError
 from matins.model.base import did_you_mean, explain, quoted
 from matins.model.job import ACTIONS, NEEDS, PINS, Definition, JobSpec
@@ -103,8 +103,10 @@ class Definer:
         job = Definition.model_construct(**fields)
         self._check_timing(job)
         _check_storable(job)
-        if changed & {*ACTIONS, "model", "toolsets", "interpreter"}:
+        if changed & {*ACTIONS, "model", "toolsets", "interpreter", "env", *PINS}:
             self.notices += doubts(job, self._backend)
+        if changed & {"script", "monitor_script", "pool"}:
+            self.notices += strangers(job, self._backend)
         return job
 
     def _job_id(self, job: str) -> str:

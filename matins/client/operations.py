@@ -1,10 +1,14 @@
 """Looking after an installation."""
 
 import os
+import socket
 import time
 from pathlib import Path
 
+from matins.client.doubts import missing_keys
 from matins.client.status import StatusMethods
+from matins.model.queues import worker_command
+from matins.model.status import Role
 from matins.model.time import SECOND, roughly
 from matins.store.jobs import StoredJob
 
@@ -20,12 +24,11 @@ class OperationMethods(StatusMethods):
             findings.append(
                 f"This machine's clock is {roughly(skew)} from the store's, by which jobs fire. Sync them both."
             )
-        served = {pool for role in status.roles for pool in role.pools}
         for stored in store.jobs.all():
             if isinstance(stored, StoredJob):
                 findings += [
                     f"Job {stored.record.name or stored.id}: {each}"
-                    for each in self._wrong_with(stored, served)
+                    for each in self._wrong_with(stored, status.roles)
                 ]
         return findings
 
@@ -48,9 +51,18 @@ class OperationMethods(StatusMethods):
             *(f"In the settings, delivery.failure_target: {each}" for each in failure),
         ]
 
-    def _wrong_with(self, stored: StoredJob, served: set[str]) -> list[str]:
+    def _wrong_with(self, stored: StoredJob, roles: list[Role]) -> list[str]:
         job = self._record(stored)
+        hosts = {role.host for role in roles if job.pool in role.pools}
         found = [*job.problems, *filter(None, [job.last_delivery_error])]
-        if served and job.state == "scheduled" and job.pool not in served:
-            found.append(f"No worker serves its pool. Start `matins worker --pool {job.pool}`.")
+        if job.state == "scheduled" and not hosts and any(role.pools for role in roles):
+            found.append(f"No worker serves its pool. Start `{worker_command(job.pool)}`.")
+        if job.state == "scheduled" and (
+            not hosts or socket.gethostname() in hosts
+        ):  # others have other keys
+            found += missing_keys(stored.definition, self._backend)
+        if (group := job.concurrency_group) and group not in self._backend.settings.concurrency_groups:
+            found.append(
+                f"Its group {group} has no size, so it counts as 1. Set it under [concurrency_groups]."
+            )
         return found

@@ -1,6 +1,7 @@
 """How the installation is doing."""
 
 from matins.client.base import ClientBase, unreadable
+from matins.client.health import judged_roles
 from matins.model.job import DEFAULT_POOL, Job
 from matins.model.queues import DELIVERIES, pool_of, worker_command
 from matins.model.secrets import mask_urls
@@ -12,11 +13,16 @@ class StatusMethods(ClientBase):
     def status(self) -> Status:
         """The live roles, the totals, and whatever stops work from moving."""
         now, store = self._now(), self._backend.store
-        roles, counts, next_due = store.fleet.roles(), store.fleet.counts(), store.fleet.next_due()
+        roles, counts, next_due = judged_roles(self._backend), store.fleet.counts(), store.fleet.next_due()
         backlogs = store.messages.survey().backlogs
         queued = {pool_of(each.queue): each.count for each in backlogs if each.queue != DELIVERIES}
         serving = {pool for role in roles for pool in role.pools}
         problems = _absent(roles, list(queued) if serving else [DEFAULT_POOL, *queued], delivers=True)
+        problems += [
+            f"The {role.kind} {role.pid}@{role.host} is alive, but takes no work. See its log, and restart it."
+            for role in roles
+            if role.stuck
+        ]
         if next_due and now - next_due > MINUTE:
             problems.append(
                 f"A job has been due for {roughly(now - next_due)}. Check that a beat is running."

@@ -19,6 +19,9 @@ class Role(Model):
     started_at: Moment
     pools: list[str] = []
     concurrency: int | None = None
+    busy: int | None = Field(None, description="The slots that are taken.")
+    idle_for: int = Field(0, description="Milliseconds since it last took work or was full.")
+    stuck: bool = Field(False, description="It is alive, but leaves work waiting that it has room for.")
 
 
 class Counts(Model):

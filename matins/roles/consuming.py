@@ -41,6 +41,10 @@ def stop_consuming() -> None:
     state.should_stop = 0  # Celery's event loop reads this as an exit code
 
 
+def _progress() -> tuple[int, int]:
+    return state.all_total_count[0], len(state.active_requests)
+
+
 def announce_when_ready(app: Any, backend: Backend) -> None:
     """Show a Celery worker in `matins status`, whether we or the `celery` command started it."""
     presences: list[Presence] = []
@@ -50,9 +54,9 @@ def announce_when_ready(app: Any, backend: Backend) -> None:
             return
         queues, slots = set(app.amqp.queues.consume_from), sender.controller.concurrency
         if pools := sorted(map(pool_of, queues - {DELIVERIES})):
-            presences.append(Presence(backend, "worker", pools, slots))
+            presences.append(Presence(backend, "worker", _progress, pools, slots))
         if DELIVERIES in queues:
-            presences.append(Presence(backend, "deliver", concurrency=slots))
+            presences.append(Presence(backend, "deliver", _progress, concurrency=slots))
         for presence in presences:
             presence.start()
 

@@ -1,9 +1,10 @@
-"""Tells the store that a role is alive."""
+"""Tells the store that a role is alive, and whether it is getting anywhere."""
 
 import os
 import socket
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -21,8 +22,15 @@ def process_name() -> str:
 
 class Presence:
     def __init__(
-        self, backend: Backend, kind: RoleKind, pools: Sequence[str] = (), concurrency: int | None = None
+        self,
+        backend: Backend,
+        kind: RoleKind,
+        progress: Callable[[], tuple[int, int | None]],
+        pools: Sequence[str] = (),
+        concurrency: int | None = None,
     ) -> None:
+        """`progress` gives a count that grows as the role works, and how many of its slots are taken."""
+        self._progress, self._done, self._moved_at = progress, 0, time.monotonic()
         self._fleet = backend.store.fleet
         self._lifetime = millis(backend.settings.worker.lease)
         self._role = Role(
@@ -44,12 +52,19 @@ class Presence:
         self._stopped.set()
         self._thread.join()
 
+    def _now(self) -> Role:
+        done, busy = self._progress()
+        if done != self._done or (busy and busy >= (self._role.concurrency or 0)):
+            self._done, self._moved_at = done, time.monotonic()
+        idle_for = round((time.monotonic() - self._moved_at) * 1000)
+        return self._role.model_copy(update={"busy": busy, "idle_for": idle_for})
+
     def _announce(self) -> None:
         pause = 0.0
         while not self._stopped.wait(pause):
             pause = self._lifetime / 3000
             try:
-                self._fleet.announce(self._role, self._lifetime)
+                self._fleet.announce(self._now(), self._lifetime)
                 outage.ended()
             except StoreUnavailableError as error:
                 outage.began(error)

@@ -16,7 +16,8 @@ from matins.model.time import Duration, at_least
 from matins.model.values import Count
 from matins.settings.agent import Agent
 from matins.settings.platforms import Platforms
-from matins.settings.values import Ladder, RedisUrl, Section, Zone, minutes, secret_url
+from matins.settings.redis_url import RedisUrl
+from matins.settings.values import Ladder, Section, Zone, minutes, secret_url
 
 
 def _targets(value: object) -> object:
@@ -39,6 +40,9 @@ class Store(Section):
     keep_runs: int = Field(100, ge=1, le=100_000, description="Finished runs kept for each job.")
     keep_for: Annotated[Duration, at_least("1s")] = Field(
         timedelta(days=30), description="How long a finished run is kept. Nothing undelivered is pruned."
+    )
+    replicas: int = Field(
+        0, ge=0, le=100, description="Wait for this many replicas to have each change before acting on it."
     )
 
 
@@ -95,7 +99,7 @@ class Policy(Section):
 class Heartbeat(Section):
     url: Annotated[SecretStr, secret_url("https", "http")] | None = Field(
         None,
-        description="A beat calls this while the store, a worker and a delivery process are alive.",
+        description="A beat calls this while the store, a worker and a delivery process are at work.",
         examples=["https://monitor.example.org/ping/..."],
     )
     every: Annotated[Duration, at_least("1s")] = Field(timedelta(minutes=1), description="How often.")

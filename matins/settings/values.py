@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, SecretStr
 from pydantic_settings import NoDecode
@@ -16,14 +15,6 @@ from matins.schedule.zones import zone_name
 
 class Section(Model):
     model_config = ConfigDict(extra="forbid")
-
-
-def _check_redis_url(secret: SecretStr) -> SecretStr:
-    url = check_url(secret.get_secret_value().strip(), ("redis", "rediss", "unix"), "redis://host:6379/0")
-    parts = urlsplit(url)
-    if parts.scheme != "unix" and not (parts.path.strip("/") or "0").isdecimal():
-        raise ValueError("its path should be a database number, as in redis://host:6379/0")
-    return SecretStr(url)
 
 
 def secret_url(*schemes: str) -> AfterValidator:
@@ -44,4 +35,3 @@ def minutes(*counts: int) -> list[timedelta]:
 
 Ladder = Annotated[Rungs, NoDecode]
 Zone = Annotated[Text, AfterValidator(_check_zone)]
-RedisUrl = Annotated[SecretStr, AfterValidator(_check_redis_url)]

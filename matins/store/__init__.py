@@ -36,7 +36,8 @@ class Store:
     ) -> None:
         """`publish` is handed the messages of each transition. `clock` overrides Redis's, for tests."""
         limits = {"KEEP_RUNS": settings.store.keep_runs, "PER_ENDPOINT": settings.delivery.per_endpoint}
-        self._scripts = scripts = Scripts(redis, url, Keys(settings.namespace), limits, publish, clock)
+        keys, replicas = Keys(settings.namespace), settings.store.replicas
+        self._scripts = scripts = Scripts(redis, url, keys, limits, publish, clock, replicas)
         self.jobs = Jobs(scripts)
         self.runs = Runs(scripts)
         self.entries = Entries(scripts)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import redis
 from redis import exceptions
+from redis.sentinel import MasterNotFoundError
 
 from matins.errors import InputError, MatinsError, StoreUnavailableError
 from matins.model.secrets import mask_urls
+from matins.settings.redis_url import Sentinels, sentinels_in
 
 TIMEOUT = 3.0  # seconds
 
@@ -18,14 +21,40 @@ _PASSING = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "OOM", "READONLY", "L
 def connect(url: str) -> redis.Redis:
     try:
         # Callers retry, not the library: they know which calls are worth waiting for.
-        client = redis.Redis.from_url(
-            url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT, max_connections=20_000
-        )
+        limits: dict[str, Any] = {
+            "socket_timeout": TIMEOUT,
+            "socket_connect_timeout": TIMEOUT,
+            "max_connections": 20_000,
+        }
+        if sentinels := sentinels_in(url):
+            client = _through(sentinels, limits)
+        else:
+            client = redis.Redis.from_url(url, **limits)
         pool = client.connection_pool
         pool.connection_class(**pool.connection_kwargs)  # not connected: only to try the URL's options
         return client
     except (ValueError, TypeError, exceptions.RedisError) as error:
         raise InputError(f"The Redis URL cannot be used: {error}. Check MATINS_REDIS_URL.") from None
+
+
+def url_options(url: str) -> dict[str, Any]:
+    return dict(redis.connection.parse_url(url))  # type: ignore[no-untyped-call]
+
+
+def sentinel_options(sentinels: Sentinels) -> dict[str, Any]:
+    """How to reach the sentinels themselves. One that is silent is soon passed over for the next."""
+    tls = {name: value for name, value in url_options(sentinels.url).items() if name.startswith("ssl_")}
+    timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), 1.0)
+    return {**sentinels.login, **tls, **timeouts, "ssl": sentinels.url.startswith("rediss:"), "retry": None}
+
+
+def _through(sentinels: Sentinels, limits: dict[str, Any]) -> redis.Redis:
+    options = limits | url_options(sentinels.url)
+    del options["host"]
+    options["ssl"] = options.pop("connection_class", None) is not None
+    finder = redis.Sentinel(sentinels.nodes, sentinel_kwargs=sentinel_options(sentinels))
+    primary: redis.Redis = finder.master_for(sentinels.service, **options)
+    return primary
 
 
 @contextmanager
@@ -41,6 +70,11 @@ def _translate(error: exceptions.RedisError, where: str) -> MatinsError:
     if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
         return StoreUnavailableError(
             f"The store at {where} refused us: {cause}. Check the user and password in MATINS_REDIS_URL."
+        )
+    if isinstance(error, MasterNotFoundError):
+        return StoreUnavailableError(
+            f"No sentinel at {where} names a primary. If no failover is under way, check the hosts, "
+            "the service's name and sentinel_password in MATINS_REDIS_URL."
         )
     refused = isinstance(error, exceptions.ResponseError)
     if isinstance(error, exceptions.ClusterError | exceptions.AskError) or (

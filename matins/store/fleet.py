@@ -9,14 +9,16 @@ from matins.store.part import Part, decoded, text
 
 class Fleet(Part):
     def announce(self, role: Role, lifetime: int) -> None:
-        self._call("announce_role", role=role.model_dump_json(), lifetime=lifetime)
+        name = f"{role.kind} {role.pid}@{role.host}"
+        self._call("announce_role", name=name, role=role.model_dump_json(), lifetime=lifetime)
 
     def roles(self) -> list[Role]:
         now = self._call("now")
         with self._redis() as redis:
-            members = redis.zrangebyscore(self._keys.roles, f"({now}", "+inf")
+            names = redis.zrangebyscore(self._keys.roles, f"({now}", "+inf")
+            members = redis.hmget(self._keys.role_details, names) if names else []
         roles = []
-        for member in members:
+        for member in filter(None, members):
             with suppress(ValueError):  # a kind of role that a later version has
                 roles.append(Role.model_validate_json(member))
         return sorted(roles, key=lambda role: (role.kind, role.started_at))

@@ -14,7 +14,8 @@ class Keys:
         self.frozen = at + "frozen"  # string, expiring: a backup or restore is under way
         self.sequence = at + "sequence"  # counter: orders records by creation
         self.secrets = at + "secrets"  # hash: secrets made once per store
-        self.roles = at + "roles"  # zset: a live process's description, by when it expires
+        self.roles = at + "roles"  # zset: live processes by when they expire
+        self.role_details = at + "role-details"  # hash: each one's latest description
 
         # A definition is kept apart from its job's hash, so that Redis can store that hash compactly.
         self.definitions = at + "definitions"  # hash: job id to JSON, which the scripts never decode
@@ -67,3 +68,4 @@ class Keys:
         self.consumed = at + "consumed"  # hash: queue to the newest stamp that was taken from it
 
         self.wake = at + "wake"  # channel: tells the beats that something falls due sooner
+        self.fence = at + "fence"  # channel: nobody listens; it marks a place in the replication stream

@@ -21,6 +21,13 @@ from matins.store.connection import translated
 from matins.store.keys import FORMAT, RESTORING, Keys
 
 _FREEZE_PATIENCE = 2.0  # seconds: most backups are over by then, and nobody need hear of them
+_REPLICA_PATIENCE = 1000  # milliseconds
+# A failover may undo these at no cost, or nothing acts on them before a claim, so they wait for no replica.
+_HOUSEKEEPING = {
+    *("now", "due_jobs", "expired_leases", "survey_queues", "announce_role", "renew_leases", "append_output"),
+    *("fire_jobs", "release_reruns", "release_turns", "confirm_messages", "republish_messages"),
+    *("prune_runs", "take_pace", "rest_pace"),
+}
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^--@include (\w+)\n", re.MULTILINE)
 
@@ -64,9 +71,10 @@ class Scripts:
         limits: dict[str, int],
         publish: Callable[[list[Dispatch]], None],
         clock: Callable[[], int] | None,
+        replicas: int,
     ) -> None:
         self.redis, self.url, self.keys = redis, url, keys
-        self._publish, self._clock = publish, clock
+        self._publish, self._clock, self.replicas = publish, clock, replicas
         self._constants = {"FORMAT": str(FORMAT), **limits}
         self._loaded: dict[str, Script] = {}
 
@@ -75,11 +83,8 @@ class Scripts:
         now = self._clock() if self._clock else ""
         encoded = json.dumps(_without_nulls(arguments), ensure_ascii=False).encode(errors="replace")
         deadline = time.monotonic() + _FREEZE_PATIENCE
-        with translated(self.url):
-            while (
-                reply := self._script(name)(args=[now, encoded, *blobs])
-            ) == b"frozen" and time.monotonic() < deadline:
-                time.sleep(0.02)
+        while (reply := self._run(name, [now, encoded, *blobs])) == b"frozen" and time.monotonic() < deadline:
+            time.sleep(0.02)
         if reply == b"frozen":
             raise StoreUnavailableError("The store is being backed up or restored. Try again in a moment.")
         if reply == RESTORING.encode():
@@ -96,6 +101,23 @@ class Scripts:
                 [Dispatch(q.decode(), id.decode(), title.decode(), stamp) for q, id, title in messages]
             )
         return answer
+
+    def _run(self, name: str, arguments: list[Any]) -> Any:
+        with translated(self.url):
+            if not self.replicas or name in _HOUSEKEEPING:
+                return self._script(name)(args=arguments)
+            # WAIT covers only its connection's writes, and a repeated script makes none. The message is one.
+            pipeline: Any = self.redis.pipeline(transaction=False)
+            self._script(name)(args=arguments, client=pipeline)
+            reply, _, copies = (
+                pipeline.publish(self.keys.fence, "").wait(self.replicas, _REPLICA_PATIENCE).execute()
+            )
+        if copies < self.replicas:
+            raise StoreUnavailableError(
+                f"The primary took the change, but only {copies} of {self.replicas} replicas have it, so a failover "
+                "could undo it. Look before you repeat it, and bring the replicas back or lower store.replicas."
+            )
+        return reply
 
     def _script(self, name: str) -> Script:
         if name not in self._loaded:

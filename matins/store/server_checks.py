@@ -20,6 +20,11 @@ class ServerChecks(Part):
             yield "The store keeps no append-only file, so a crash loses recent jobs and results. Set appendonly yes."
         elif info.get("aof_last_write_status", "ok") != "ok":
             yield "The store cannot write its append-only file. Free some space on its disk."
+        if (replicas := info.get("connected_slaves", 0)) < self._scripts.replicas:
+            yield (
+                f"store.replicas is {self._scripts.replicas} and the store has {replicas}, so no run can start. "
+                "Bring the replicas back, or lower it."
+            )
         if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
             yield f"The store's maxmemory-policy is {policy}, so it may delete jobs and results. Set noeviction."
         if (most := info.get("maxmemory")) and info.get("used_memory", 0) > 0.9 * most:

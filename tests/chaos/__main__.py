@@ -14,11 +14,14 @@ parser.add_argument("--seconds", type=int, default=300)
 parser.add_argument("--jobs", type=int, default=50, help="each fires once a second")
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--without", choices=GUARDS, help="take a guard out, to see the check fail")
+parser.add_argument(
+    "--failover", type=int, metavar="REPLICAS", help="only Sentinel failovers, waiting for 0 or 1 replicas"
+)
 parser.add_argument("--logs", action="store_true", help="print the end of each role's log")
 options = parser.parse_args()
 
 with tempfile.TemporaryDirectory() as folder:
-    fleet = Fleet(Path(folder), options.without)
+    fleet = Fleet(Path(folder), options.without, options.failover)
     try:
         wrong, totals, faults = fleet.run(options.jobs, options.seconds, options.seed, patience=30)
     finally:

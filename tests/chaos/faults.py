@@ -12,6 +12,18 @@ def kill_a_role(fleet, random):
     fleet.restart(index)
 
 
+def skew_a_clock(fleet, random):
+    """The role comes back as on a host whose clock is minutes off, and stays so until it is next killed."""
+    index = random.randrange(len(fleet.roles))
+    fleet.roles[index].kill()
+    fleet.restart(index, skew=random.choice([-1, 1]) * random.uniform(120, 600))
+
+
+def fail_over(fleet, random):
+    fleet.redis.fail_over(unreplicated=random.uniform(0.5, 1.5))
+    time.sleep(3)  # some work for the next one to lose
+
+
 def stop_a_role(fleet, random):
     _suspend([random.choice(fleet.roles)], random.uniform(0.5, 5))
 
@@ -71,7 +83,7 @@ def _for_a_moment(victim, name, value, seconds):
 
 FAULTS = [
     kill_a_role,
-    kill_a_role,
+    skew_a_clock,
     stop_a_role,
     sleep_the_machine,
     restart_redis,

@@ -1,5 +1,6 @@
 """Two of each role under load, behind a proxy, with a receiver that remembers everything."""
 
+import os
 import shutil
 import time
 from collections import Counter
@@ -11,10 +12,11 @@ import psutil
 
 from matins.model.time import instant
 from tests.chaos.checker import check
-from tests.chaos.faults import FAULTS
+from tests.chaos.faults import FAULTS, fail_over
 from tests.chaos.proxy import Proxy
 from tests.support.http_server import DROP, Receiver, Response
 from tests.support.redis_server import RedisServer
+from tests.support.sentinels import Sentinels
 from tests.support.stack import Stack
 from tests.support.waiting import lines
 
@@ -51,14 +53,25 @@ class Witness(Receiver):
 
 
 class Fleet:
-    def __init__(self, folder, without=None):
-        self.redis = RedisServer(folder / "redis", "--appendfsync", "always")
-        self.proxy, self.receiver, self.effects = Proxy(self.redis.port), Witness(), folder / "effects"
+    def __init__(self, folder, without=None, replicas=None):
+        """With `replicas`, the number to wait for, the store is behind sentinels and every fault is a failover."""
+        if replicas is None:
+            self.redis, self.faults = RedisServer(folder / "redis", "--appendfsync", "always"), FAULTS
+        else:
+            self.redis, self.faults = Sentinels(folder), [fail_over]
+        self.receiver, self.effects = Witness(), folder / "effects"
         self.stack = stack = Stack(
-            folder, redis_url=self.redis.url, store__keep_runs=100_000, worker__lease="3s"
+            folder,
+            redis_url=self.redis.url,
+            store__keep_runs=100_000,
+            store__replicas=replicas or 0,
+            worker__lease="3s",
         )
         self.client = stack.client  # the checker's view does not go through the proxy
-        stack.configure(redis_url=f"redis://127.0.0.1:{self.proxy.port}", log__level="warning")
+        if replicas is None:
+            self.proxy = Proxy(self.redis.port)
+            stack.configure(redis_url=f"redis://127.0.0.1:{self.proxy.port}")
+        stack.configure(log__level="warning")
         stack.configure(
             delivery__ladder=",".join(["1s"] * 100), delivery__timeout="2s", delivery__wrap_response=False
         )
@@ -75,9 +88,11 @@ class Fleet:
             stack.env["PYTHONPATH"] = str(folder / "copy")
         self.roles = stack.start(*ROLES)
 
-    def restart(self, index):
+    def restart(self, index, skew=0):
         self.roles[index].wait()
-        self.roles[index] = self.stack.spawn(self.stack.program, ROLES[index])
+        path = os.pathsep.join(filter(None, [str(HERE / "skewed"), self.stack.env.get("PYTHONPATH")]))
+        clock = ["env", f"SKEW={skew}", f"PYTHONPATH={path}"] if skew else []
+        self.roles[index] = self.stack.spawn(*clock, self.stack.program, ROLES[index])
 
     def run(self, jobs, seconds, seed, patience):
         """Returns the violations, the totals and the faults. Each job fires once a second."""
@@ -92,7 +107,7 @@ class Fleet:
         added = self.client.add_many([common | (inline if number % 10 else shell) for number in range(jobs)])
         random, faults, deadline = Random(seed), Counter(), time.monotonic() + seconds
         while time.monotonic() < deadline:
-            fault = random.choice(FAULTS)
+            fault = random.choice(self.faults)
             fault(self, random)
             faults[fault.__name__.replace("_", " ")] += 1
             time.sleep(random.uniform(0.2, 1.5))
@@ -110,6 +125,11 @@ class Fleet:
             for run in self.client.runs()
         ]
         wrong, totals = check(schedule, runs, lines(self.effects), self.receiver.heard, self._orphans())
+        if self.faults != FAULTS and not self.client._backend.settings.store.replicas:
+            # What a failover costs when nothing waits for the replica: guarantee 7.
+            totals["runs that ran again, unrecorded"] = wrong.pop(
+                "runs that ran more often than their record says", 0
+            )
         wrong += Counter(
             {"roles that exited by themselves": sum(role.poll() is not None for role in self.roles)}
         )

@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
+from matins.broker.app import create_app
 from tests.support.redis_server import RedisServer, free_port
-from tests.support.waiting import until
+from tests.support.waiting import lines, until
 
 
 def test_a_damaged_embedded_store_fails_closed_and_a_backup_brings_back_what_was_undelivered(
@@ -47,6 +48,52 @@ def test_the_heartbeat_sounds_only_while_every_role_is_alive(stack, receiver):
     assert receiver.requests == []
     stack.start("deliver")
     until(lambda: len(receiver.requests) >= 2)
+
+
+def test_a_worker_that_is_alive_but_takes_nothing_fails_its_health_check(stack):
+    stack.configure(worker__lease="500ms")
+    stack.start("worker")
+    backend = stack.client._backend
+    control = create_app(backend.settings, backend.broker_url).control
+    assert control.cancel_consumer("runs", reply=True, limit=1, timeout=30)
+    stack.cli("status", "--check", "worker")
+    run = stack.client.run(stack.client.add("@yearly", command="true"))
+    until(lambda: any("takes no work" in problem for problem in stack.client.status().problems))
+    assert "takes no work" in stack.cli("status", "--check", "worker", code=1).stderr
+    control.add_consumer("runs")
+    stack.client.wait(run)
+    until(lambda: [role.stuck for role in stack.client.status().roles] == [False])
+
+
+def test_a_full_worker_is_healthy_however_long_runs_wait(stack):
+    stack.configure(worker__lease="500ms")
+    stack.start("worker -c 1")
+    job = stack.client.add("@yearly", command="sleep 60", overlap="allow")
+    stack.client.run(job)
+    waiting = stack.client.run(job)
+    until(lambda: (stack.client.status().now - waiting.scheduled_for).total_seconds() > 3)
+    assert until(lambda: [(role.busy, role.stuck) for role in stack.client.status().roles]) == [(1, False)]
+
+
+def test_a_rolling_restart_loses_and_repeats_nothing(stack, tmp_path, receiver):
+    stack.configure(worker__lease="15s")
+    kinds = ("beat", "worker", "deliver")
+    old = stack.start(*kinds)
+    command = f"sleep 1; echo $MATINS_RUN_ID | tee -a {tmp_path}/effects"
+    job = stack.client.add(
+        "every 1s", command=command, overlap="allow", catch_up="all", deliver=receiver.target
+    )
+    for kind, process in zip(kinds, old, strict=True):
+        stack.start(kind)
+        process.terminate()
+        assert process.wait(60) == 0
+    stack.client.pause(job)
+    runs = stack.finished(job, len(stack.client.runs(job)))
+    until(lambda: len(receiver.requests) >= len(runs))
+    assert {(run.state, run.attempt) for run in runs} == {("ok", 1)}
+    assert [(run.scheduled_for - job.next_run_at).total_seconds() for run in runs] == list(range(len(runs)))
+    assert sorted(lines(tmp_path / "effects")) == sorted(run.id for run in runs)
+    assert len(set(receiver.ids)) == len(receiver.ids) == len(runs)
 
 
 def test_redis_cluster_is_refused_with_the_reason(stack, tmp_path):

@@ -22,11 +22,12 @@ class RedisServer:
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
         self._command = [server_for(folder, print), "--bind", "127.0.0.1", "--port", str(self.port)]
+        self._command += ["--repl-diskless-sync-delay", "0"]
         self._command += ["--dir", str(folder), "--appendonly", "yes", "--save", "", *options]
         self.start()
 
-    def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+    def start(self, *options):
+        self.process = subprocess.Popen([*self._command, *options], stdout=subprocess.DEVNULL)
         until(self._answers)
 
     def kill(self):

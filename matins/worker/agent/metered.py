@@ -12,8 +12,8 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
 from matins.model.time import roughly
+from matins.settings.choice import Candidate
 from matins.worker.agent.bridge import Bridge
-from matins.worker.agent.choice import Candidate
 from matins.worker.agent.faults import takes_no_tools, wants_streaming
 from matins.worker.agent.models import build
 from matins.worker.agent.transcript import Transcript

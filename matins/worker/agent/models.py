@@ -8,7 +8,7 @@ from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import infer_provider_class
 
-from matins.worker.agent.choice import Candidate
+from matins.settings.choice import Candidate
 from matins.worker.attempt import RunError
 
 _building = threading.Lock()

@@ -3,21 +3,12 @@
 import re
 import tempfile
 
-from matins.model.job import BUILT_IN_ONLY, Definition
 from matins.model.values import command_words
-from matins.settings.agent import Agent
 from matins.worker.agent.briefing import Briefing
 from matins.worker.attempt import EMPTY_REPLY, Attempt, RunError
 from matins.worker.process import check_exit, run_process
 
 _LONGEST_ARGUMENT = 120_000  # Linux allows 128 KiB
-
-
-def outside_command(job: Definition, settings: Agent) -> str | None:
-    """A job that sets what only the built-in agent can honour keeps the built-in agent."""
-    return job.agent_command or (
-        None if any(getattr(job, name) for name in BUILT_IN_ONLY) else settings.command
-    )
 
 
 def ask_outside(attempt: Attempt, template: str, briefing: Briefing) -> None:

@@ -11,9 +11,9 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import UsageLimits
 
 from matins.model.ids import new_token
+from matins.settings.choice import Candidate
 from matins.worker.agent.bridge import Bridge
 from matins.worker.agent.briefing import Briefing
-from matins.worker.agent.choice import Candidate
 from matins.worker.agent.faults import as_failure
 from matins.worker.agent.metered import Metered
 from matins.worker.agent.tools import toolsets_for

@@ -1,17 +1,20 @@
 """A prompt for an agent. Everything that can stop it comes before the model is called."""
 
 from matins.model.run import Result
+from matins.settings.choice import NoModelError, candidates, outside_command
 from matins.worker.agent import gates
 from matins.worker.agent.briefing import Briefing
-from matins.worker.agent.choice import candidates
-from matins.worker.agent.outside import ask_outside, outside_command
-from matins.worker.attempt import Attempt
+from matins.worker.agent.outside import ask_outside
+from matins.worker.attempt import Attempt, RunError
 
 
 def run_prompt(attempt: Attempt, prompt: str) -> Result:
     job = attempt.job
     command = outside_command(job, attempt.backend.settings.agent)
-    models = [] if command else candidates(job, attempt.backend.settings.agent, attempt.variables)
+    try:
+        models = [] if command else candidates(job, attempt.backend.settings.agent, attempt.variables)
+    except NoModelError as error:
+        raise RunError(str(error), fault="model") from None
     briefing = Briefing(attempt, prompt)
 
     seen = None

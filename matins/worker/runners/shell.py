@@ -27,7 +27,8 @@ def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> 
             first_line = file.readline(1000)
     except OSError as error:
         raise RunError(
-            f"Cannot read the script {path} on worker {attempt.run.worker}: {error.strerror}."
+            f"Cannot read the script {path} on worker {attempt.run.worker}: {error.strerror}. "
+            "If it lives on another machine, give the job a --pool that only that machine serves."
         ) from None
     python = path.suffix.lower() == ".py"
     # Unbuffered, so that a timeout loses nothing that it printed.

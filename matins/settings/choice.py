@@ -4,11 +4,15 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from matins.model.job import Definition
+from matins.errors import MatinsError
+from matins.model.job import BUILT_IN_ONLY, Definition
 from matins.settings.agent import Agent
-from matins.worker.attempt import RunError
 
 _KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+
+
+class NoModelError(MatinsError):
+    """The job has no model that it can call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,18 +27,27 @@ class Candidate:
         return f"{self.provider}:{self.model}"
 
 
+def outside_command(job: Definition, settings: Agent) -> str | None:
+    """A job that sets what only the built-in agent can honour keeps the built-in agent."""
+    return job.agent_command or (
+        None if any(getattr(job, name) for name in BUILT_IN_ONLY) else settings.command
+    )
+
+
 def candidates(job: Definition, settings: Agent, variables: Mapping[str, str]) -> list[Candidate]:
     """In the order to try them. A pinned job has one, whatever happens."""
     names = (
         [_pinned_name(job, settings)] if job.pinned else [*filter(None, [settings.model]), *settings.fallback]
     )
     if not names:
-        raise RunError("No model is set. Give the job --model PROVIDER:MODEL, or set model under [agent].")
+        raise NoModelError(
+            "No model is set. Give the job --model PROVIDER:MODEL, or set model under [agent]."
+        )
     usable, refusals = [], []
     for name in names:
         try:
             usable.append(_candidate(name, job, settings, variables))
-        except RunError as error:
+        except NoModelError as error:
             refusals.append(error)
     if not usable:
         raise refusals[0]
@@ -48,17 +61,17 @@ def _pinned_name(job: Definition, settings: Agent) -> str:
         whole = ":" in job.model and (not job.provider or job.model.startswith(f"{job.provider}:"))
         return job.model if whole else f"{provider}:{job.model}"
     if not default_model or _family(provider) != _family(default_provider):
-        raise RunError(f"The job names no model of {provider}. Give it --model.", fault="model")
+        raise NoModelError(f"The job names no model of {provider}. Give it --model.")
     return f"{provider}:{default_model}"
 
 
 def _candidate(name: str, job: Definition, settings: Agent, variables: Mapping[str, str]) -> Candidate:
     provider, _, model = name.partition(":")
     if not model:
-        raise RunError(f"The model {name} needs its provider in front, as in openai:{name}.", fault="model")
+        raise NoModelError(f"The model {name} needs its provider in front, as in openai:{name}.")
     own_key = None
     if job.api_key_env and not (own_key := variables.get(job.api_key_env) or os.environ.get(job.api_key_env)):
-        raise RunError(f"The job's key variable {job.api_key_env} is not set on the worker.", fault="model")
+        raise NoModelError(f"The job's key variable {job.api_key_env} is not set.")
     if job.base_url:  # no key goes to a job's own server but the one that the job names
         return Candidate(provider, model, job.base_url, own_key or "none", own_server=True)
 
@@ -70,9 +83,7 @@ def _candidate(name: str, job: Definition, settings: Agent, variables: Mapping[s
     if variable := _KEY_VARIABLES.get(family):
         key = key or os.environ.get(variable)
         if not key and not base_url:
-            raise RunError(
-                f"There is no API key for {name}. Set {variable}, or api_key under [agent].", fault="model"
-            )
+            raise NoModelError(f"There is no API key for {name}. Set {variable}, or api_key under [agent].")
     return Candidate(provider, model, base_url, key or ("none" if base_url else None))
 
 
