@@ -50,12 +50,15 @@ class Sentinels:
         (path := folder / f"sentinel-{port}.conf").write_text(
             f"bind 127.0.0.1\nport {port}\nrequirepass {PASSWORD}\ndir {folder}\n"
             f"sentinel monitor jobs 127.0.0.1 {self.primary.port} 2\n"
-            "sentinel down-after-milliseconds jobs 1000\nsentinel failover-timeout jobs 3000\n"
+            "sentinel down-after-milliseconds jobs 2000\nsentinel failover-timeout jobs 6000\n"
         )
         return subprocess.Popen([server_for(folder, print), path, "--sentinel"], stdout=subprocess.DEVNULL)
 
     def _linked(self):
-        return self.replica.client.info("replication").get("master_link_status") == "up"
+        with suppress(redis.ConnectionError):  # a sentinel drops the clients of a server that it reconfigures
+            if self.primary.client.info("replication").get("master_link_status") == "up":
+                self.primary, self.replica = self.replica, self.primary  # the sentinels have failed back
+            return self.replica.client.info("replication").get("master_link_status") == "up"
 
     def _living(self):
         return [
