@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo up test test-redis test-servers test-model lint format bench chaos clean
+.PHONY: demo up test test-web test-redis test-servers test-model lint format bench chaos clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -13,6 +13,9 @@ up: $(INSTALLED)
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal
+
+test-web: $(INSTALLED)
+	$(BIN)/pytest -m programs
 
 test-redis: $(INSTALLED)
 	for version in 7.0 8; do \

@@ -12,6 +12,7 @@ x-role: &role
       required: false
   environment:
     MATINS_REDIS_URL: redis://:${REDIS_PASSWORD:?Put REDIS_PASSWORD=... in .env, in letters and digits}@redis:6379/0
+    MATINS_WEB__ALLOWED_HOSTS: ${MATINS_WEB__ALLOWED_HOSTS:-web}  # its name for the other containers
   depends_on:
     redis:
       condition: service_healthy
@@ -70,6 +71,15 @@ services:
     healthcheck:
       <<: *check
       test: [CMD, matins, status, --check, deliver]
+
+  web:
+    <<: *role
+    command: [matins, web, --host, 0.0.0.0, --port, "8642"]
+    ports:
+      - 127.0.0.1:8642:8642
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8642/readyz')"]
 
   flower:
     <<: *role

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, core, delivery, recovery
+from benchmarks import agents, core, delivery, recovery, web
 from tests.support.stack import Stack
 
 BENCHMARKS = {
@@ -17,7 +17,7 @@ BENCHMARKS = {
 }
 BENCHMARKS |= {
     each.__name__: each
-    for each in (recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker)
+    for each in (recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker, web.pages)
 }
 usual = list(BENCHMARKS)
 BENCHMARKS["soak"] = recovery.soak  # half an hour, so only by name

@@ -57,7 +57,7 @@ def listing(stack):
 def idle(stack):
     """`up`, all its roles and the embedded store, over one minute."""
     stack.client.add("@yearly", command="true")
-    up = psutil.Process(stack.up().pid)
+    up = psutil.Process(stack.up(web=True).pid)
     processes = [up, *up.children(recursive=True), psutil.Process(stack.store_pid())]
     time.sleep(5)
     before = sum(sum(each.cpu_times()[:2]) for each in processes)

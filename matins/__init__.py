@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from matins import context
-from matins.errors import InputError, MatinsError, NotFoundError, StoreUnavailableError
+from matins.errors import ConflictError, InputError, MatinsError, NotFoundError, StoreUnavailableError
 
 if TYPE_CHECKING:
     from matins.client import Matins
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matins.model.run import Output, Run
 
 __all__ = [
+    "ConflictError",
     "Entry",
     "Incident",
     "InputError",

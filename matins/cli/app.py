@@ -13,8 +13,8 @@ _GROUPS = {
     "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output incidents.incidents",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",
-    "Operating": "operations.backup operations.restore operations.service",
-    "One role, on any machine": "roles.beat roles.worker roles.deliver roles.flower",
+    "Operating": "operations.backup operations.restore operations.service web.token web.trigger",
+    "One role, on any machine": "roles.beat roles.worker roles.deliver web.web web.mcp roles.flower",
 }
 _COMMANDS = {
     path.partition(".")[2].rstrip("_"): (panel, path)

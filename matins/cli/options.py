@@ -1,16 +1,14 @@
 """The options of `add` and `edit`, derived from the job's fields."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from datetime import timedelta
-from types import UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from matins.errors import InputError
-from matins.model.job import ACTIONS, AGENT_OPTIONS, JobSpec
-from matins.model.time import format_duration, millis
+from matins.model.job import ACTIONS, AGENT_OPTIONS
+from matins.model.options import Option, options
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
@@ -47,18 +45,16 @@ def with_job_options(command: _F) -> _F:
     """Replace the command's `**options` with one option for each field of a job."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    derived = [
-        _option(name) for name in JobSpec.model_fields if name not in (*signature.parameters, "made_by")
-    ]
+    derived = [_parameter(each) for each in options().values() if each.name not in signature.parameters]
     command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
     return command
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
+def given(values: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed, as the client takes them. An empty value means the default."""
     typed = {
-        name: "" if value == [""] else value for name, value in options.items() if value not in (None, [])
+        name: "" if value == [""] else value for name, value in values.items() if value not in (None, [])
     }
     for name in ("env", "args"):
         if name in typed:
@@ -77,27 +73,11 @@ def _pair(name: str, text: str) -> tuple[str, str | None]:
     return key, value if equals else None
 
 
-def _kinds(annotation: Any) -> Iterator[Any]:
-    """The types that a field may have."""
-    if get_origin(annotation) is Annotated:
-        yield from _kinds(get_args(annotation)[0])
-    elif get_origin(annotation) in (Union, UnionType):
-        yield from (kind for each in get_args(annotation) for kind in _kinds(each))
-    else:
-        yield annotation
-
-
-def _option(name: str) -> inspect.Parameter:
-    field = JobSpec.model_fields[name]
-    kinds = list(_kinds(field.annotation))
-    choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
-    switch = bool in kinds
-    many = any(get_origin(kind) in (list, dict) for kind in kinds)
-    default = (
-        format_duration(millis(field.default)) if isinstance(field.default, timedelta) else field.default
-    )
+def _parameter(option: Option) -> inspect.Parameter:
+    name, choices = option.name, option.choices
+    switch, many = option.shape == "switch", option.shape in ("list", "pairs")
     notes = f" One of: {', '.join(choices)}." if choices else " Repeatable." if many else ""
-    notes += f" Default: {default}." if isinstance(default, str) else ""
+    notes += f" Default: {option.default}." if option.default else ""
     panel = (
         "Action (give one)"
         if name in ACTIONS
@@ -106,14 +86,14 @@ def _option(name: str) -> inspect.Parameter:
         else "Job options"
     )
     panel = "Switches" if switch else panel  # their --no- forms would take a column from all the others
-    option = typer.Option(
+    declared = typer.Option(
         f"--{flag(name)}/--no-{flag(name)}" if switch else f"--{flag(name)}",
-        help=f"{field.description}{notes}",
+        help=f"{option.description}{notes}",
         metavar=None if switch else _METAVARS.get(name, "CHOICE" if choices else "TEXT"),
         autocompletion=(lambda: choices) if choices else None,
         rich_help_panel=panel,
     )
     kind = bool | None if switch else list[str] | None if many else str | None
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, declared]
     )

@@ -32,14 +32,16 @@ def demo() -> None:
     run_demo(console())
 
 
-def up() -> None:
+def up(
+    web: Annotated[bool, typer.Option("--web/--no-web", help="Serve the dashboard and the API too.")] = True,
+) -> None:
     """Run every role on this machine, in the foreground. Ctrl-C lets runs finish, then stops.
 
     matins up
     """
     from matins.local.supervisor import Supervisor
 
-    Supervisor(_backend("up")).run()
+    Supervisor(role_backend("up"), web=web).run()
 
 
 def down() -> None:
@@ -69,7 +71,7 @@ def beat() -> None:
     """
     from matins.beat.loop import run_beat
 
-    run_beat(_backend("beat"))
+    run_beat(role_backend("beat"))
 
 
 def worker(
@@ -92,7 +94,7 @@ def worker(
         ]
     except ValueError as error:
         raise InputError(f"--pool: {error}.") from None
-    backend = _backend("worker")
+    backend = role_backend("worker")
     _consume(backend, "worker", queues, concurrency or backend.settings.worker.concurrency)
 
 
@@ -103,7 +105,7 @@ def deliver(concurrency: Concurrency = None) -> None:
     """
     import matins.adapters.transport  # noqa: F401 - loaded now, and not during the first send
 
-    backend = _backend("deliver")
+    backend = role_backend("deliver")
     _consume(backend, "deliver", [DELIVERIES], concurrency or backend.settings.delivery.concurrency)
 
 
@@ -120,12 +122,12 @@ def flower(
         raise MatinsError(
             "Flower is an extra. Install Matins with it: pip install '.[flower]' in the checkout."
         )
-    _backend("flower").start_store()
+    role_backend("flower").start_store()
     command = [sys.executable, "-P", "-m", "celery", "-A", "matins.celery:app", "flower"]
     os.execv(sys.executable, [*command, f"--port={port}", f"--address={address}", *context.args])
 
 
-def _backend(role: str) -> "Backend":
+def role_backend(role: str) -> "Backend":
     from matins.backend import Backend
     from matins.logs import configure_logs
 

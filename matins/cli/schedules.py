@@ -1,20 +1,17 @@
 """`matins next`, and the schedule as an argument."""
 
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
 from matins.cli.common import AsJson
 from matins.cli.terminal import absolute, print_json, say, tell
 from matins.errors import InputError
-from matins.model.time import instant, moment, rfc3339
-from matins.schedule.describe import describe
-from matins.schedule.parse import parse_schedule, parse_time
-from matins.schedule.timeline import occurrences, timeline
-from matins.schedule.zones import local_zone_name, zone_name
+from matins.model.time import instant
+from matins.schedule.parse import parse_time
+from matins.schedule.preview import preview
+from matins.schedule.zones import zone_name
 
 # A list, so that a schedule typed without quotes gets an error that says so.
 SCHEDULE = typer.Argument(
@@ -47,15 +44,14 @@ def next_(
     """
     from matins.settings import load_settings
 
-    zone = zone_name(zone) if zone else load_settings().timezone or local_zone_name()
+    zone = zone_name(zone) if zone else load_settings().zone()
     after = parse_time(start, zone) if start else instant(datetime.now(UTC).replace(microsecond=0))
-    rule = parse_schedule(one_schedule(schedule), zone, after)
-    times = [moment(at, ZoneInfo(zone)) for at in islice(occurrences(timeline(rule, zone), after), count)]
+    found = preview(one_schedule(schedule), zone, after, count)
     if as_json:
-        print_json({"description": describe(rule, zone), "times": [rfc3339(each) for each in times]})
+        print_json(found)
         return
-    say((describe(rule, zone), "bold"))
-    for each in times:
+    say((found.description, "bold"))
+    for each in found.times:
         say(f"  {absolute(each)}")
-    if not times:
+    if not found.times:
         tell("That time has passed.")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from matins.model.secrets import mask_urls
-from matins.model.time import instant, roughly
+from matins.model.time import instant, relative_to
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -129,13 +129,7 @@ def state(name: str | None, suffix: str = "") -> Cell:
 
 
 def relative(when: datetime | None) -> str | None:
-    if when is None:
-        return None
-    ahead = instant(when) - instant(datetime.now(UTC))
-    if abs(ahead) < 500:
-        return "now"
-    span = roughly(max(abs(ahead), 1000))
-    return f"in {span}" if ahead > 0 else f"{span} ago"
+    return relative_to(instant(datetime.now(UTC)), when) if when else None
 
 
 def absolute(when: datetime) -> str:

@@ -3,10 +3,11 @@
 from typing import get_args
 
 from matins.client.base import ClientBase, first, reference
-from matins.errors import InputError, MatinsError, NotFoundError
+from matins.errors import InputError, MatinsError, NotFoundError, naming
 from matins.model.base import quoted
-from matins.model.entry import Entry, EntryState, Letter, inbox_of
+from matins.model.entry import Entry, EntryState, Letter, Message, inbox_of
 from matins.model.secrets import mask_urls
+from matins.model.target import Target
 from matins.store.part import PAGE
 
 
@@ -57,18 +58,8 @@ class DeliveryMethods(ClientBase):
 
     def inbox(self, origin: str | None = None, *, limit: int | None = None) -> list[Letter]:
         """The results that had nowhere to go, oldest first: one origin's, or all. They stay until acknowledged."""
-        store = self._open()
-        inbox = None if origin is None else inbox_of(self._backend.router.origin(reference(origin)))
-        letters = (
-            Letter(
-                **entry.model_dump(include={"id", "run_id", "job_id", "job_name", "type", "created_at"}),
-                origin=mask_urls(message.target.chat_id) or None,
-                content=message.content,
-                metadata=message.metadata,
-            )
-            for entry, message in store.inbox.waiting(inbox)
-        )
-        return first(letters, limit)
+        waiting = self._open().inbox.waiting(self._inbox_of(origin))
+        return first((letter(*each) for each in waiting), limit)
 
     def acknowledge(self, entry_id: str) -> None:
         """Take a result out of the inbox. It then counts as delivered."""
@@ -76,3 +67,16 @@ class DeliveryMethods(ClientBase):
             raise NotFoundError(
                 f"The inbox has no entry {quoted(entry_id)}. `matins inbox` shows what it has."
             )
+
+    def _inbox_of(self, origin: str | None) -> Target | None:
+        with naming("origin"):
+            return None if origin is None else inbox_of(self._backend.router.origin(reference(origin)))
+
+
+def letter(entry: Entry, message: Message) -> Letter:
+    return Letter(
+        **entry.model_dump(include={"id", "run_id", "job_id", "job_name", "type", "created_at"}),
+        origin=mask_urls(message.target.chat_id) or None,
+        content=message.content,
+        metadata=message.metadata,
+    )

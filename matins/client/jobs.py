@@ -1,15 +1,20 @@
 """Adding, reading and changing jobs."""
 
+import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from matins.client.base import ClientBase
 from matins.client.changes import plan_change
 from matins.client.definitions import Definer
-from matins.errors import InputError, MatinsError
-from matins.model.ids import new_job_id
+from matins.errors import ConflictError, InputError, MatinsError, naming
+from matins.model.ids import derive, new_job_id
 from matins.model.job import Job
+from matins.model.time import SECOND
 from matins.schedule.plan import next_due
+from matins.schedule.preview import Preview, preview
+from matins.schedule.zones import zone_name
 from matins.store.jobs import NewJob, StoredJob
 from matins.store.part import PAGE
 
@@ -17,10 +22,7 @@ from matins.store.part import PAGE
 class JobMethods(ClientBase):
     def add(self, schedule: str | None = None, **options: Any) -> Job:
         """Add a job. The options are `matins add`'s, spelled with underscores."""
-        [job] = self.add_many([{"schedule": schedule, **options}])
-        if job.name and len(self._backend.store.jobs.named(job.name, limit=2)) > 1:
-            job.notices.append(f"Another job is also named {job.name!r}, so commands will need their ids.")
-        return job
+        return self._add({"schedule": schedule, **options})
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]]) -> list[Job]:
         """Add jobs, each given as `add`'s arguments. If any is refused, none is stored."""
@@ -29,19 +31,12 @@ class JobMethods(ClientBase):
         drafts = []
         for number, options in enumerate(given, 1):
             try:
-                drafts.append(self._draft(options, now))
+                drafts.append(self._draft(new_job_id(), options, now))
             except InputError as error:
-                raise InputError(f"Job {number}: {error}" if len(given) > 1 else str(error)) from None
-        store = self._backend.store
-        store.jobs.add([job for job, _ in drafts])
-        notices = {job.id: notices for job, notices in drafts}
-        added = list(notices)
-        return [
-            self._record(stored).model_copy(update={"notices": notices[stored.id]})
-            for start in range(0, len(added), PAGE)
-            for stored in store.jobs.get_many(added[start : start + PAGE])
-            if isinstance(stored, StoredJob)
-        ]
+                raise InputError(
+                    f"Job {number}: {error}" if len(given) > 1 else str(error), field=error.field
+                ) from None
+        return self._store_drafts(drafts)
 
     def jobs(self) -> list[Job]:
         """Every job, oldest first. One that cannot be read is left out, and `status` names it."""
@@ -50,21 +45,9 @@ class JobMethods(ClientBase):
     def job(self, job: str) -> Job:
         return self._record(self._stored(job))
 
-    def edit(self, job: str, **changes: Any) -> Job:
+    def edit(self, job: str, *, if_revision: str | None = None, **changes: Any) -> Job:
         """Change `add`'s options; None resets one. A new schedule counts from now, and fires nothing."""
-        pausing = _paused(changes)
-        # Compare-and-set: a beat or another editor may get in between, and then we read again.
-        for _ in range(100):
-            old, now = self._stored(job), self._now()
-            job, definer = old.id, self._definer(now)
-            change = plan_change(old, definer.edited(old.definition, changes), pausing, now)
-            if self._backend.store.jobs.update(old, change.job, change.gap, change.lifts_hold):
-                if change.drops_reruns:
-                    from matins.policy.conclude import drop_reruns
-
-                    drop_reruns(self._backend, job, change.job.definition)
-                return self.job(job).model_copy(update={"notices": definer.notices + change.notices})
-        raise MatinsError(f"Job {job} keeps being changed by someone else. Try again.")
+        return self._edit(job, changes, if_revision)
 
     def pause(self, job: str) -> Job:
         """Stop firing. Runs that are queued or running go on."""
@@ -78,15 +61,69 @@ class JobMethods(ClientBase):
         """Remove a job and its history. A run under way finishes, and undelivered results still go out."""
         self._backend.store.jobs.remove(self._find(job).id)
 
+    def _add(self, options: Mapping[str, Any], key: str | None = None) -> Job:
+        """A repeat of a request with a `key` gives the job that the first one made."""
+        now, jobs = self._now(), self._backend.store.jobs
+        id = derive("job", key)[:12] if key else new_job_id()
+        request = key and derive(json.dumps(options, sort_keys=True, default=str))
+        notices: list[str] = []
+        if not (key and jobs.get(id)):
+            new, notices = self._draft(id, options, now)
+            jobs.add([replace(new, request=request)])
+        stored = self._stored(id)
+        if stored.request != request:
+            raise ConflictError(
+                "That idempotency key has made another job. Use a new key.", field="Idempotency-Key"
+            )
+        if (name := stored.record.name) and len(jobs.named(name, limit=2)) > 1:
+            notices.append(f"Another job is also named {name!r}, so commands will need their ids.")
+        return self._record(stored).model_copy(update={"notices": notices})
+
+    def _store_drafts(self, drafts: list[tuple[NewJob, list[str]]]) -> list[Job]:
+        store = self._backend.store
+        store.jobs.add([job for job, _ in drafts])
+        notices = {job.id: notices for job, notices in drafts}
+        added = list(notices)
+        return [
+            self._record(stored).model_copy(update={"notices": notices[stored.id]})
+            for start in range(0, len(added), PAGE)
+            for stored in store.jobs.get_many(added[start : start + PAGE])
+            if isinstance(stored, StoredJob)
+        ]
+
+    def _edit(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
+        changes = dict(changes)
+        pausing = _paused(changes)
+        # Compare-and-set: a beat or another editor may get in between, and then we read again.
+        for _ in range(100):
+            old, now = self._stored(job), self._now()
+            if revision not in (None, old.revision):
+                raise ConflictError(f"Job {old.id} has been changed since you read it. Read it again first.")
+            job, definer = old.id, self._definer(now)
+            change = plan_change(old, definer.edited(old.definition, changes), pausing, now)
+            if self._backend.store.jobs.update(old, change.job, change.gap, change.lifts_hold):
+                if change.drops_reruns:
+                    from matins.policy.conclude import drop_reruns
+
+                    drop_reruns(self._backend, job, change.job.definition)
+                return self.job(job).model_copy(update={"notices": definer.notices + change.notices})
+        raise MatinsError(f"Job {job} keeps being changed by someone else. Try again.")
+
+    def _preview(self, options: Mapping[str, Any], count: int) -> Preview:
+        """What `add` would make of these options' timing."""
+        with naming("timezone"):
+            zone = zone_name(options.get("timezone") or self._backend.settings.zone())
+        return preview(options["schedule"], zone, self._now() // SECOND * SECOND, count)
+
     def _definer(self, now: int) -> Definer:
         return Definer(self._backend, now, lambda job: self._find(job).id)
 
-    def _draft(self, options: Mapping[str, Any], now: int) -> tuple[NewJob, list[str]]:
+    def _draft(self, id: str, options: Mapping[str, Any], now: int) -> tuple[NewJob, list[str]]:
         if not isinstance(options, Mapping):
             raise InputError(
                 "A job is a mapping of options, such as {'schedule': '@daily', 'command': 'date'}."
             )
-        fields, id = dict(options), new_job_id()
+        fields = dict(options)
         paused = _paused(fields)
         definer = self._definer(now)
         definition = definer.new(fields)
@@ -97,5 +134,5 @@ class JobMethods(ClientBase):
 def _paused(options: dict[str, Any]) -> bool | None:
     paused = options.pop("paused", None)
     if paused is not None and not isinstance(paused, bool):
-        raise InputError("paused: it should be true or false")
+        raise InputError("paused: it should be true or false", field="paused")
     return paused

@@ -7,13 +7,14 @@ from datetime import datetime
 from itertools import islice
 
 from matins.client.base import ClientBase, first, reference
-from matins.errors import InputError, MatinsError, NotFoundError
+from matins.errors import InputError, MatinsError, NotFoundError, naming
 from matins.model import ids
 from matins.model.base import quoted
 from matins.model.rule import IntervalRule
-from matins.model.run import Output, Run
+from matins.model.run import Output, Run, Trigger
 from matins.schedule.parse import parse_time
 from matins.schedule.timeline import occurrences, timeline
+from matins.store.jobs import StoredJob
 from matins.store.part import PAGE
 
 _MOST_BACKFILLED = 1000
@@ -22,19 +23,21 @@ _MOST_BACKFILLED = 1000
 class RunMethods(ClientBase):
     def run(self, job: str, *, wait: bool = False) -> Run:
         """Run a job now, even a paused one. Its schedule and repeat count stay as they are."""
-        stored = self._stored(job)
-        id = ids.requested_run_id(stored.id, ids.new_token())
-        if not self._backend.store.runs.request(stored.id, stored.definition, {id: None}, "manual"):
-            raise NotFoundError(f"Job {stored.id} has just been removed.")
-        return self.wait(id) if wait else self.get_run(id)
+        run = self._request(self._stored(job), "manual")
+        return self.wait(run.id) if wait else run
 
     def backfill(self, job: str, start: str | datetime, end: str | datetime) -> list[Run]:
         """Run a job for each of its occurrences from `start` to `end`, both included, oldest first and in turn."""
         stored, runs = self._stored(job), self._backend.store.runs
         definition = stored.definition
-        first_at, last_at = (parse_time(str(each), definition.timezone) for each in (start, end))
+        with naming("from"):
+            first_at = parse_time(str(start), definition.timezone)
+        with naming("to"):
+            last_at = parse_time(str(end), definition.timezone)
         if not first_at <= last_at <= self._now():
-            raise InputError("A backfill's range must be in the past, with its start before its end.")
+            raise InputError(
+                "A backfill's range must be in the past, with its start before its end.", field="to"
+            )
         rule = definition.rule
         if isinstance(rule, IntervalRule):  # its lattice, carried back to before the job was made
             rule = IntervalRule(every=rule.every, since=rule.since % rule.every - rule.every)
@@ -45,12 +48,11 @@ class RunMethods(ClientBase):
         )
         if not 0 < len(times) <= _MOST_BACKFILLED:
             held = f"over {_MOST_BACKFILLED} occurrences. Narrow it" if times else "no occurrence. Widen it"
-            raise InputError(f"That range holds {held}.")
+            raise InputError(f"That range holds {held}.", field="to")
         token = ids.new_token()
         wanted: dict[str, int | None] = {ids.requested_run_id(stored.id, f"{token} {at}"): at for at in times}
-        if not runs.request(stored.id, definition, wanted, "backfill"):
-            raise NotFoundError(f"Job {stored.id} has just been removed.")
-        return [run for id in wanted if (run := runs.get(id))]
+        runs.request(stored.id, definition, wanted, "backfill")
+        return runs.get_many(list(wanted))
 
     def get_run(self, run_id: str) -> Run:
         if found := self._open().runs.get(reference(run_id).lower()):
@@ -89,13 +91,15 @@ class RunMethods(ClientBase):
         seen = Output()
         for run in self._watch(run_id):
             said = self._backend.store.runs.output(run.id)
-            # A new attempt starts its output afresh, and then all of it is new.
-            new = Output(
-                output=said.output.removeprefix(seen.output), stderr=said.stderr.removeprefix(seen.stderr)
-            )
-            if new.output or new.stderr:
+            if new := said.since(seen):
                 yield new
             seen = said
+
+    def _request(self, stored: StoredJob, trigger: Trigger, key: str | None = None, input: str = "") -> Run:
+        """A repeat of a request with a `key` gives the run that the first one made."""
+        id = ids.requested_run_id(stored.id, key or ids.new_token())
+        self._backend.store.runs.request(stored.id, stored.definition, {id: None}, trigger, input)
+        return self.get_run(id)
 
     def _watch(self, run_id: str) -> Iterator[Run]:
         pause = 0.01

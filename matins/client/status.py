@@ -16,13 +16,7 @@ class StatusMethods(ClientBase):
         roles, counts, next_due = judged_roles(self._backend), store.fleet.counts(), store.fleet.next_due()
         backlogs = store.messages.survey().backlogs
         queued = {pool_of(each.queue): each.count for each in backlogs if each.queue != DELIVERIES}
-        serving = {pool for role in roles for pool in role.pools}
-        problems = _absent(roles, list(queued) if serving else [DEFAULT_POOL, *queued], delivers=True)
-        problems += [
-            f"The {role.kind} {role.pid}@{role.host} is alive, but takes no work. See its log, and restart it."
-            for role in roles
-            if role.stuck
-        ]
+        problems = role_problems(roles, list(queued))
         if next_due and now - next_due > MINUTE:
             problems.append(
                 f"A job has been due for {roughly(now - next_due)}. Check that a beat is running."
@@ -32,8 +26,8 @@ class StatusMethods(ClientBase):
                 f"Results were given up on ({counts.dead}). See why with `matins deliveries --state dead`, "
                 "then `matins redeliver --dead` or `matins discard --dead`."
             )
-        if failing := len({each.job_id for each in store.incidents.open()}):
-            problems.append(f"Jobs are failing ({failing}). See why with `matins incidents`.")
+        if counts.failing:
+            problems.append(f"Jobs are failing ({counts.failing}). See why with `matins incidents`.")
         if counts.inbox:
             problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
         problems += [unreadable(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
@@ -53,6 +47,16 @@ class StatusMethods(ClientBase):
         """Warnings about the roles that this job needs and that are not running."""
         roles = self._backend.store.fleet.roles()
         return _absent(roles, [job.pool], delivers=job.deliver != ["local"], fires=needs_beat)
+
+
+def role_problems(roles: list[Role], waiting_pools: list[str]) -> list[str]:
+    """The roles that are missing or stuck."""
+    pools = waiting_pools if any(role.pools for role in roles) else [DEFAULT_POOL, *waiting_pools]
+    return _absent(roles, pools, delivers=True) + [
+        f"The {role.kind} {role.pid}@{role.host} is alive, but takes no work. See its log, and restart it."
+        for role in roles
+        if role.stuck
+    ]
 
 
 def _absent(roles: list[Role], pools: list[str], *, delivers: bool, fires: bool = True) -> list[str]:

@@ -1,23 +1,21 @@
-"""The trust rule. A model may set a job's schedule, prompt, name and configured destinations, and nothing else."""
+"""The trust rule. A model, or a token of the `schedule` scope, says when a job runs, what it is asked and which
+configured destination hears of it. It never says what code runs, with which model or key, or to what URL.
+"""
 
 from collections.abc import Iterable, Mapping
-from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 from matins.backend import Backend
-from matins.errors import InputError
-from matins.model.job import LIMITS, PINS, Definition, Job
+from matins.errors import ForbiddenError, InputError
+from matins.model.job import Job, JobSpec
 from matins.model.target import Target
-from matins.model.time import MINUTE
 from matins.model.values import granted, is_powerful
-from matins.schedule.parse import parse_schedule
-from matins.schedule.timeline import occurrences, timeline
+from matins.settings.choice import outside_command
 
 if TYPE_CHECKING:
     from matins.client import Matins
 
-_ALLOWED = {"schedule", "prompt", "name", "deliver", "paused"}
-_SHORTEST = 5 * MINUTE
+ALLOWED = {"schedule", "timezone", "tz", "repeat", "paused", "prompt", "name", "deliver"}
 
 
 def known_names(backend: Backend) -> list[str]:
@@ -32,45 +30,56 @@ def configured_targets(
     allowed = {*also, *router.route([*known_names(backend), "all"], origin).targets}
     routing = router.route([typed], origin)
     if routing.refused or not routing.targets or not allowed.issuperset(routing.targets):
-        raise InputError(
-            f"That is not a configured destination. Choose from: {', '.join(known_names(backend))}."
+        raise ForbiddenError(
+            f"deliver: that is not a configured destination. Choose from: {', '.join(known_names(backend))}.",
+            field="deliver",
         )
     return routing.targets
+
+
+def harmless(toolsets: list[str]) -> list[str]:
+    return [name for name in toolsets if not is_powerful(name)] or ["none"]
 
 
 class Untrusted:
     def __init__(self, client: "Matins") -> None:
         self._client, self._backend = client, client._backend
 
-    def add(self, parent_id: str, parent: Definition, **options: Any) -> Job:
-        """A job that can do no more than the one whose agent asks for it, and spends the same budget."""
-        self._check(options, parent.timezone)
-        own = granted(parent.toolsets, self._backend.settings.agent.toolsets)
-        inherited = {
-            name: getattr(parent, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")
-        }
-        toolsets = [name for name in own if not is_powerful(name)] or ["none"]
-        return self._client.add(**options, **inherited, toolsets=toolsets, made_by=parent_id)
+    def add(self, options: Mapping[str, Any], given: Mapping[str, Any], key: str | None = None) -> Job:
+        """`options` are the caller's. `given` are those that the surface vouches for, such as the origin."""
+        self._backend.refresh()
+        self._check(options, given.get("origin"))
+        # Named outright, so that a later change of the defaults gives it no shell, and no outside agent.
+        toolsets = harmless(granted(None, self._backend.settings.agent.toolsets))
+        if not options.get("prompt"):
+            raise InputError("prompt: it is missing. Say what the agent should do.", field="prompt")
+        return self._client._add({"toolsets": toolsets, **given, **options}, key)
 
-    def edit(self, job: str, **changes: Any) -> Job:
-        old, agent = self._client.job(job), self._backend.settings.agent
-        self._check(changes, old.timezone)
-        outside = old.agent_command or (agent.command and not old.toolsets)
-        if "prompt" in changes and (
-            outside or not old.prompt or any(map(is_powerful, granted(old.toolsets, agent.toolsets)))
+    def edit(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
+        old, agent = self._client._stored(job), self._backend.settings.agent
+        was = old.definition
+        self._check(changes, was.origin)
+        if changes.get("prompt", was.prompt) != was.prompt and (
+            not (was.prompt and changes["prompt"])
+            or outside_command(was, agent)
+            or any(map(is_powerful, granted(was.toolsets, agent.toolsets)))
         ):
-            raise InputError("That job can run code or touch files, so only its owner may change its prompt.")
-        return self._client.edit(job, **changes)
+            raise ForbiddenError(
+                "prompt: that job can run code or touch files, so only its owner may change its prompt.",
+                field="prompt",
+            )
+        # What was judged must be what is changed, or the owner could grant a shell in between.
+        return self._client._edit(
+            old.id, changes, revision or (old.revision if "prompt" in changes else None)
+        )
 
-    def _check(self, options: Mapping[str, Any], zone: str) -> None:
-        if forbidden := sorted(set(options) - _ALLOWED):
-            raise InputError(f"Only a job's owner may set {', '.join(forbidden)}.")
-        if schedule := options.get("schedule"):
-            now = self._client._now()
-            coming = islice(occurrences(timeline(parse_schedule(schedule, zone, now), zone), now), 100)
-            if any(later - earlier < _SHORTEST for earlier, later in pairwise(coming)):
-                raise InputError("Only a job's owner may run it more often than every 5 minutes.")
+    def _check(self, options: Mapping[str, Any], origin: Target | None) -> None:
+        if forbidden := sorted(set(options) & set(JobSpec.model_fields) - ALLOWED | set(options) & {"unpin"}):
+            raise ForbiddenError(f"Only a job's owner may set {', '.join(forbidden)}.", field=forbidden[0])
         deliver = options.get("deliver") or []
-        for typed in self._backend.router.split([deliver] if isinstance(deliver, str) else deliver):
-            if typed.casefold() not in ("local", "origin", "home"):
-                configured_targets(self._backend, typed, None)
+        listed = [deliver] if isinstance(deliver, str) else deliver
+        if not (isinstance(listed, list) and all(isinstance(each, str) for each in listed)):
+            raise InputError("deliver: it should be a list of targets.", field="deliver")
+        for typed in self._backend.router.split(listed):
+            if typed.casefold() not in ("local", "origin", "home", "all"):
+                configured_targets(self._backend, typed, origin)

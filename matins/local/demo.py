@@ -131,7 +131,7 @@ class _Demo:
             stack.callback(self._backend.close)
             self._backend.start_store()
             log = stack.enter_context((self._home / "up.log").open("w"))
-            command = [sys.executable, "-P", "-m", "matins", "up"]
+            command = [sys.executable, "-P", "-m", "matins", "up", "--no-web"]
             up = stack.enter_context(
                 subprocess.Popen(command, env=environment, stderr=log, start_new_session=True)
             )

@@ -1,5 +1,6 @@
 """`matins up`: runs every role, restarts one that dies, and drains them on Ctrl-C."""
 
+import math
 import os
 import select
 import signal
@@ -10,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from matins.backend import Backend
-from matins.errors import MatinsError
+from matins.errors import InputError, MatinsError
 from matins.local.lock import UpLock
 from matins.logs import log
 from matins.roles import lifecycle
@@ -32,6 +33,10 @@ class _Child:
         now = time.monotonic()
         if self.process and (code := self.process.poll()) is not None:
             self._reap()
+            if self.role == "web" and code == InputError.exit_code:  # as when its port is taken
+                log.error("going on without the dashboard")
+                self.start_at = math.inf
+                return
             self.pause = (
                 0 if now - self.start_at > _STEADY else min(max(self.pause * 2, 0.25), _LONGEST_PAUSE)
             )
@@ -56,9 +61,9 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, *, web: bool) -> None:
         self._backend = backend
-        self._children = {role: _Child(role) for role in ROLES}
+        self._children = {role: _Child(role) for role in (*ROLES, *["web"] * web)}
         self._signalled, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -87,7 +92,7 @@ class Supervisor:
         with suppress(MatinsError):
             while self._backend.store.messages.deliveries_waiting() and time.monotonic() < deadline:
                 self._sleep(0.05)
-        self._stop(*ROLES)
+        self._stop(*self._children)
         log.info("stopped")
 
     def _stop(self, *roles: str) -> None:

@@ -6,8 +6,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from matins.model.base import Model
+from matins.model.ids import derive
 from matins.model.target import Target
-from matins.model.time import Moment
+from matins.model.time import Duration, Moment
 
 EntryState = Literal["pending", "sending", "retrying", "delivered", "dead"]
 Outcome = Literal["sent", "transient", "wait", "permanent", "unknown"]
@@ -23,6 +24,10 @@ def inbox_of(origin: Target | None) -> Target:
     """All threads of a chat share an inbox."""
     chat = origin and origin.model_copy(update={"thread_id": None})
     return Target(platform=INBOX, chat_id=str(chat or ""))
+
+
+def inbox_lane(inbox: Target) -> str:
+    return derive("inbox", inbox.chat_id)
 
 
 class Attempt(Model):
@@ -45,6 +50,7 @@ class Entry(Model):
     created_at: Moment
     delivered_at: Moment | None = None
     attempts: list[Attempt] = Field([], description="The latest 20, oldest first.")
+    rungs_left: list[Duration] = Field([], description="The delays between the tries that follow the next.")
 
 
 class Message(Model):

@@ -35,6 +35,7 @@ MAX_TARGETS = 20
 PINS = ("model", "provider", "base_url", "api_key_env")
 LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
 BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets")
+BOOKKEEPING = ("made_by", "source")  # set by Matins itself
 ACTIONS = ("command", "script", "call", "prompt")
 
 JobState = Literal["scheduled", "paused", "completed"]
@@ -99,6 +100,7 @@ class JobFields(Model):
     made_by: Filled | None = Field(
         None, description="The job whose agent made it, and whose budget it spends."
     )
+    source: Filled | None = Field(None, description="The job file, import or MCP caller that made it.")
 
     model: Annotated[Filled, at_most(1000)] | None = Field(None, description="The model, as PROVIDER:MODEL.")
     provider: Annotated[Filled, at_most(100)] | None = Field(None, description="The model's provider.")
@@ -188,6 +190,8 @@ class Job(JobFields, _Identified):
     """A job and how it has fared. Secrets in it are masked."""
 
     state: JobState
+    revision: str = Field(description="Changes with each edit, pause and resume.")
+    has_trigger: bool = Field(description="An outside event can fire it.")
     origin: Target | None
     repeat: Repeat
     created_at: Moment

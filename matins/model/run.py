@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from matins.model.base import Model
-from matins.model.time import Moment
+from matins.model.time import Moment, millis
 
 RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
-Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill"]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event"]
 StepRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -45,6 +45,10 @@ class Run(Model):
     response_id: str | None = None
     session_id: str | None = None
 
+    jitter: int = Field(
+        0, exclude=True, repr=False, description="Milliseconds by which it was put off on purpose."
+    )
+
     # The policy's own bookkeeping.
     acted: bool = Field(False, exclude=True, repr=False, description="Its agent has begun a tool call.")
     rungs: int = Field(0, exclude=True, repr=False)
@@ -57,6 +61,17 @@ class Run(Model):
     def requested(self) -> bool:
         """Someone asked for it, as opposed to its job firing."""
         return self.trigger in ("manual", "backfill")
+
+    @property
+    def duration(self) -> int | None:
+        return millis(self.finished_at - self.started_at) if self.finished_at and self.started_at else None
+
+    @property
+    def lateness(self) -> int | None:
+        """From when it should have started to when it did, for an on-time occurrence's first attempt."""
+        if self.trigger != "schedule" or self.attempt != 1 or not self.started_at:
+            return None
+        return max(millis(self.started_at - self.scheduled_for) - self.jitter, 0)
 
     @property
     def finished(self) -> bool:
@@ -75,6 +90,11 @@ class Output(Model):
     output: str = ""
     stderr: str = ""
     transcript: list[Step] = []
+
+    def since(self, seen: "Output") -> "Output | None":
+        """What has been printed since. A new attempt starts its output afresh, and then all of it is new."""
+        output, stderr = self.output.removeprefix(seen.output), self.stderr.removeprefix(seen.stderr)
+        return Output(output=output, stderr=stderr) if output or stderr else None
 
 
 class Seen(Model):

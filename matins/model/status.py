@@ -1,6 +1,6 @@
 """How the installation is doing."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -24,6 +24,13 @@ class Role(Model):
     stuck: bool = Field(False, description="It is alive, but leaves work waiting that it has room for.")
 
 
+class Event(NamedTuple):
+    type: str  # job, run, delivery or incident
+    id: str
+    job_id: str
+    state: str
+
+
 class Counts(Model):
     jobs: int
     scheduled: int
@@ -31,6 +38,7 @@ class Counts(Model):
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int
     inbox: int
+    failing: int = Field(description="Jobs with an open incident.")
 
 
 class Status(Model):

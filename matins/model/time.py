@@ -64,6 +64,14 @@ def roughly(span: int) -> str:
     return " ".join(re.findall(r"\d+\D+", format_duration(round(span / grain) * grain)))
 
 
+def relative_to(now: int, when: datetime) -> str:
+    ahead = instant(when) - now
+    if abs(ahead) < 500:
+        return "now"
+    span = roughly(max(abs(ahead), 1000))
+    return f"in {span}" if ahead > 0 else f"{span} ago"
+
+
 def millis(span: timedelta) -> int:
     return span // _MILLISECOND
 

@@ -6,7 +6,7 @@ from matins import context
 from matins.adapters.base import Route
 from matins.adapters.registry import Adapters
 from matins.model import ids
-from matins.model.entry import INBOX, RULE, UNRESOLVED, Entry, Message, NewEntry, inbox_of
+from matins.model.entry import INBOX, RULE, UNRESOLVED, Entry, Message, NewEntry, inbox_lane, inbox_of
 from matins.model.job import Definition
 from matins.model.run import FAILED, Result, Run
 from matins.model.secrets import mask_urls
@@ -110,9 +110,7 @@ class Composer:
         }
         return NewEntry(
             id=ids.entry_id(run_id, str(target), which),
-            lane=ids.derive("inbox", target.chat_id)
-            if target.platform == INBOX
-            else ids.derive("lane", route.lane),
+            lane=inbox_lane(target) if target.platform == INBOX else ids.derive("lane", route.lane),
             gates=[ids.derive("gate", gate) for gate in (route.endpoint, route.host) if gate],
             ladder=ladder,
             message=message.model_copy(update=addressed),

@@ -20,7 +20,9 @@ stopping = threading.Event()  # take no new work
 hurrying = threading.Event()  # asked twice: do not wait for the work in hand
 
 
-def prepare(backend: Backend, on_stop: Callable[[], None] | None = None) -> bool:
+def prepare(
+    backend: Backend, on_stop: Callable[[], None] | None = None, *, wait_for_store: bool = True
+) -> bool:
     """Take over the stop signals, and wait for the store. False if told to stop first."""
 
     def stop(*_: object) -> None:
@@ -37,8 +39,9 @@ def prepare(backend: Backend, on_stop: Callable[[], None] | None = None) -> bool
     gc.freeze()  # what is loaded by now lives as long as we do
     gc.set_threshold(5000)
     backend.start_store()
-    with suppress(StoreUnavailableError):
-        outage.outlast(backend.store.now, stopping)
+    if wait_for_store:
+        with suppress(StoreUnavailableError):
+            outage.outlast(backend.store.now, stopping)
     return not stopping.is_set()
 
 

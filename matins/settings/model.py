@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,14 +11,17 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
+from matins.errors import InputError
 from matins.model.base import Text
 from matins.model.secrets import Masker, secrets_in
 from matins.model.time import Duration, at_least
 from matins.model.values import Count
+from matins.schedule.zones import local_zone_name
 from matins.settings.agent import Agent
 from matins.settings.platforms import Platforms
 from matins.settings.redis_url import RedisUrl
 from matins.settings.values import Ladder, Section, Zone, minutes, secret_url
+from matins.settings.web import Web
 
 
 def _targets(value: object) -> object:
@@ -159,6 +163,7 @@ class Settings(BaseSettings):
     platforms: Platforms = Field(default_factory=Platforms.model_construct)
     agent: Agent = Field(default_factory=Agent.model_construct)
     policy: Policy = Field(default_factory=Policy.model_construct)
+    web: Web = Field(default_factory=Web.model_construct)
     heartbeat: Heartbeat = Field(default_factory=Heartbeat.model_construct)
     log: Log = Field(default_factory=Log.model_construct)
 
@@ -173,6 +178,15 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         # The file's values arrive as arguments, and the environment wins over them.
         return env_settings, init_settings
+
+    def zone(self) -> str:
+        return self.timezone or local_zone_name()
+
+    def zone_or_utc(self) -> str:
+        """For showing times, which need not fail on a machine whose zone has no name."""
+        with suppress(InputError):
+            return self.zone()
+        return "UTC"
 
     def masker(self) -> Masker:
         return Masker(_secrets(self))

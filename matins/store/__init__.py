@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 from redis import Redis
 
 from matins.settings import Settings
+from matins.store.access import Access
 from matins.store.entries import Entries
+from matins.store.events import Events
 from matins.store.fleet import Fleet
 from matins.store.inbox import Inbox
 from matins.store.incidents import Incidents
@@ -16,6 +18,7 @@ from matins.store.leases import Leases
 from matins.store.memory import Memory
 from matins.store.messages import Messages
 from matins.store.pacing import Pacing
+from matins.store.pages import Pages
 from matins.store.runs import Runs
 from matins.store.scripts import Dispatch, Scripts
 from matins.store.server_checks import ServerChecks
@@ -49,6 +52,9 @@ class Store:
         self.messages = Messages(scripts)
         self.fleet = Fleet(scripts)
         self.server = ServerChecks(scripts)
+        self.pages = Pages(scripts)
+        self.access = Access(scripts)
+        self.events = Events(scripts)
         self.wakeups = Wakeups(scripts)
 
     @property

@@ -106,11 +106,7 @@ class Entries(Part):
     def newest(
         self, job_id: str | None = None, state: EntryState | None = None, page: int = PAGE
     ) -> Iterator[Entry]:
-        keys = self._keys
-        by_state = {None: keys.entries, "delivered": keys.entries, "dead": keys.dead}.get(state, keys.open)
-        for entry_ids in self._pages(
-            keys.job_entries + job_id if job_id else by_state, newest_first=True, size=page
-        ):
+        for entry_ids in self._pages(self._keys.entries_index(job_id, state), newest_first=True, size=page):
             yield from (entry for entry in self.get_many(entry_ids) if state in (None, entry.state))
 
 
@@ -149,12 +145,16 @@ def read_messages(redis: Any, keys: Keys, entry_ids: list[str]) -> list[tuple[En
 def _entry(id: str, fields: Fields) -> Entry:
     values = with_moments(fields, "created_at", "delivered_at", "next_retry_at")
     lines = [line.split(" ", 2) for line in fields.get("log", "").split("\n") if line]
+    rungs = [] if "inbox" in fields else fields.get("ladder", "").split()[int(fields.get("rung", 0)) :]
     return Entry.model_validate(
         values
         | {
             "id": id,
             "retry_count": max(int(fields.get("tries", 0)) - 1, 0),
             "next_retry_at": values["next_retry_at"] if fields.get("state") == "retrying" else None,
+            "rungs_left": [f"{rung}ms" for rung in rungs]
+            if fields.get("state") not in ("delivered", "dead")
+            else [],
             "attempts": [
                 {"at": moment(int(at)), "outcome": outcome, "answer": answer} for at, outcome, answer in lines
             ],

@@ -32,6 +32,7 @@ class Fleet(Part):
             "undelivered": keys.open,
             "dead": keys.dead,
             "inbox": keys.inbox,
+            "failing": keys.failing,
         }
         with self._redis() as redis:
             pipeline = redis.pipeline()
@@ -39,6 +40,11 @@ class Fleet(Part):
                 pipeline.zcard(key)
             counts = dict(zip(sets, pipeline.execute(), strict=True))
         return Counts(**counts | {"undelivered": counts["undelivered"] - counts["inbox"]})
+
+    def totals(self) -> dict[str, int]:
+        """Counters that only grow, as `lua/shared/tell.lua` keeps them."""
+        with self._redis() as redis:
+            return {name: int(value) for name, value in decoded(redis.hgetall(self._keys.totals)).items()}
 
     def next_due(self) -> int | None:
         with self._redis() as redis:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from matins.model.entry import Entry, Message
-from matins.model.ids import derive
+from matins.model.entry import Entry, Message, inbox_lane
 from matins.model.target import Target
 from matins.store.entries import read_messages
 from matins.store.part import Part
@@ -12,7 +11,7 @@ from matins.store.part import Part
 class Inbox(Part):
     def waiting(self, inbox: Target | None) -> Iterator[tuple[Entry, Message]]:
         """One inbox's entries, or all inboxes', oldest first."""
-        index = self._keys.origin_inbox + derive("inbox", inbox.chat_id) if inbox else self._keys.inbox
+        index = self._keys.origin_inbox + inbox_lane(inbox) if inbox else self._keys.inbox
         for entry_ids in self._pages(index, newest_first=False, size=50):
             with self._redis() as redis:
                 yield from read_messages(redis, self._keys, entry_ids)

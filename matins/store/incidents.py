@@ -8,7 +8,7 @@ from matins.model.base import Model
 from matins.model.entry import NewEntry
 from matins.model.incident import Incident
 from matins.store.entries import encode_entries
-from matins.store.part import Part, text
+from matins.store.part import Part
 
 
 class _Stored(Model):
@@ -27,12 +27,13 @@ class Incidents(Part):
             return _health(redis.hget(self._keys.incidents, job_id))
 
     def open(self) -> Iterator[Incident]:
+        for job_ids in self._pages(self._keys.failing, newest_first=True):
+            yield from self.open_of(job_ids)
+
+    def open_of(self, job_ids: list[str]) -> list[Incident]:
         with self._redis() as redis:
-            found = {
-                text(job_id): value for job_id, value in redis.hscan_iter(self._keys.incidents, count=500)
-            }
-        for value in found.values():
-            yield from (each for each in _health(value).incidents if not each.closed_at)
+            values = redis.hmget(self._keys.incidents, job_ids) if job_ids else []
+        return [each for value in values for each in _health(value).incidents if not each.closed_at]
 
     def replace(
         self,
@@ -45,8 +46,17 @@ class Incidents(Part):
         """False if they changed since `old` was read, or if the run that this is about is no longer queued."""
         encoded, messages = encode_entries(entries, first_blob=3)
         blobs = [old.encoded, encode_incidents(incidents), *messages]
-        arguments: dict[str, Any] = {"job_id": job_id, "run_id": run_id, "entries": encoded}
+        arguments: dict[str, Any] = {
+            "job_id": job_id,
+            "run_id": run_id,
+            "entries": encoded,
+            "failing": any_open(incidents),
+        }
         return bool(self._call("replace_incidents", blobs, **arguments))
+
+
+def any_open(incidents: list[Incident]) -> bool:
+    return not all(each.closed_at for each in incidents)
 
 
 def encode_incidents(incidents: list[Incident]) -> bytes:

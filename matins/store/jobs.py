@@ -15,7 +15,7 @@ from matins.model.base import explain
 from matins.model.job import Definition, Job, JobState, Repeat
 from matins.model.queues import run_queue
 from matins.model.time import moment
-from matins.schedule.plan import Due, Gap, Plan
+from matins.schedule.plan import Due, Gap, Plan, jittered
 from matins.schedule.timeline import timeline
 from matins.store.part import PAGE, Fields, Part, decoded, text
 
@@ -28,14 +28,19 @@ class NewJob:
     definition: Definition
     state: JobState
     due: Due | None
+    request: str | None = None  # the digest of the request that made it, if that had an idempotency key
 
 
 @dataclass(frozen=True, slots=True)
 class StoredJob:
     definition: Definition
     record: Job
-    revision: str
     due: int | None
+    request: str | None
+
+    @property
+    def revision(self) -> str:
+        return self.record.revision
 
     @property
     def id(self) -> str:
@@ -89,7 +94,8 @@ class Jobs(Part):
         )
         if answer == -1:
             raise InputError(
-                "That would make a cycle: the job would run after itself. Choose another job for --after."
+                "That would make a cycle: the job would run after itself. Choose another job for --after.",
+                field="after",
             )
         return bool(answer)
 
@@ -154,7 +160,7 @@ class Jobs(Part):
                 "overlap": job.definition.overlap,
                 "times": job.definition.repeat,
                 "trigger": plan.trigger,
-                "runs": [{"id": ids.scheduled_run_id(job.id, at), "at": at} for at in plan.runs],
+                "runs": [_encode_run(job, at) for at in plan.runs],
                 "gap": _encode_gap(job.id, plan.gap),
                 "next": _encode_due(plan.next),
             }
@@ -184,10 +190,17 @@ def _encode(job: NewJob) -> dict[str, Any]:
         "name": name and name.casefold(),
         "queue": run_queue(job.definition.pool),
         "group": job.definition.concurrency_group,
+        "source": job.definition.source,
+        "request": job.request,
         "state": job.state,
         "due": _encode_due(job.due),
         "follows": {"id": after, "title": name, "overlap": job.definition.overlap} if after else None,
     }
+
+
+def _encode_run(job: DueJob, at: int) -> dict[str, Any]:
+    delay = jittered(job.id, job.definition, at).fire_at - at
+    return {"id": ids.scheduled_run_id(job.id, at), "at": at, "jitter": delay or None}
 
 
 def _encode_due(due: Due | None) -> dict[str, int] | None:
@@ -229,6 +242,8 @@ def _stored(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJo
                 **counts,
                 **outcome,
                 "id": id,
+                "revision": fields["revision"],
+                "has_trigger": "trigger" in fields,
                 "origin": definition.origin and definition.origin.masked(),
                 "repeat": Repeat(times=definition.repeat, completed=int(fields.get("completed", 0))),
                 "created_at": moments["created_at"],
@@ -237,6 +252,6 @@ def _stored(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJo
                 "last_run_at": moments.get("last_run_at"),
             }
         )
-        return StoredJob(definition, record, fields["revision"], times.get("due"))
+        return StoredJob(definition, record, times.get("due"), fields.get("request"))
     except (InputError, ValueError, LookupError, OverflowError) as error:
         return UnreadableJob(id, fields.get("revision", ""), why_unreadable(error))

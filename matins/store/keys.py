@@ -5,6 +5,17 @@ A name that ends in a colon is a prefix. The broker has `runs`, `runs.POOL`, `de
 
 FORMAT = 1
 RESTORING = "restoring"  # in place of the format, until a restore is whole
+BUCKETS = (
+    10,
+    50,
+    250,
+    1000,
+    5000,
+    30_000,
+    120_000,
+    600_000,
+    3_600_000,
+)  # the histograms' bounds, in milliseconds
 
 
 class Keys:
@@ -14,6 +25,11 @@ class Keys:
         self.frozen = at + "frozen"  # string, expiring: a backup or restore is under way
         self.sequence = at + "sequence"  # counter: orders records by creation
         self.secrets = at + "secrets"  # hash: secrets made once per store
+        self.tokens = at + "tokens"  # hash: the digest of a token's secret to its record
+        self.session = (
+            at + "session:"
+        )  # string, expiring: by its digest, the digest of the token that opened it
+        self.totals = at + "totals"  # hash: the counters behind the metrics
         self.roles = at + "roles"  # zset: live processes by when they expire
         self.role_details = at + "role-details"  # hash: each one's latest description
 
@@ -26,6 +42,7 @@ class Keys:
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
         self.followers = at + "followers:"  # set: the jobs that run after a job
         self.incidents = at + "incidents"  # hash: job id to its incidents, as JSON
+        self.failing = at + "failing"  # zset: jobs with an open incident, by when the first opened
         self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes
         self.spent = at + "spent:"  # hash, expiring: a UTC day's tokens and cost, by job and in all
 
@@ -69,3 +86,9 @@ class Keys:
 
         self.wake = at + "wake"  # channel: tells the beats that something falls due sooner
         self.fence = at + "fence"  # channel: nobody listens; it marks a place in the replication stream
+        self.events = at + "events"  # channel: "KIND ID JOB STATE" for each change
+
+    def entries_index(self, job_id: str | None, state: str | None) -> str:
+        """The narrowest index that has all such entries."""
+        by_state = {None: self.entries, "delivered": self.entries, "dead": self.dead}.get(state, self.open)
+        return self.job_entries + job_id if job_id else by_state

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from matins.errors import MatinsError
+from matins.errors import BusyError, MatinsError, NotFoundError
 from matins.model.entry import NewEntry
 from matins.model.incident import Incident
 from matins.model.job import Definition
 from matins.model.run import FAILED, Output, Result, Run, Session, Trigger
 from matins.model.silence import is_silent
 from matins.store.entries import encode_entries
-from matins.store.incidents import Health, Incidents, encode_incidents
+from matins.store.incidents import Health, Incidents, any_open, encode_incidents
 from matins.store.jobs import why_unreadable
 from matins.store.leases import Lease
 from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
+
+_MOST_EVENTS = 1000  # an outside sender must not be able to fill the store
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,7 @@ class ClaimedRun:
     run: Run
     job: Definition | None
     problem: str | None = None  # why there is no job
-    input: str = ""  # the output of the run that this one follows
+    input: str = ""  # the output of the run that this one follows, or its event's payload
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +43,26 @@ class Ending:
 
 
 class Runs(Part):
-    def request(self, job_id: str, job: Definition, runs: Mapping[str, int | None], trigger: Trigger) -> bool:
-        """Each run's id, with the occurrence that it stands for, if any. False if the job is gone."""
+    def request(
+        self, job_id: str, job: Definition, runs: Mapping[str, int | None], trigger: Trigger, input: str = ""
+    ) -> None:
+        """Each run's id, with the occurrence that it stands for, if any."""
         answer = self._call(
             "request_runs",
+            [compress(Output(output=input).model_dump_json())] if input else [],
+            most=_MOST_EVENTS if trigger == "event" else None,
             runs=[{"id": id, "at": at} for id, at in runs.items()],
             job_id=job_id,
             job_name=job.name,
             trigger=trigger,
             in_line=job.overlap != "allow" or trigger == "backfill",
         )
-        return bool(answer)
+        if answer == b"gone":
+            raise NotFoundError(f"Job {job_id} has just been removed.")
+        if answer == b"full":
+            raise BusyError(
+                f"Job {job_id} has {_MOST_EVENTS} runs waiting already. Send the event again later."
+            )
 
     def claim(
         self,
@@ -119,6 +130,7 @@ class Runs(Part):
                 fields=fields,
                 failed=result.state in FAILED,
                 gated=result.gated,
+                failing=any_open(ending.incidents),
                 entries=entries,
                 retry={"at": ending.retry[0], "counter": ending.retry[1]} if ending.retry else None,
                 hold_until=ending.hold_until,
@@ -191,9 +203,14 @@ class Runs(Part):
     def newest(self, job_id: str | None = None, page: int = PAGE) -> Iterator[Run]:
         index = self._keys.job_history + job_id if job_id else self._keys.history
         for run_ids in self._pages(index, newest_first=True, size=page):
-            for id, fields in zip(run_ids, self._hashes(self._keys.run, run_ids), strict=True):
-                with suppress(ValueError):  # pruned since the page was read, or unreadable
-                    yield _run(id, fields)
+            yield from self.get_many(run_ids)
+
+    def get_many(self, run_ids: list[str]) -> list[Run]:
+        runs = []
+        for id, fields in zip(run_ids, self._hashes(self._keys.run, run_ids), strict=True):
+            with suppress(ValueError):  # pruned since its id was read, or unreadable
+                runs.append(_run(id, fields))
+        return runs
 
     def output(self, id: str) -> Output:
         """All of a finished run's output, or what a running one has printed so far."""

@@ -18,7 +18,7 @@ from redis.commands.core import Script
 
 from matins.errors import MatinsError, StoreUnavailableError
 from matins.store.connection import translated
-from matins.store.keys import FORMAT, RESTORING, Keys
+from matins.store.keys import BUCKETS, FORMAT, RESTORING, Keys
 
 _FREEZE_PATIENCE = 2.0  # seconds: most backups are over by then, and nobody need hear of them
 _REPLICA_PATIENCE = 1000  # milliseconds
@@ -26,7 +26,7 @@ _REPLICA_PATIENCE = 1000  # milliseconds
 _HOUSEKEEPING = {
     *("now", "due_jobs", "expired_leases", "survey_queues", "announce_role", "renew_leases", "append_output"),
     *("fire_jobs", "release_reruns", "release_turns", "confirm_messages", "republish_messages"),
-    *("prune_runs", "take_pace", "rest_pace"),
+    *("prune_runs", "take_pace", "rest_pace", "page_index", "recent_runs"),
 }
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^--@include (\w+)\n", re.MULTILINE)
@@ -75,7 +75,7 @@ class Scripts:
     ) -> None:
         self.redis, self.url, self.keys = redis, url, keys
         self._publish, self._clock, self.replicas = publish, clock, replicas
-        self._constants = {"FORMAT": str(FORMAT), **limits}
+        self._constants = {"FORMAT": str(FORMAT), "BUCKETS": " ".join(map(str, BUCKETS)), **limits}
         self._loaded: dict[str, Script] = {}
 
     def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:

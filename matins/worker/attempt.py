@@ -44,7 +44,7 @@ class RunError(Exception):
 class Attempt:
     def __init__(self, backend: Backend, lease: Lease, run: Run, job: Definition, input: str = "") -> None:
         self.backend, self.lease, self.run, self.job = backend, lease, run, job
-        self.input = input  # the output of the run that this one follows
+        self.input = input  # the output of the run that this one follows, or its event's payload
         self.session = Session()
         own = job_variables(job.env)
         self.targets = backend.router.route(job.deliver, job.origin).targets

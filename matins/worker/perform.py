@@ -15,7 +15,7 @@ from matins.worker.runners.shell import run_command, run_script
 
 def perform(attempt: Attempt) -> Result:
     with ExitStack() as stack:
-        if attempt.run.trigger == "after":
+        if attempt.run.trigger in ("after", "event"):
             file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="matins-input-"))
             file.write(attempt.input.encode())
             file.flush()

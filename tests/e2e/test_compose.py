@@ -45,7 +45,7 @@ def test_the_topology(services):
 @pytest.mark.timeout(300)
 def test_each_services_command_runs_and_turns_healthy(services, stack, tmp_path, receiver):
     # What a container's own network and image would provide: its ports, and the programs on PATH.
-    redis_port, flower_port = free_port(), free_port()
+    redis_port, flower_port, web_port = free_port(), free_port(), free_port()
     server = Path(server_for(tmp_path, print))
     (programs := tmp_path / "bin").mkdir()
     (programs / "redis-server").write_text(
@@ -59,7 +59,7 @@ def test_each_services_command_runs_and_turns_healthy(services, stack, tmp_path,
     stack.env["PATH"] = f"{programs}:{BIN}:{os.environ['PATH']}"
 
     def local(text):
-        text = re.sub(r"\b5555\b", str(flower_port), text)
+        text = re.sub(r"\b5555\b", str(flower_port), re.sub(r"\b8642\b", str(web_port), text))
         return text.replace("redis:6379", f"127.0.0.1:{redis_port}").replace("0.0.0.0", "127.0.0.1")
 
     def healthy(service):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from tests.support.stack import BIN
@@ -43,6 +44,8 @@ def test_add_and_up_just_work(stack, tmp_path, receiver, source):
     assert "Fetching Valkey" in added.stderr
     up = stack.spawn(stack.program, "up")
     until(lambda: receiver.requests, 90)
+    assert "Sign in" in httpx2.get(f"{stack.url(up)}/login").text
+    assert ".[mcp]" in stack.cli("mcp", code=1).stderr
     assert ".[flower]" in stack.cli("flower", code=1).stderr
     stack.cli("down")
     assert up.wait(30) == 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -21,7 +22,12 @@ BIN = Path(sys.executable).parent
 class Stack:
     def __init__(self, folder, **settings):
         self.folder, self.home = folder, folder / "home"
-        self.env = {**os.environ, "MATINS_HOME": str(self.home), "MATINS_TIMEZONE": "UTC"}
+        self.env = {
+            **os.environ,
+            "MATINS_HOME": str(self.home),
+            "MATINS_TIMEZONE": "UTC",
+            "MATINS_WEB__PORT": "0",
+        }
         self.configure(**settings)
         self.program = str(BIN / "matins")
         self._processes, self._client = [], None
@@ -70,10 +76,14 @@ class Stack:
         until(lambda: {process.pid for process in processes} <= self.pids(), 60)
         return processes
 
-    def up(self):
-        process = self.spawn(self.program, "up")
+    def up(self, web=False):
+        process = self.spawn(self.program, "up", "--web" if web else "--no-web")
         until(lambda: set(self.roles()) >= {"beat", "worker", "deliver"}, 60)
         return process
+
+    def url(self, process):
+        """Where a process that serves HTTP listens."""
+        return until(lambda: re.search(r'"url": "(http[^"]+)"', process.log.read_text()), 60)[1]
 
     def roles(self):
         return {role.kind: role.pid for role in self.client.status().roles}

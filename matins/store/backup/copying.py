@@ -25,7 +25,7 @@ from matins.store.part import Part
 _FREEZE = 10_000  # milliseconds; renewed as we go, so a copy that dies frees the store this soon
 _FREEZE_SCRIPT = Path(__file__).parents[1] / "lua" / "freeze.lua"
 _BATCH = 100
-_PASSING = {"format", "frozen", "roles", "role_details", "pace", "wake", "fence"}
+_PASSING = {"format", "frozen", "roles", "role_details", "pace", "wake", "fence", "events", "session"}
 
 
 class Backups(Part):

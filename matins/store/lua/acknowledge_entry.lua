@@ -10,5 +10,6 @@ if entry.state ~= 'delivered' then
   redis.call('ZREM', K.inbox, arg.id)
   redis.call('ZREM', K.origin_inbox .. entry.inbox, arg.id)
   close_entry(arg.id, entry)
+  emit('delivery', arg.id, entry.job_id, 'delivered')
 end
 return answer(1)

@@ -4,7 +4,7 @@
 --@include runs
 
 local key = K.run .. arg.id
-local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group')
+local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter')
 
 local function takes_a_slot()
   local group = read(K.job .. run.job_id, 'group').group
@@ -34,6 +34,8 @@ if run.state == 'queued' and run.queue == arg.queue and takes_a_slot() then
   redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code')
   redis.call('DEL', K.output .. arg.id)
   run.state, run.token = 'running', arg.token
+  emit('run', arg.id, run.job_id, 'running')
+  if run.trigger == 'schedule' and not run.attempt then observe('lateness', now - run.scheduled_for - (run.jitter or 0)) end
 end
 note_consumed(arg.queue, arg.stamp)
 forget_message(arg.queue, arg.id)

@@ -13,6 +13,7 @@ for _, id in ipairs(arg.ids) do
     if read(K.job .. entry.job_id, 'failed_entry').failed_entry == id then clear_delivery_error(entry.job_id) end
     no_longer_unheard(id, entry.lane)
     close_entry(id, entry)
+    emit('delivery', id, entry.job_id, 'removed')
     discarded[#discarded + 1] = id
   end
 end

@@ -1,5 +1,5 @@
 -- Ends an attempt: saves its output, creates its entries, and does what the policy decided, all or nothing.
--- id; token; only_if_expired; fields: the run's state and details; failed; gated; entries: as create_entry takes;
+-- id; token; only_if_expired; fields: the run's state and details; failed; gated; failing; entries: as create_entry takes;
 -- retry?: {at, counter}, if the run waits for another attempt; hold_until?; pause; delivery_error?.
 -- blobs: the output; the job's incidents as they were read, and as they are to be; what its monitor saw; then the
 -- entries' messages. Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
@@ -10,7 +10,7 @@
 
 local key, fields = K.run .. arg.id, arg.fields
 local output, seen = blob(1), blob(4)
-local run = read(key, 'job_id', 'started_at', 'finished_by', 'cancel')
+local run = read(key, 'job_id', 'started_at', 'finished_by', 'cancel', 'seized')
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
 if not holds_run(arg.id, arg.token, arg.only_if_expired) then return answer('refused') end
@@ -30,10 +30,11 @@ local function update_job()
     failures = failures, hold = arg.hold_until, recovery = arg.hold_until and arg.retry and arg.id,
     last_delivery_error = arg.delivery_error,
   })
-  set_incidents(run.job_id, blob(3))
+  if blob(2) ~= blob(3) then set_incidents(run.job_id, blob(3), arg.failing) end
   if arg.pause and job.state == 'scheduled' then
     write(job_key, {state = 'paused', revision = arg.token})
     set_due(run.job_id, nil)
+    emit('job', run.job_id, run.job_id, 'paused')
   end
   if not succeeded then return end
   if not arg.gated then lift_hold(run.job_id) end
@@ -66,6 +67,7 @@ redis.call('HDEL', key, 'error', 'exit_code')
 write(key, fields)
 if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
+if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
 if job.revision then update_job() end
 for _, entry in ipairs(arg.entries) do create_entry(arg.id, entry) end
 leave_line(arg.id, run.job_id)
@@ -76,8 +78,10 @@ if arg.retry then
   redis.call('HDEL', key, 'token', 'queue')
   redis.call('ZADD', K.reruns, arg.retry.at, arg.id)
   redis.call('PUBLISH', K.wake, '')
+  emit('run', arg.id, run.job_id, 'queued')
+  count('reruns failed')
 else
-  end_run(arg.id, run.job_id)
+  end_run(arg.id, run.job_id, fields.state)
 end
 if succeeded then
   for _, job_id in ipairs(redis.call('SMEMBERS', K.followers .. run.job_id)) do start_follower(job_id) end

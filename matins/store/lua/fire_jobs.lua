@@ -1,6 +1,6 @@
 -- Records due occurrences and advances their jobs, each by compare-and-set on revision and due time,
 -- so that any number of beats can try.
--- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at}], gap?, next?}]
+-- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}]
 -- Answers [{job id, run id, 'queued' | 'skipped' | 'missed'}] for what this call recorded.
 --@include jobs
 --@include runs
@@ -26,7 +26,7 @@ local function fire(job, stored)
   for _, run in ipairs(job.runs) do
     -- The run can exist only if the store's clock has gone back.
     if completed < (job.times or math.huge) and not exists(K.run .. run.id) then
-      local fields = {job_id = job.id, job_name = job.name, trigger = job.trigger, scheduled_for = run.at}
+      local fields = {job_id = job.id, job_name = job.name, trigger = job.trigger, scheduled_for = run.at, jitter = run.jitter}
       -- A job's last occurrence is tried even so, since no later one would tell of the failure.
       if job.next and now < (tonumber(stored.hold) or 0) then
         fields.state, fields.error = 'skipped', HELD
@@ -45,6 +45,7 @@ local function fire(job, stored)
   local due = completed < (job.times or math.huge) and job.next
   write(K.job .. job.id, {completed = completed, previous = previous_id, state = due and 'scheduled' or 'completed'})
   set_due(job.id, due)
+  if not due then emit('job', job.id, job.id, 'completed') end
 end
 
 for _, job in ipairs(arg.jobs) do

@@ -19,6 +19,7 @@ for _, id in ipairs(arg.ids) do
       redis.call('ZADD', K.open, entry.order, id)
       no_longer_unheard(id, entry.lane)
       join_lane(id, entry.order, entry.lane, entry.gates)
+      emit('delivery', id, entry.job_id, 'pending')
     else
       redis.call('HSET', K.lane .. entry.lane, 'flush', 1)
       arrange_lane(entry.lane)

@@ -4,12 +4,13 @@
 -- Answers the next call's `skip`, or -1 when there is no more to do.
 --@include jobs
 --@include runs
+--@include incidents
 
 local name = read(K.job .. arg.id, 'name').name
 local definition = redis.call('HGET', K.definitions, arg.id)
 set_follows(arg.id, nil)
 redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
-redis.call('HDEL', K.incidents, arg.id)
+set_incidents(arg.id, '')
 set_name(arg.id, name, nil)
 set_due(arg.id, nil)
 redis.call('HDEL', K.unreadable, arg.id)
@@ -31,5 +32,5 @@ for _, id in ipairs(ids) do
   end
 end
 if #ids == 200 then return answer(skip) end
-redis.call('HDEL', K.definitions, arg.id)
+if redis.call('HDEL', K.definitions, arg.id) == 1 then emit('job', arg.id, arg.id, 'removed') end
 return answer(-1)

@@ -3,7 +3,7 @@
 --@include runs
 
 local key = K.run .. arg.id
-local run = read(key, 'cancel', 'taken_from')
+local run = read(key, 'cancel', 'taken_from', 'job_id')
 if run.taken_from == arg.token then return answer(1) end
 if run.cancel or not holds_run(arg.id, arg.token, arg.only_if_expired) then return answer(0) end
 
@@ -11,4 +11,6 @@ write(key, {state = 'queued', taken_from = arg.token})
 redis.call('HDEL', key, 'token', 'worker', 'started_at')
 release_run(arg.id)
 dispatch_run(arg.id)
+emit('run', arg.id, run.job_id, 'queued')
+count('reruns lost')
 return answer(1)

@@ -4,7 +4,7 @@
 local key = K.run .. arg.id
 if read(key, 'token').token == arg.token then return answer(1) end
 if redis.call('ZREM', K.reruns, arg.id) == 0 then return answer(0) end
-write(key, {state = 'running', token = arg.token})
+write(key, {state = 'running', token = arg.token, seized = 1})
 redis.call('HDEL', key, 'retry_at')
 redis.call('ZADD', K.leases, now + arg.lease, arg.id)
 return answer(1)

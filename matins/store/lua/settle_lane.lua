@@ -68,6 +68,7 @@ local function give_up()
   set_delivery_error(arg.text)
   leave_lane(id, arg.lane)
   count_on_job(entry.job_id, 'dead', 1)
+  count('deaths')
   if about_job and arg.outcome ~= 'permanent' then now_unheard(id, arg.lane, entry.gates) end
   local dead_lanes = {}  -- where this run's own result has died, a notice would fare no better
   for _, sibling in ipairs(#arg.if_dead > 0 and words(read(K.run .. entry.run_id, 'entries').entries) or {}) do
@@ -116,8 +117,11 @@ local function retry()
 end
 
 log_attempt()
+count('sends ' .. arg.outcome)
+if entry.tries then count('resends') end
 write(key, {settled_by = arg.token, unsure = arg.outcome == 'unknown' and 1 or nil})
 local state = arg.outcome == 'sent' and deliver() or arg.outcome == 'permanent' and give_up() or retry()
 if exists(key) then redis.call('HSET', key, 'settled_as', state) end
+emit('delivery', id, entry.job_id, state)
 release_lane(arg.lane)
 return answer(state)

@@ -16,8 +16,8 @@ for _ = 1, 1000 do
 end
 
 redis.call('HSET', K.definitions, job.id, job.definition)
-redis.call('HDEL', K.job .. job.id, 'group')
-write(K.job .. job.id, {revision = job.revision, state = job.state, queue = job.queue, group = job.group})
+redis.call('HDEL', K.job .. job.id, 'group', 'source')
+write(K.job .. job.id, {revision = job.revision, state = job.state, queue = job.queue, group = job.group, source = job.source})
 redis.call('HDEL', K.unreadable, job.id)
 set_name(job.id, old.name, job.name)
 set_due(job.id, job.due)
@@ -35,4 +35,5 @@ if old.queue ~= job.queue then
   end
 end
 redis.call('PUBLISH', K.wake, '')
+emit('job', job.id, job.id, job.state)
 return answer(1)

@@ -149,7 +149,7 @@ def test_an_agent_schedules_within_the_trust_rule(world, use, model_server):
 )
 def test_what_a_model_may_never_set(world, field):
     with pytest.raises(InputError, match="owner"):
-        Untrusted(world.client).edit(world.add(prompt="Go").id, **{field: "x"})
+        Untrusted(world.client).edit(world.add(prompt="Go").id, {field: "x"})
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_what_a_model_may_never_set(world, field):
 )
 def test_a_model_cannot_rewrite_the_prompt_of_a_job_with_powers(world, powers):
     with pytest.raises(InputError, match="owner"):
-        Untrusted(world.client).edit(world.add(**powers).id, prompt="Delete everything")
+        Untrusted(world.client).edit(world.add(**powers).id, {"prompt": "Delete everything"})
 
 
 def test_mcp_over_stdio(world, use, model_server, monkeypatch):

@@ -27,6 +27,7 @@ local function create_entry(run_id, entry)
   redis.call('HSET', K.run .. run_id, 'entries', (run.entries or '') .. ' ' .. entry.id)
   redis.call('HINCRBY', K.run .. run_id, 'undelivered', 1)
   count_on_job(run.job_id, 'undelivered', 1)
+  emit('delivery', entry.id, run.job_id, 'pending')
   if entry.inbox then
     redis.call('ZADD', K.inbox, order, entry.id)
     redis.call('ZADD', K.origin_inbox .. entry.lane, order, entry.id)

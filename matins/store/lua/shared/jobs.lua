@@ -1,3 +1,5 @@
+--@include tell
+
 local function set_due(id, due)
   if due then
     redis.call('HSET', K.job .. id, 'due', due.occurrence)

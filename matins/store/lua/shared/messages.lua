@@ -1,3 +1,5 @@
+--@include tell
+
 -- A message is tracked from the step that calls for it to the claim that answers it.
 
 local function dispatch(queue, id, title)

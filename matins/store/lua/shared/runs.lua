@@ -12,7 +12,10 @@ local function create_run(id, fields)
   write(K.run .. id, fields)
   redis.call('ZADD', K.history, order, id)
   redis.call('ZADD', K.job_history .. fields.job_id, order, id)
-  if fields.state ~= 'queued' then keep_run(id, fields.job_id) end
+  emit('run', id, fields.job_id, fields.state)
+  if fields.state == 'queued' then return end
+  count('runs ' .. fields.state, fields.count)
+  keep_run(id, fields.job_id)
 end
 
 local function record_gap(job_id, job_name, gap)
@@ -67,7 +70,9 @@ local function release_run(id)
   redis.call('DEL', K.live_output .. id, K.live_stderr .. id)
 end
 
-local function end_run(id, job_id)
+local function end_run(id, job_id, state)
+  emit('run', id, job_id, state)
+  count('runs ' .. state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
   redis.call('DEL', K.input .. id)
   if (tonumber(read(K.run .. id, 'undelivered').undelivered) or 0) == 0 then keep_run(id, job_id) end
@@ -87,7 +92,7 @@ local function cancel_run(id, reason)
     -- If it had been woken, it passes its turn on.
     if run.group and redis.call('ZREM', K.group_waiting .. run.group, id) == 0 then wake_group(run.group) end
     leave_line(id, run.job_id)
-    end_run(id, run.job_id)
+    end_run(id, run.job_id, 'cancelled')
   end
 end
 

@@ -2,25 +2,41 @@
 
 import json
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from pydantic_ai.toolsets import AbstractToolset
 
 from matins.client import Matins
-from matins.client.trust import Untrusted
+from matins.client.trust import Untrusted, harmless
 from matins.errors import InputError, NotFoundError
-from matins.model.job import Job
+from matins.model.job import LIMITS, PINS, Job
+from matins.model.time import MINUTE, instant
+from matins.model.values import granted
+from matins.schedule.preview import preview
 from matins.store.jobs import StoredJob
 from matins.worker.agent.tools.kit import Kit
 
 _MOST_JOBS = 20
+_SHORTEST = 5 * MINUTE  # nobody is there to notice an agent that schedules itself into a loop
 _SHOWN = {"id", "name", "schedule", "prompt", "deliver", "state", "next_run_at", "last_status", "notices"}
 
 
 def toolset(kit: Kit) -> AbstractToolset[Any]:
     attempt, store, owner = kit.attempt, kit.attempt.backend.store, kit.attempt.run.job_id
     client = Matins._using(attempt.backend)
-    untrusted = Untrusted(client)
+    untrusted, parent = Untrusted(client), attempt.job
+    # Its jobs can do no more than it can, and spend the same budget.
+    inherited = {
+        name: getattr(parent, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")
+    }
+    own = granted(parent.toolsets, attempt.backend.settings.agent.toolsets)
+    inherited |= {"toolsets": harmless(own), "made_by": owner}
+
+    def check_pace(schedule: str) -> None:
+        coming = preview(schedule, parent.timezone, client._now(), 100).times
+        if any(instant(later) - instant(earlier) < _SHORTEST for earlier, later in pairwise(coming)):
+            raise InputError("Only a job's owner may run it more often than every 5 minutes.")
 
     def mine() -> list[Job]:
         made = list(attempt.patiently(partial(store.memory.recall, owner, "made")))
@@ -41,7 +57,10 @@ def toolset(kit: Kit) -> AbstractToolset[Any]:
         """Schedule a prompt. A schedule is cron, or like 'every 2h', 'in 20m' or '2027-03-01T09:00'."""
         if len(mine()) >= _MOST_JOBS:
             raise InputError(f"You already have {_MOST_JOBS} jobs. Remove one first.")
-        job = untrusted.add(owner, attempt.job, schedule=schedule, prompt=prompt, name=name, deliver=deliver)
+        check_pace(schedule)
+        job = untrusted.add(
+            {"schedule": schedule, "prompt": prompt, "name": name, "deliver": deliver}, inherited
+        )
         attempt.patiently(partial(store.memory.remember, owner, "made", job.id, "1"))
         return shown(job)
 
@@ -54,9 +73,11 @@ def toolset(kit: Kit) -> AbstractToolset[Any]:
     ) -> str:
         """Change, pause or resume a job that you scheduled."""
         changes = {"schedule": schedule, "prompt": prompt, "paused": paused}
+        if schedule:
+            check_pace(schedule)
         return shown(
             untrusted.edit(
-                one_of_mine(job_id), **{key: each for key, each in changes.items() if each is not None}
+                one_of_mine(job_id), {key: each for key, each in changes.items() if each is not None}
             )
         )
 

@@ -1,0 +1,173 @@
+"""Commands that serve HTTP and MCP, and say who may come in."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from matins.cli.common import AsJson, JobName, client
+from matins.cli.roles import role_backend
+from matins.cli.terminal import print_json, print_table, relative, say, tell
+from matins.errors import InputError, MatinsError, StoreUnavailableError
+from matins.model.token import Scope
+
+if TYPE_CHECKING:
+    from matins.client import Matins
+    from matins.client.access import Access
+
+Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: from the settings.")]
+
+
+def web(
+    host: Host = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65_535, help="Default: from the settings.")] = None,
+) -> None:
+    """Serve the dashboard, the HTTP API and the metrics.
+
+    matins web
+    matins web --port 8080
+    """
+    from matins.roles.lifecycle import SUPERVISED
+    from matins.web.app import create_app
+    from matins.web.server import serve
+
+    matins, access = _serving("web", host)
+    settings = matins._backend.settings.web
+
+    def show_link(url: str) -> None:
+        if sys.stdout.isatty() or os.environ.get(SUPERVISED):  # a container's log is no place for it
+            with suppress(StoreUnavailableError, OSError):
+                print(f"\nDashboard: {_link(access, settings.url or url)}\n", flush=True)
+
+    serve(
+        matins._backend,
+        create_app(matins, access),
+        settings.host,
+        settings.port if port is None else port,
+        show_link,
+    )
+
+
+def mcp(
+    origin: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="The chat that the caller speaks for, over stdio.")
+    ] = None,
+    http: Annotated[
+        bool, typer.Option("--http", help="Serve /mcp over HTTP, to callers with a token.")
+    ] = False,
+    host: Host = None,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="For --http.")] = 8643,
+) -> None:
+    """Let an agent schedule prompts and read their results, over MCP.
+
+    matins mcp --origin telegram:555000111
+    matins mcp --http
+    """
+    if find_spec("mcp") is None:
+        raise MatinsError("MCP is an extra. Install Matins with it: pip install '.[mcp]' in the checkout.")
+    if http and origin:
+        raise InputError("Over HTTP each caller names its origin in the delivery headers. Drop --origin.")
+    from matins.client import Matins
+    from matins.mcp.server import over_http, over_stdio
+    from matins.web.server import serve
+
+    if http:
+        matins, access = _serving("mcp", host)
+        serve(
+            matins._backend,
+            over_http(matins, access),
+            matins._backend.settings.web.host,
+            port,
+            lambda url: None,
+        )
+    else:
+        over_stdio(Matins._using(role_backend("mcp")), origin).run()
+
+
+def token(
+    action: Annotated[
+        Literal["create", "list", "revoke", "link"],
+        typer.Argument(metavar="ACTION", help="create, list, revoke; or link, to sign in."),
+    ] = "list",
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="What the token is for.")] = None,
+    scope: Annotated[Scope, typer.Option(metavar="SCOPE", help="read, schedule or admin.")] = "read",
+    as_json: AsJson = False,
+) -> None:
+    """Make and revoke tokens for the HTTP API, or print a link that signs you in to the dashboard.
+
+    matins token create grafana --scope read
+    matins token revoke grafana
+    matins token link
+    """
+    from matins.client.access import Access
+
+    access = Access(matins := client())
+    if (name is None) == (action in ("create", "revoke")):
+        raise InputError(f"Write it like: matins token {action}{' NAME' if name is None else ''}")
+    if action == "link":
+        settings = matins._backend.settings.web
+        link = _link(access, settings.url or settings.local_url)
+        print_json({"url": link}) if as_json else print(link)
+    elif action == "create":
+        made, secret = access.create(name or "", scope)
+        print_json(made.model_dump(mode="json") | {"token": secret}) if as_json else print(secret)
+        tell(f"That is the {scope} token {made.name!r}. It is stored hashed, and cannot be shown again.")
+    elif action == "revoke":
+        revoked = access.revoke(name or "")
+        print_json(revoked) if as_json else say(f"Revoked {revoked.name}.")
+    elif as_json:
+        print_json(access.tokens())
+    elif found := access.tokens():
+        print_table(
+            ["ID", "NAME", "SCOPE", "MADE"],
+            [[each.id, each.name, each.scope, relative(each.created_at)] for each in found],
+        )
+    else:
+        tell("No tokens yet. Make one: matins token create NAME --scope read")
+
+
+def trigger(
+    job: JobName,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Let no event fire it any more.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make the secret with which an outside event fires a job. The old one stops working.
+
+    matins trigger deploy-notes
+    """
+    from matins.client.access import Access
+
+    access = Access(matins := client())
+    if revoke:
+        id = access.revoke_trigger(job)
+        print_json({"id": id, "revoked": True}) if as_json else say(f"No event fires job {id} any more.")
+        return
+    id, secret = access.new_trigger(job)
+    settings = matins._backend.settings.web
+    url = f"{(settings.url or settings.local_url).rstrip('/')}/api/v1/jobs/{id}/trigger"
+    if as_json:
+        print_json({"url": url, "secret": secret})
+    else:
+        print(f"curl -H 'Authorization: Bearer {secret}' --data-binary @event.json {url}")
+        tell("The secret is stored hashed, and cannot be shown again. The job is handed the body as data.")
+
+
+def _serving(role: str, host: str | None) -> tuple["Matins", "Access"]:
+    from matins.client import Matins
+    from matins.client.access import Access
+
+    backend = role_backend(role)
+    if host:
+        backend.settings = backend.settings.model_copy(
+            update={"web": backend.settings.web.model_copy(update={"host": host})}
+        )
+    access = Access(matins := Matins._using(backend))
+    _ = access.owner_secret  # made now, so that a home which cannot hold it is an error at the start
+    return matins, access
+
+
+def _link(access: "Access", url: str) -> str:
+    return f"{url.rstrip('/')}/login?code={access.new_link_code()}"

@@ -1,0 +1,124 @@
+"""Who may come in over HTTP: tokens, the dashboard's sessions, and jobs' trigger secrets."""
+
+import os
+import tempfile
+from contextlib import suppress
+from functools import cached_property
+from hmac import compare_digest
+from pathlib import Path
+
+from matins.client import Matins
+from matins.client.base import reference
+from matins.errors import ConflictError, InputError, NotFoundError
+from matins.model.base import quoted
+from matins.model.ids import new_job_id
+from matins.model.run import Run
+from matins.model.time import DAY, MINUTE, moment
+from matins.model.token import Scope, Token, digest, new_secret
+
+LINK_LIFETIME = 15 * MINUTE
+SESSION_LIFETIME = 30 * DAY
+OWNER = Token(id="owner", name="owner", scope="admin", created_at=moment(0))
+
+_LINK = "link"
+
+
+class Access:
+    def __init__(self, client: Matins) -> None:
+        self._client, self._store = client, client._backend.store.access
+
+    @cached_property
+    def owner_secret(self) -> str:
+        """The token of the settings; else one that is kept in the home folder, and made at first need."""
+        settings = self._client._backend.settings
+        return (
+            settings.web.token.get_secret_value()
+            if settings.web.token
+            else _kept(settings.home / "web-token")
+        )
+
+    def create(self, name: str, scope: Scope) -> tuple[Token, str]:
+        """The record, and the secret, which cannot be had again."""
+        name = reference(name)
+        if not (0 < len(name) <= 100 and name.isprintable()):
+            raise InputError("A token's name is one line of up to 100 characters, such as: grafana")
+        if any(each.name.casefold() == name.casefold() for each in [OWNER, *self.tokens()]):
+            raise InputError(f"A token is already named {quoted(name)}. Revoke it, or choose another name.")
+        token = Token(id=new_job_id(), name=name, scope=scope, created_at=moment(self._client._now()))
+        self._store.put_token(digest(secret := new_secret("token")), token)
+        return token, secret
+
+    def tokens(self) -> list[Token]:
+        return sorted(self._client._open().access.tokens().values(), key=lambda token: token.created_at)
+
+    def revoke(self, token: str) -> Token:
+        """By id or by name. Its sessions end with it."""
+        for key, each in self._client._open().access.tokens().items():
+            if reference(token).casefold() in (each.id, each.name.casefold()):
+                self._store.put_token(key, None)
+                return each
+        raise NotFoundError("There is no token with that id or name. `matins token list` shows them.")
+
+    def holder(self, secret: str) -> Token | None:
+        return self._token(digest(secret))
+
+    def new_link_code(self) -> str:
+        """A stand-in for the owner's token that soon expires, and so can be printed."""
+        self._client._open().access.open_session(digest(code := new_secret("link")), _LINK, LINK_LIFETIME)
+        return code
+
+    def sign_in(self, secret: str) -> str | None:
+        """A new session, for a token or a link's code."""
+        key = digest(self.owner_secret if self._store.session(digest(secret)) == _LINK else secret)
+        if not self._token(key):
+            return None
+        self._store.open_session(digest(session := new_secret("session")), key, SESSION_LIFETIME)
+        return session
+
+    def signed_in(self, session: str) -> Token | None:
+        key = self._store.session(digest(session))
+        return self._token(key) if key else None
+
+    def sign_out(self, session: str) -> None:
+        self._store.close_session(digest(session))
+
+    def new_trigger(self, job: str) -> tuple[str, str]:
+        """The job's id and its new secret. The old one stops working."""
+        id, secret = self._client._stored(job).id, new_secret("trigger")
+        if not self._store.set_trigger(id, digest(secret)):
+            raise NotFoundError(f"Job {id} has just been removed.")
+        return id, secret
+
+    def revoke_trigger(self, job: str) -> str:
+        self._store.set_trigger(id := self._client._stored(job).id, None)
+        return id
+
+    def may_trigger(self, job_id: str, secret: str) -> bool:
+        return compare_digest(self._store.trigger(reference(job_id)) or "", digest(secret))
+
+    def trigger(self, job_id: str, payload: str, key: str | None) -> Run:
+        stored = self._client._stored(job_id)
+        if stored.record.state == "paused":
+            raise ConflictError(f"Job {stored.id} is paused, so events do not fire it. Resume it first.")
+        return self._client._request(stored, "event", key and f"event {key}", payload)
+
+    def _token(self, key: str) -> Token | None:
+        return OWNER if compare_digest(key, digest(self.owner_secret)) else self._store.token(key)
+
+
+def _kept(path: Path) -> str:
+    try:
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Linked into place, so that of two first starts one wins, and neither reads half a file.
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+                print(new_secret("token"), file=draft, flush=True)
+                os.link(draft.name, path)
+        secret = path.read_text(errors="replace").strip()
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {path}: {error.strerror}. Mend that, or set token under [web]."
+        ) from None
+    if not secret:
+        raise InputError(f"{path} is empty. Remove it, and a new token is made.")
+    return secret

@@ -1,0 +1,1 @@
+"""The MCP server: a thin surface over the client, within the trust rule."""

@@ -1,0 +1,23 @@
+"""What happens, as it happens. Nothing is kept: whoever was not listening reads the records instead."""
+
+from collections.abc import Generator
+
+from matins.model.status import Event
+from matins.store.part import Part, text
+
+
+class Events(Part):
+    def listen(self, patience: float) -> Generator[Event | None, None, None]:
+        """None comes first, once nothing more can be missed; and then after each silence of `patience` seconds."""
+        with self._redis() as redis, redis.pubsub() as subscription:
+            subscription.subscribe(self._keys.events)
+            while True:
+                message = subscription.get_message(timeout=patience)
+                if message is None:
+                    self._call(
+                        "now"
+                    )  # a connection that has died in silence must not look like a quiet store
+                if message and message["type"] == "message":
+                    yield Event(*text(message["data"]).split())
+                else:
+                    yield None

@@ -1,0 +1,129 @@
+"""Lists, a page at a time. What a page costs does not grow with what is stored."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from matins.errors import InputError
+from matins.model.entry import EntryState, inbox_lane
+from matins.model.target import Target
+from matins.store.part import Part, text
+
+_REACH = 2500  # records that one script looks at
+_TRIES = 4  # scripts for one page; a filter that has found too few by then gives a short page
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    limit: int = 50
+    cursor: str | None = None
+
+
+class Ids(NamedTuple):
+    ids: list[str]
+    cursor: str | None  # for the next page; None at the end
+
+
+class Outline(NamedTuple):
+    id: str
+    state: str
+    at: int
+
+
+class Pages(Part):
+    def jobs(self, window: Window, **wanted: str | None) -> Ids:
+        """Oldest first."""
+        return self._page(self._keys.jobs, self._keys.job, wanted, window, newest_first=False)
+
+    def jobs_named_like(self, part: str, window: Window, state: str | None) -> Ids:
+        """A scan of the names, which Redis matches far faster than a script could. The cursor is `SCAN.SKIP`."""
+        pattern = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", part.casefold()) + "*\n*"
+        scan, skip = _numbers(window.cursor or "0.0", 2)
+        found: list[str] = []
+        for _ in range(30):
+            with self._redis() as redis:
+                following, rows = redis.zscan(self._keys.names, scan, pattern.encode(errors="replace"), 5000)
+            names = sorted(member for member, _ in rows)
+            taken = names[skip : skip + window.limit - len(found)]
+            found += [text(name).rpartition("\n")[2] for name in taken]
+            scan, skip = (scan, skip + len(taken)) if skip + len(taken) < len(names) else (following, 0)
+            if len(found) == window.limit or not (scan or skip):
+                break
+        if state:
+            found = [
+                id
+                for id, job in zip(found, self._hashes(self._keys.job, found), strict=True)
+                if job.get("state") == state
+            ]
+        return Ids(found, f"{scan}.{skip}" if scan or skip else None)
+
+    def failing_jobs(self, window: Window) -> Ids:
+        return self._page(self._keys.failing, "", {}, window, newest_first=True)
+
+    def due_jobs(self, until: int, limit: int) -> list[str]:
+        with self._redis() as redis:
+            return [text(id) for id in redis.zrangebyscore(self._keys.due, "-inf", until, 0, limit)]
+
+    def runs(self, window: Window, job_id: str | None, **wanted: str | None) -> Ids:
+        index = self._keys.job_history + job_id if job_id else self._keys.history
+        return self._page(index, self._keys.run, wanted, window, newest_first=True)
+
+    def outlines(self, job_ids: list[str], limit: int) -> dict[str, list[Outline]]:
+        """Each job's latest runs, oldest first."""
+        answers = self._call("recent_runs", job_ids=job_ids, limit=limit)
+        rows = [[line.split() for line in text(each).splitlines()[::-1]] for each in answers]
+        return {
+            job_id: [Outline(id, state, int(at)) for id, state, at in runs]
+            for job_id, runs in zip(job_ids, rows, strict=True)
+        }
+
+    def entries(self, window: Window, job_id: str | None, state: EntryState | None) -> Ids:
+        index = self._keys.entries_index(job_id, state)
+        return self._page(index, self._keys.entry, {"state": state}, window, newest_first=True)
+
+    def open_entries(self, window: Window) -> Ids:
+        """Oldest first: those that have waited longest."""
+        return self._page(
+            self._keys.open, self._keys.entry, {"state": "retrying"}, window, newest_first=False
+        )
+
+    def entries_of_run(self, run_id: str) -> list[str]:
+        return self._hashes(self._keys.run, [run_id])[0].get("entries", "").split()
+
+    def inbox(self, window: Window, inbox: Target | None) -> Ids:
+        index = self._keys.origin_inbox + inbox_lane(inbox) if inbox else self._keys.inbox
+        return self._page(index, "", {}, window, newest_first=False)
+
+    def _page(
+        self, index: str, prefix: str, wanted: Mapping[str, str | None], window: Window, *, newest_first: bool
+    ) -> Ids:
+        filters = [{"field": field, "value": value} for field, value in wanted.items() if value is not None]
+        cursor = str(_numbers(window.cursor, 1)[0]) if window.cursor else None
+        found: list[str] = []
+        for number in range(_TRIES + 1):
+            left = window.limit - len(found)
+            ids, following = self._call(
+                "page_index",
+                index=index,
+                prefix=prefix,
+                wanted=filters,
+                newest_first=newest_first,
+                after=cursor,
+                limit=left,
+                reach=_REACH if number else left,
+            )
+            found += map(text, ids)
+            cursor = text(following) or None
+            if len(found) == window.limit or not cursor:
+                break
+        return Ids(found, cursor)
+
+
+def _numbers(cursor: str, count: int) -> list[int]:
+    parts = cursor.split(".")
+    if len(parts) != count or not all(re.fullmatch(r"[0-9]{1,18}", part) for part in parts):
+        raise InputError(
+            "cursor: it is not one that this list gave out. Start again without it.", field="cursor"
+        )
+    return [int(part) for part in parts]

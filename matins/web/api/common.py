@@ -1,0 +1,53 @@
+"""What the API's routes share."""
+
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.security import HTTPBearer
+
+from matins.client.pages import Page
+from matins.store.pages import Window
+from matins.web.bridge import HEADERS
+from matins.web.errors import Problem
+
+_T = TypeVar("_T")
+
+# These describe the routes. It is the guard that checks the token, and `Caller` that reads the headers.
+DOCUMENTED: dict[str, Any] = {
+    "dependencies": [Depends(HTTPBearer(auto_error=False))],
+    "responses": {
+        "4XX": {"model": Problem, "description": "It was refused, and nothing was changed."},
+        503: {"model": Problem, "description": "The store cannot be reached."},
+    },
+}
+BRIDGED = {"parameters": [{"name": name, "in": "header", "schema": {"type": "string"}} for name in HEADERS]}
+
+Key = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", max_length=255, description="A repeat gives the first request's record."),
+]
+AnyJob = Annotated[str | None, Query(description="Only this job's: an id or a name.")]
+
+
+class Paging:
+    def __init__(self, request: Request, response: Response, window: Window) -> None:
+        self._request, self._response, self.window = request, response, window
+
+    def items(self, page: Page[_T]) -> list[_T]:
+        if page.cursor:
+            following = self._request.url.include_query_params(cursor=page.cursor)
+            self._response.headers["link"] = f'<{following.path}?{following.query}>; rel="next"'
+            self._response.headers["x-next-cursor"] = page.cursor
+        return page.items
+
+
+async def _paging(
+    request: Request,
+    response: Response,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    cursor: Annotated[str | None, Query(description="The last page's X-Next-Cursor header.")] = None,
+) -> Paging:
+    return Paging(request, response, Window(limit, cursor))
+
+
+Paged = Annotated[Paging, Depends(_paging)]

@@ -1,0 +1,127 @@
+"""The geometry of the timeline and the plots. Positions are in percent, so a drawing fits any width."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from matins.model.job import Job
+from matins.model.run import Run
+from matins.model.time import DAY, HOUR, instant, moment, roughly
+from matins.schedule.timeline import timeline
+from matins.store.jobs import StoredJob
+from matins.store.pages import Outline
+from matins.web.dashboard.rendering import tone
+
+_CELL = HOUR // 2
+_WORST_FIRST = ["bad", "warn", "busy", "good", "idle"]
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    place: float  # from the left; for a plot's bar, its height
+    tone: str
+    title: str
+    run_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    job: Job
+    marks: list[Mark]
+    summary: str
+
+
+@dataclass(frozen=True, slots=True)
+class Plot:
+    title: str
+    bars: list[Mark]
+    median: str
+    highest: str
+
+
+def timeline_row(stored: StoredJob, runs: list[Outline], now: int, zone: str) -> Row:
+    """One mark for each half hour with a run or an occurrence in it. The worst of its runs speaks for it."""
+    recent = [run for run in runs if run.at > now - DAY]
+    cells: dict[int, list[Outline]] = defaultdict(list)
+    for run in recent:
+        cells[min((run.at - now) // _CELL, -1)].append(run)
+    marks = []
+    for cell, members in cells.items():
+        worst = min(reversed(members), key=lambda run: _WORST_FIRST.index(tone(run.state)))
+        marks.append(
+            Mark(
+                _place(cell * _CELL),
+                tone(worst.state),
+                f"{_clock(worst.at, zone)}: {tally(members)}",
+                worst.id,
+            )
+        )
+
+    job, line = stored.record, timeline(stored.definition.rule, stored.record.timezone)
+    at = max(instant(job.next_run_at), now) if job.next_run_at else None
+    left = job.repeat.times - job.repeat.completed if job.repeat.times else None
+    while at is not None and at < now + DAY and (left is None or left > 0):
+        cell = (at - now) // _CELL
+        marks.append(Mark(_place(cell * _CELL), "coming", f"{_clock(at, zone)}: due"))
+        end = now + (cell + 1) * _CELL - 1
+        left = left and left - 1 - line.count(at, end)
+        at = line.after(end)
+    return Row(job, marks, tally(recent) or "no runs")
+
+
+def hours(now: int, zone: str) -> list[Mark]:
+    """The timeline's axis: every sixth hour on the clock."""
+    quarters = range((now - DAY) // (HOUR // 4) + 1, (now + DAY) // (HOUR // 4))
+    moments = [moment(each * HOUR // 4, ZoneInfo(zone)) for each in quarters]
+    return [
+        Mark(
+            _place(instant(each) - now),
+            "minor" if each.hour % 12 else "",
+            f"{each:%H:%M}" if each.hour else f"{each:%a}",
+        )
+        for each in moments
+        if each.minute == 0 and each.hour % 6 == 0 and abs(instant(each) - now) < DAY - HOUR
+    ]
+
+
+def tally(runs: list[Outline]) -> str:
+    return ", ".join(f"{count} {state}" for state, count in Counter(run.state for run in runs).most_common())
+
+
+def plots(runs: list[Run], zone: str) -> list[Plot]:
+    """`runs` are newest first. A measure that no run has gets no plot."""
+    measures: list[tuple[str, Callable[[Run], float | None], Callable[[float], str]]] = [
+        ("Duration", lambda run: run.duration, lambda span: roughly(round(span))),
+        ("Lateness", lambda run: run.lateness, lambda span: roughly(round(span))),
+        ("Cost", lambda run: run.cost, "${:.4f}".format),
+    ]
+    if not any(run.cost is not None for run in runs):
+        measures[2] = (
+            "Tokens",
+            lambda run: run.input_tokens and run.input_tokens + (run.output_tokens or 0),
+            "{:,}".format,
+        )
+    found = []
+    for title, measure, spell in measures:
+        points = [(run, value) for run in reversed(runs) if (value := measure(run)) is not None]
+        if values := sorted(value for _, value in points):
+            bars = [
+                Mark(
+                    round(max(100 * value / (values[-1] or 1), 2), 1),
+                    tone(run.state),
+                    f"{_clock(instant(run.scheduled_for), zone)}: {spell(value)}, {run.state}",
+                    run.id,
+                )
+                for run, value in points
+            ]
+            found.append(Plot(title, bars, spell(values[len(values) // 2]), spell(values[-1])))
+    return found
+
+
+def _place(from_now: int) -> float:
+    return round(50 + 50 * from_now / DAY, 2)
+
+
+def _clock(at: int, zone: str) -> str:
+    return f"{moment(at, ZoneInfo(zone)):%a %d %b %H:%M}"

@@ -1,0 +1,44 @@
+"""Signing in and out."""
+
+from fastapi import APIRouter, Request, Response
+
+from matins.client.access import SESSION_LIFETIME
+from matins.web.caller import Who
+from matins.web.dashboard.rendering import Form, page, redirect
+from matins.web.guard import cookie_name
+
+router = APIRouter()
+
+
+@router.get("/login")
+def follow_link(request: Request, code: str = "") -> Response:
+    if not code:
+        return page(request, "login.html", back="/", error=None)
+    return _sign_in(request, code, "/", "That link has expired. `matins token link` prints a new one.")
+
+
+@router.post("/login")
+def sign_in(request: Request, form: Form) -> Response:
+    return _sign_in(
+        request, form.get("token", "").strip(), form.get("back", "/"), "That is not a valid token."
+    )
+
+
+@router.post("/logout")
+def sign_out(who: Who) -> Response:
+    who.access.sign_out(who.request.cookies.get(cookie_name(who.request), ""))
+    response = redirect("/login")
+    response.delete_cookie(cookie_name(who.request))
+    return response
+
+
+def _sign_in(request: Request, secret: str, back: str, refusal: str) -> Response:
+    if not (session := request.app.state.access.sign_in(secret)):
+        return page(request, "login.html", 401, back=back, error=refusal)
+    site = request.app.state.client._backend.settings.web.url or ""
+    secure = request.url.scheme == "https" or site.startswith(f"https://{request.url.hostname}")
+    response = redirect(back)
+    response.set_cookie(
+        cookie_name(request), session, SESSION_LIFETIME // 1000, secure=secure, httponly=True, samesite="lax"
+    )
+    return response

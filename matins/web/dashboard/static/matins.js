@@ -1,0 +1,74 @@
+// Every page works without this. It keeps pages fresh, and previews a schedule as it is typed.
+
+const main = document.getElementById("main");
+
+async function fetched(url) {
+  const response = await fetch(url);
+  if (response.status === 401) location.reload();
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+function controls() {
+  return [...main.querySelectorAll("a, button, summary, [tabindex]")];
+}
+
+// Swap in the fresh content, and keep the reader's place: focus, what is open, and how far output is scrolled.
+function swap(fresh) {
+  const focused = document.activeElement;
+  const signature = (each) => `${each.id} ${each.getAttribute("href")} ${each.form?.action} ${each.parentElement.id}`;
+  const wanted = controls().includes(focused) && signature(focused);
+  const opened = [...main.querySelectorAll("details[id]")].map((each) => [each.id, each.open]);
+  const scrolled = [...main.querySelectorAll(".output")].map((each) => {
+    const following = each.scrollTop + each.clientHeight >= each.scrollHeight - 20;
+    return [each.id, following ? 1e8 : each.scrollTop];
+  });
+  main.replaceChildren(...fresh.childNodes);
+  main.dataset.live = fresh.dataset.live;
+  for (const [id, open] of opened) document.getElementById(id)?.toggleAttribute("open", open);
+  for (const [id, top] of scrolled) document.getElementById(id)?.scrollTo(0, top);
+  if (wanted) controls().find((each) => signature(each) === wanted)?.focus({ preventScroll: true });
+}
+
+function inUse() {
+  return document.activeElement.matches("input") || !getSelection().isCollapsed || main.matches(":active");
+}
+
+async function keepFresh() {
+  while (Number(main.dataset.live)) {
+    await new Promise((resolve) => setTimeout(resolve, Number(main.dataset.live)));
+    if (document.hidden || inUse()) continue;
+    const page = await fetched(location.href).catch(() => null);
+    document.getElementById("stale").hidden = Boolean(page);
+    if (page && !inUse()) {
+      document.title = page.title;
+      swap(page.getElementById("main"));
+    }
+  }
+}
+
+function previewAsTyped(form) {
+  const names = ["schedule", "timezone"];
+  let latest = 0;
+  form.addEventListener("input", async (event) => {
+    if (!names.includes(event.target.name)) return;
+    const mine = ++latest;
+    await new Promise((resolve) => setTimeout(resolve, 150));
+    if (mine !== latest) return;
+    const query = new URLSearchParams(names.map((name) => [name, form.elements[name].value]));
+    const piece = await fetched(`/preview?${query}`).catch(() => null);
+    if (piece && mine === latest) document.getElementById("preview").replaceChildren(...piece.body.childNodes);
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  const search = document.getElementById("search");
+  if (event.key === "/" && search && event.target !== search) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+keepFresh();
+const editor = document.getElementById("editor");
+if (editor) previewAsTyped(editor);

@@ -1,0 +1,161 @@
+"""What every request passes first. A route is closed unless it is named here as open."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from matins.client.access import Access
+from matins.errors import MatinsError
+from matins.model.base import quoted
+from matins.model.token import Token
+from matins.settings.web import Web
+
+MAX_BODY = 1 << 20
+
+# A trigger has a secret of its own, which its route checks.
+_OPEN = re.compile(r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger")
+_FOR_PROGRAMS = re.compile(r"/(api/.*|metrics|mcp|openapi\.json|healthz|readyz)", re.DOTALL)
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+def is_for_programs(request: Request) -> bool:
+    return _FOR_PROGRAMS.fullmatch(request.scope["path"]) is not None
+
+
+def cookie_name(request: Request) -> str:
+    """A cookie is shared by all of a host's ports, so two installations on one machine need two names."""
+    return f"matins_{request.scope['server'][1]}"
+
+
+def bearer(request: Request) -> str | None:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+class Guard:
+    def __init__(
+        self, app: ASGIApp, access: Access, settings: Web, refusal: Callable[[Request, Exception], Response]
+    ) -> None:
+        self._app, self._access, self._refusal = app, access, refusal
+        self._site = urlsplit(settings.url or "")
+        names = ["localhost", settings.host, self._site.hostname or "localhost", *settings.allowed_hosts]
+        self._names = {_host_name(name) for name in names} - {""}
+        self._loopback_only = settings.host == "localhost" or _is_address(settings.host, loopback=True)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_secured(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        scope["app"] = self._app  # an error page needs it, and the app itself has yet to set it
+        request = Request(scope)
+        try:
+            self._check_host(request.headers)
+            self._check_size(request.headers)
+            self._check_site(request)
+            if not _OPEN.fullmatch(scope["path"]):
+                request.state.token = await run_in_threadpool(self._token, request)
+        except (HTTPException, MatinsError) as error:
+            await self._refusal(request, error)(scope, receive, send_secured)
+            return
+        await self._app(scope, _bounded(receive), send_secured)
+
+    def _check_host(self, headers: Headers) -> None:
+        """A page elsewhere can point a name of its own at us, and so get past the browser's same-origin rule."""
+        name = _host_name(headers.get("host", ""))
+        if name not in self._names and not _is_address(name, loopback=self._loopback_only):
+            raise HTTPException(
+                400, f"Host: {quoted(name)} is not ours. Add it to allowed_hosts under [web]."
+            )
+
+    def _check_size(self, headers: Headers) -> None:
+        if int(headers.get("content-length") or 0) > MAX_BODY:
+            raise _too_large()
+
+    def _check_site(self, request: Request) -> None:
+        if request.method in ("GET", "HEAD"):
+            return
+        site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+        if site:
+            ours = site in ("same-origin", "none")
+        elif origin:
+            ours = origin.partition("://")[2] in (request.headers["host"], self._site.netloc or None)
+        else:  # no browser sent it, so it has no business with a browser's cookie
+            ours = (
+                is_for_programs(request)
+                or bearer(request) is not None
+                or cookie_name(request) not in request.cookies
+            )
+        if not ours:
+            raise HTTPException(403, "That request came from another site, so nothing was changed.")
+
+    def _token(self, request: Request) -> Token:
+        secret, session = bearer(request), request.cookies.get(cookie_name(request))
+        token = None
+        if secret is not None:
+            token = self._access.holder(secret)
+        elif session and not is_for_programs(request):
+            token = self._access.signed_in(session)
+        if token is None:
+            raise HTTPException(
+                401, "Send a valid token, as Authorization: Bearer TOKEN. `matins token` makes one."
+            )
+        if (
+            token.scope == "read"
+            and request.method not in ("GET", "HEAD")
+            and request.scope["path"] not in ("/logout", "/mcp")
+        ):
+            raise HTTPException(403, "This token can only read. Use one of the scope schedule or admin.")
+        return token
+
+
+def _bounded(receive: Receive) -> Receive:
+    """For a body that does not state its length."""
+    size = 0
+
+    async def receive_bounded() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > MAX_BODY:
+            raise _too_large()
+        return message
+
+    return receive_bounded
+
+
+def _too_large() -> HTTPException:
+    return HTTPException(413, "The body is larger than the limit of 1 MiB.", {"connection": "close"})
+
+
+def _host_name(host: str) -> str:
+    match = re.fullmatch(r"\[([^\]]*)\](?::\d*)?|([^:]*)(?::\d*)?", host.strip().lower())
+    return (match[1] or match[2] or "").removesuffix(".") if match else host
+
+
+def _is_address(name: str, *, loopback: bool) -> bool:
+    with suppress(ValueError):
+        return ip_address(name).is_loopback or not loopback
+    return False

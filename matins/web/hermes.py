@@ -1,0 +1,167 @@
+"""`/api/jobs`, as Hermes Agent has it, so that its clients work unchanged."""
+
+import json
+import re
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import JSONResponse
+
+from matins.client.pages import everything
+from matins.errors import InputError
+from matins.importers.hermes_records import record, schedule_from
+from matins.model.job import Job
+from matins.model.rule import OnceRule
+from matins.store.jobs import StoredJob
+from matins.store.pages import Window
+from matins.web.api.common import BRIDGED, DOCUMENTED, Key
+from matins.web.caller import Caller, Who
+
+_BAD_KEY = {"model": dict[str, dict[str, str]], "description": "The token is missing or wrong."}
+router = APIRouter(
+    prefix="/api/jobs",
+    tags=["Hermes Agent"],
+    **DOCUMENTED | {"responses": DOCUMENTED["responses"] | {401: _BAD_KEY}},
+)
+
+_FIELDS = ("name", "schedule", "prompt", "deliver", "skills", "skill", "repeat", "paused", "enabled")
+_BODY = {
+    "requestBody": {
+        "content": {
+            "application/json": {"schema": {"type": "object", "properties": {name: {} for name in _FIELDS}}}
+        }
+    }
+}
+
+
+async def _body(request: Request) -> dict[str, Any]:
+    """Whatever its content type, as there."""
+    try:
+        body = json.loads(await request.body())
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise InputError("it should be a JSON object", field="body")
+    return body
+
+
+async def _id(job_id: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{12}", job_id):
+        raise InputError("it should be 12 hex digits", field="job_id")
+    return job_id
+
+
+Body = Annotated[dict[str, Any], Depends(_body)]
+Id = Annotated[str, Depends(_id)]
+
+
+@router.get("")
+def hermes_list(
+    who: Who,
+    include_disabled: str = "",
+    limit: Annotated[int | None, Query(ge=1, le=500, description="Default: all, on one page.")] = None,
+    cursor: str | None = None,
+) -> JSONResponse:
+    state: Any = None if include_disabled.lower() in ("true", "1") else "scheduled"
+    if limit is None:
+        return JSONResponse(
+            {"jobs": _records(who, list(everything(lambda window: who.pages.stored_jobs(window, state))))}
+        )
+    page = who.pages.stored_jobs(Window(limit, cursor), state)
+    return JSONResponse({"jobs": _records(who, page.items), "next_cursor": page.cursor})
+
+
+@router.post("", openapi_extra=BRIDGED | _BODY)
+def hermes_add(who: Who, body: Body, key: Key = None) -> dict[str, Any]:
+    for name in ("name", "schedule"):
+        if not body.get(name):
+            raise InputError("it is required", field=name)
+    options, notices = _options(body)
+    if not str(options.get("prompt") or "").strip():
+        options["prompt"] = "Follow your skills' instructions." if options.get("skills") else body["name"]
+        notices.append(f"It has no prompt, so its agent is asked: {options['prompt']}")
+    options["skills"] = options.get("skills") or None
+    return _reply(who, who.add(options, key), notices)
+
+
+@router.get("/{job_id}")
+def hermes_get(who: Who, id: Id) -> dict[str, Any]:
+    return _reply(who, who.client.job(id))
+
+
+@router.patch("/{job_id}", openapi_extra=_BODY)
+def hermes_edit(who: Who, id: Id, body: Body) -> dict[str, Any]:
+    changes, notices = _options(body)
+    if not changes:
+        raise InputError(f"it has nothing to change. Give one of: {', '.join(_FIELDS)}.", field="body")
+    # A client may send back what it read, and that must not restart an interval or need a wider scope.
+    [shown] = _records(who, [who.client._stored(id)])
+    read, _ = _options({name: shown[name] for name in _FIELDS if name in shown})
+    changes = {
+        name: value
+        for name, value in changes.items()
+        if value != read.get(name, ...) or (name == "schedule" and isinstance(body[name], str))
+    }
+    return _reply(who, who.edit(id, changes), notices)
+
+
+@router.delete("/{job_id}")
+def hermes_remove(who: Who, id: Id) -> dict[str, bool]:
+    who.client.remove(id)
+    return {"ok": True}
+
+
+@router.post("/{job_id}/pause")
+def hermes_pause(who: Who, id: Id) -> dict[str, Any]:
+    return _reply(who, who.client.pause(id))
+
+
+@router.post("/{job_id}/resume")
+def hermes_resume(who: Who, id: Id) -> dict[str, Any]:
+    return _reply(who, who.client.resume(id))
+
+
+@router.post("/{job_id}/run")
+def hermes_run(who: Who, id: Id, key: Key = None) -> dict[str, Any]:
+    who.client._request(who.client._stored(id), "manual", who.key(key))
+    return _reply(who, who.client.job(id))
+
+
+def _options(body: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    options = {name: body[name] for name in _FIELDS if name in body}
+    notices = [
+        f"{name[:50]!r} means nothing on this route, and was left out."
+        for name in body
+        if name not in _FIELDS
+    ][:20]
+    if isinstance(schedule := options.get("schedule"), dict):  # as a record has it
+        options["schedule"] = schedule = (
+            schedule.get("display") or schedule.get("expr") or schedule.get("run_at")
+        )
+    if isinstance(schedule, str):
+        options["schedule"], about = schedule_from(schedule.strip())
+        notices += about
+    if isinstance(options.get("repeat"), dict):
+        options["repeat"] = options["repeat"].get("times")
+    if "skill" in options:
+        options.setdefault("skills", options.pop("skill") or [])
+    if "enabled" in options:
+        if not isinstance(enabled := options.pop("enabled"), bool):
+            raise InputError("it should be true or false", field="enabled")
+        options["paused"] = not enabled
+    return options, notices
+
+
+def _reply(who: Caller, job: Job, notices: list[str] | None = None) -> dict[str, Any]:
+    [shown] = _records(who, [who.client._stored(job.id)])
+    notices = [*(notices or []), *job.notices]
+    return {"job": shown | {"notices": notices}, "notices": notices}
+
+
+def _records(who: Caller, jobs: list[StoredJob]) -> list[dict[str, Any]]:
+    latest = who.pages.latest_runs([job.id for job in jobs])
+    records = [record(job.record, job.definition.rule, latest.get(job.id)) for job in jobs]
+    for job, shown in zip(jobs, records, strict=True):
+        if isinstance(job.definition.rule, OnceRule):
+            shown["repeat"]["times"] = 1
+    return records

@@ -1,0 +1,146 @@
+"""Health checks, and Prometheus metrics. They come from the store, so any one process gives the whole fleet's."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+
+from matins.backend import Backend
+from matins.client.health import judged_roles
+from matins.errors import MatinsError, StoreUnavailableError
+from matins.model.entry import Outcome
+from matins.model.queues import DELIVERIES, RUNS
+from matins.model.run import RunState
+from matins.model.status import RoleKind
+from matins.store.keys import BUCKETS
+from matins.web.caller import Who
+
+router = APIRouter(include_in_schema=False)
+
+_MOST_QUEUES = 50  # a pool's name is anyone's to choose, and a label's values must be few
+
+
+@router.api_route("/healthz", methods=["GET", "HEAD"])
+async def alive() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.api_route("/readyz", methods=["GET", "HEAD"])
+def ready(request: Request) -> dict[str, str]:
+    try:
+        request.app.state.client._backend.store.now()
+    except MatinsError:  # anyone may ask, so where the store is stays unsaid
+        raise StoreUnavailableError("The store cannot be used. `matins doctor` says why.") from None
+    return {"status": "ok"}
+
+
+@router.get("/metrics")
+def metrics(who: Who) -> Response:
+    return Response(generate_latest(_Collector(who.client._backend)), media_type="text/plain; version=0.0.4")
+
+
+class _Collector:
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._store = backend, backend.store
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._totals(Counter(self._store.fleet.totals()))
+        yield from self._levels()
+        yield from self._queues()
+
+    def _totals(self, totals: Counter[str]) -> Iterator[Metric]:
+        ends = [state for state in get_args(RunState) if state not in ("queued", "running")]
+        for name, stored, label, values, about in (
+            ("runs", "runs", "state", ends, "Runs that ended, and occurrences that did not run."),
+            (
+                "run_retries",
+                "reruns",
+                "cause",
+                ("failed", "lost"),
+                "Runs that were queued for another attempt.",
+            ),
+            ("sends", "sends", "outcome", get_args(Outcome), "Attempts to send an entry."),
+            ("model_tokens", "tokens", "direction", ("input", "output"), "Tokens that agents used."),
+        ):
+            yield _labelled(
+                CounterMetricFamily, name, about, label, {each: totals[f"{stored} {each}"] for each in values}
+            )
+        yield CounterMetricFamily(
+            "matins_send_retries", "Attempts after an entry's first.", totals["resends"]
+        )
+        yield CounterMetricFamily("matins_entry_deaths", "Entries that were given up on.", totals["deaths"])
+        yield CounterMetricFamily(
+            "matins_model_cost_dollars", "What agents cost, where known.", totals["micros"] / 1e6
+        )
+        for name, about in (
+            ("lateness", "From an occurrence to its start."),
+            ("duration", "How long an attempt took."),
+        ):
+            counts = accumulate(totals[f"{name} {bound}"] for bound in (*BUCKETS, "more"))
+            bounds = [*(str(bound / 1000) for bound in BUCKETS), "+Inf"]
+            buckets = list(zip(bounds, counts, strict=True))
+            yield HistogramMetricFamily(
+                f"matins_run_{name}_seconds", about, buckets, totals[f"{name} sum"] / 1000
+            )
+
+    def _levels(self) -> Iterator[Metric]:
+        counts, roles, due = (
+            self._store.fleet.counts(),
+            judged_roles(self._backend),
+            self._store.fleet.next_due(),
+        )
+        overdue = max(self._store.now() - due, 0) / 1000 if due else 0
+        for name, about, value in (
+            ("jobs", "Jobs that are stored.", counts.jobs),
+            ("scheduled_jobs", "Jobs that have a next time.", counts.scheduled),
+            ("failing_jobs", "Jobs with an open incident.", counts.failing),
+            ("unreadable_jobs", "Jobs that were set aside.", len(self._store.fleet.unreadable_jobs())),
+            ("running_runs", "Runs that workers hold.", counts.running),
+            ("undelivered_entries", "Entries that are still being tried.", counts.undelivered),
+            ("dead_entries", "Entries that were given up on, and wait to be replayed.", counts.dead),
+            ("inbox_entries", "Results that had nowhere to go.", counts.inbox),
+            ("overdue_seconds", "How long the most overdue job has waited for a beat.", overdue),
+        ):
+            yield GaugeMetricFamily(f"matins_{name}", about, value)
+        for name, about, stuck in (
+            ("live", "Processes that are alive.", False),
+            ("stuck", "Those that take no work.", True),
+        ):
+            kinds = Counter(role.kind for role in roles if role.stuck or not stuck)
+            yield _labelled(
+                GaugeMetricFamily,
+                f"{name}_roles",
+                about,
+                "role",
+                {each: kinds[each] for each in get_args(RoleKind)},
+            )
+
+    def _queues(self) -> Iterator[Metric]:
+        survey = self._store.messages.survey()
+        depths: dict[str, float] = {RUNS: 0, DELIVERIES: 0}
+        ages = dict(depths)
+        for backlog in sorted(survey.backlogs, key=lambda each: each.queue):
+            queue = backlog.queue if backlog.queue in depths or len(depths) < _MOST_QUEUES else "other"
+            depths[queue] = depths.get(queue, 0) + backlog.count
+            ages[queue] = max(ages.get(queue, 0), (survey.now - backlog.oldest) / 1000)
+        yield _labelled(GaugeMetricFamily, "queue_depth", "Messages that wait to be taken.", "queue", depths)
+        yield _labelled(
+            GaugeMetricFamily, "queue_age_seconds", "How long the oldest has waited.", "queue", ages
+        )
+
+
+def _labelled(
+    kind: type[CounterMetricFamily | GaugeMetricFamily],
+    name: str,
+    about: str,
+    label: str,
+    values: Mapping[str, float],
+) -> Metric:
+    family = kind(f"matins_{name}", about, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

@@ -1,0 +1,154 @@
+import re
+
+from bs4 import BeautifulSoup
+
+from matins.model.run import Session, Step
+
+HOSTILE = '"><img src=x onerror=alert(1)>`<b>`{{7*7}}'
+
+
+def read(response):
+    return BeautifulSoup(response.text, "html.parser")
+
+
+def filled(page):
+    """What a browser would send for the editor as it stands."""
+    values = {
+        each["name"]: each.get("value", "")
+        for each in page.select("#editor input:not([type=radio]), #editor input[checked]")
+    }
+    values |= {
+        each["name"]: each.text.removeprefix("\n").replace("\n", "\r\n") for each in page.select("textarea")
+    }
+    return values | {
+        each["name"]: "".join(o.text for o in each.select("[selected]")) for each in page.select("select")
+    }
+
+
+def press(browser, page, label):
+    form = page.find("button", string=label).find_parent("form")
+    response = browser.post(
+        form["action"], data={each["name"]: each["value"] for each in form.select("input")}
+    )
+    assert response.status_code == 200
+    return read(response)
+
+
+def test_every_page_shows_untrusted_text_as_text(site, world):
+    job = world.add(
+        name=HOSTILE, prompt=HOSTILE, env={"A": HOSTILE}, deliver=["ops", "origin"], origin=f"chat:{HOSTILE}"
+    )
+    session = Session(model=HOSTILE, steps=[Step(role="tool_result", text=HOSTILE, tool=HOSTILE)])
+    world.result(job, HOSTILE, state="error", error=HOSTILE, stderr=HOSTILE, session=session)
+    claimed = world.claim_entry()
+    world.store.entries.settle(claimed.lease, "transient", HOSTILE, entry_id=claimed.id)
+
+    browser, seen, waiting = (
+        site.browser(),
+        set(),
+        ["/", f"/jobs?q={HOSTILE}", f"/preview?schedule={HOSTILE}", f"/runs?job={HOSTILE}x"],
+    )
+    while waiting:
+        if (url := waiting.pop()) not in seen:
+            seen.add(url)
+            response = browser.get(url)
+            assert response.status_code == (404 if url.startswith('/runs?job="') else 200), url
+            assert "default-src 'none'" in response.headers["content-security-policy"]
+            page = read(response)
+            assert not page.select("[onerror], [style], script:not([src^='/static/']), [src^='http']"), url
+            waiting += [link["href"].partition("#")[0] for link in page.select("a[href^='/']")]
+    assert {"/inbox", "/workers", "/incidents", f"/jobs/{job.id}/edit"} <= seen
+    assert (
+        read(browser.get(f"/runs/{world.client.runs()[0].id}")).select_one("#output").text.strip() == HOSTILE
+    )
+
+
+def test_the_first_page_says_what_is_wrong_and_a_click_mends_it(site, world):
+    browser = site.browser()
+    assert "No jobs yet" in browser.get("/").text
+    world.result(world.add(name="disk", deliver="ops"), state="error", error="It broke.")
+    world.attempts("permanent")
+    page = read(browser.get("/"))
+    assert [each.contents[0].strip() for each in page.select("h2")] == [
+        "Open incidents",
+        "Undelivered results",
+        "In the way",
+        "The past and coming 24 hours",
+    ]
+    assert (len(page.select(".timeline rect.bad")), len(page.select(".timeline rect.coming"))) == (1, 48)
+    press(browser, press(browser, page, "Replay"), "Acknowledge")
+    assert (world.entries()[0].state, world.client.incidents()[0].acknowledged) == ("pending", True)
+    assert not read(site.browser(site.access.create("wall", "read")[1]).get("/")).select("main button")
+
+
+def test_a_jobs_buttons(site, world):
+    browser, job = site.browser(), world.add()
+    page = press(browser, read(browser.get(f"/jobs/{job.id}")), "Pause")
+    press(browser, press(browser, page, "Run now"), "Cancel")
+    assert (world.client.job(job).state, world.states()) == ("paused", ["cancelled"])
+    press(browser, press(browser, page, "Resume"), "Remove it")
+    assert world.client.jobs() == []
+
+
+def test_a_refused_form_keeps_what_was_typed_and_a_double_click_makes_one_job(site, world):
+    browser = site.browser()
+    form = filled(read(browser.get("/jobs/new"))) | {
+        "schedule": "soon",
+        "action": "command",
+        "command": "a\r\nb",
+        "prompt": "unused",
+        "env": "A=1\r\nB",
+    }
+    refused = read(browser.post("/jobs/new", data=form))
+    assert (refused.select_one("[aria-invalid]")["name"], filled(refused)) == ("schedule", form)
+    for _ in range(2):
+        browser.post("/jobs/new", data=form | {"schedule": "@daily"})
+    [job] = world.client.jobs()
+    assert (job.command, job.prompt, job.env) == ("a\nb", None, {"A": "1", "B": None})
+
+
+def test_the_editor_changes_only_what_was_changed(site, world):
+    secret = "webhook:https://example.org/hook?token=swordfish"
+    job = world.add(
+        "every 1h",
+        call="a:b",
+        args={"n": [1], "s": "x\ny"},
+        env={"API_KEY": "swordfish"},
+        deliver=secret,
+        repeat=5,
+        wrap_response=False,
+        ladder="1m,2m",
+    )
+    before, browser, url = world.store.jobs.get(job.id).definition, site.browser(), f"/jobs/{job.id}/edit"
+    opened = browser.get(url)
+    assert "swordfish" not in opened.text
+    world.advance("10m")
+    form = filled(read(opened))
+    browser.post(
+        url,
+        data=form | {"name": "named", "env": form["env"] + "\r\nB=2", "deliver": form["deliver"] + "\r\nops"},
+    )
+    changes = {"name": "named", "env": {"API_KEY": "swordfish", "B": "2"}, "deliver": [secret, "ops"]}
+    assert world.store.jobs.get(job.id).definition == before.model_copy(update=changes)
+
+    stale = browser.post(url, data=form | {"name": "late"})
+    assert (stale.status_code, filled(read(stale))["name"], world.client.job(job).name) == (
+        409,
+        "late",
+        "named",
+    )
+
+
+def test_a_jobs_page_plots_its_runs(site, world):
+    job = world.add("every 1m")
+    for seconds in (1, 4, 2):
+        world.tick("1m")
+        claimed = world.claim()
+        world.store.memory.charge(claimed.lease, job.id, 1, (1, 1), seconds / 100)
+        world.advance(f"{seconds}s")
+        world.finish(claimed)
+    plots = read(site.admin.get(f"/jobs/{job.id}")).select("figure")
+    heights = {
+        plot.b.text: [float(re.sub("%", "", bar["height"])) for bar in plot.select("rect")] for plot in plots
+    }
+    assert heights == {"Duration": [25, 100, 50], "Lateness": [2, 20, 100], "Cost": [25, 100, 50]}

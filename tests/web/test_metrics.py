@@ -1,0 +1,80 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+RULES = Path(__file__).parents[2] / "examples" / "prometheus" / "alerts.yml"
+
+
+def scraped(site):
+    families = text_string_to_metric_families(site.admin.get("/metrics").text)
+    return {
+        " ".join([each.name.removeprefix("matins_"), *each.labels.values()]): each.value
+        for family in families
+        for each in family.samples
+    }
+
+
+def test_the_metrics_follow_the_store(site, world):
+    world.add("every 1m", deliver="ops", retries=1)
+    world.tick("62s")
+    claimed = world.claim()
+    world.store.memory.charge(claimed.lease, claimed.run.job_id, 1, (100, 20), 0.5)
+    world.advance("7s")
+    world.finish(claimed, "error")
+    world.tick("10s")
+    world.finish(world.claim(), "error")
+    world.attempts("transient")
+    world.client.redeliver(world.entries()[0].id)
+    world.attempts("permanent")
+    world.client.run(world.add("manual", pool="gpu"))
+    world.advance("30s")
+    expected = {
+        "runs_total error": 1,
+        "runs_total ok": 0,
+        "run_retries_total failed": 1,
+        "run_lateness_seconds_bucket 1.0": 0,
+        "run_lateness_seconds_bucket 5.0": 1,
+        "run_lateness_seconds_sum": 2,
+        "run_duration_seconds_count": 2,
+        "run_duration_seconds_sum": 7,
+        "sends_total transient": 1,
+        "send_retries_total": 1,
+        "dead_entries": 1,
+        "failing_jobs": 1,
+        "model_tokens_total input": 100,
+        "model_cost_dollars_total": 0.5,
+        "queue_depth runs.gpu": 1,
+        "queue_age_seconds runs.gpu": 30,
+        "live_roles beat": 0,
+    }
+    assert expected.items() <= scraped(site).items()
+
+
+def test_jitter_is_not_lateness(site, world):
+    world.add("every 1h", jitter="59m")
+    world.now = world.store.fleet.next_due()
+    world.tick()
+    assert (world.claim().run.lateness, scraped(site)["run_lateness_seconds_sum"]) == (0, 0)
+
+
+def test_labels_stay_few_however_many_pools_there_are(site, world):
+    for job in world.client.add_many(
+        [{"schedule": "manual", "command": "true", "pool": f"p{n}"} for n in range(60)]
+    ):
+        world.client.run(job)
+    depths = [value for name, value in scraped(site).items() if name.startswith("queue_depth")]
+    assert (len(depths), sum(depths)) == (51, 60)
+
+
+def test_the_alert_rules_name_only_metrics_that_exist(site):
+    assert set(re.findall(r"matins_(\w+)", RULES.read_text())) <= {name.split()[0] for name in scraped(site)}
+
+
+@pytest.mark.programs
+def test_promtool_accepts_the_metrics_and_the_rules_fire_when_they_should(site):
+    subprocess.run(["promtool", "check", "metrics"], input=site.admin.get("/metrics").content, check=True)
+    subprocess.run(["promtool", "check", "rules", RULES], check=True)
+    subprocess.run(["promtool", "test", "rules", Path(__file__).with_name("alerts.test.yml")], check=True)
