@@ -39,6 +39,7 @@ format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/python -m matins.settings.reference docs/settings.md
+	$(BIN)/matins schema > docs/jobs.schema.json
 
 bench: $(INSTALLED)
 	@$(BIN)/python -m compileall -q matins

@@ -11,7 +11,7 @@ from tests.support.waiting import until
 
 
 def pages(stack):
-    """Each route 20 times, over loopback. 30 of the jobs have 100 runs each, and a third of those fail or go unheard."""
+    """Each route 20 times, over loopback. 30 jobs have 100 runs each, and a third of those fail or go unheard."""
     stack.configure(web__token="benchmark", log__level="info")
     client = stack.client
     client.add_many(

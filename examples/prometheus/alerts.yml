@@ -14,6 +14,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No {{ $labels.role }} is at work. See `matins status`.
+      - alert: MatinsBlocked
+        expr: max(matins_blocked) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The broker or the replicas are out of reach, so no run can start.
       - alert: MatinsJobsOverdue
         expr: max(matins_overdue_seconds) > 60
         for: 2m

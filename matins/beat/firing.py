@@ -5,7 +5,8 @@ from matins.beat.watch import Watch
 from matins.errors import InputError
 from matins.logs import log
 from matins.schedule.plan import Plan, plan
-from matins.store.jobs import DueJob, UnreadableJob, why_unreadable
+from matins.store.job_records import UnreadableJob, why_unreadable
+from matins.store.jobs import DueJob
 
 BATCH = 500
 

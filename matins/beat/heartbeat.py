@@ -5,7 +5,8 @@ import threading
 from matins.adapters import http
 from matins.adapters.errors import SendError
 from matins.backend import Backend
-from matins.client.health import judged_roles
+from matins.client.health import blockages, judged_roles
+from matins.errors import MatinsError
 from matins.logs import log
 from matins.model.time import millis
 
@@ -16,22 +17,21 @@ class Heartbeat:
         self._calling: threading.Thread | None = None
 
     def step(self) -> int | None:
-        url, busy = self._settings.url, self._calling and self._calling.is_alive()
-        if url and not busy and self._work_moves():
-            # In a thread, since a monitor that hangs must not hold up a fire.
+        if (url := self._settings.url) and not (self._calling and self._calling.is_alive()):
+            # In a thread, since a monitor or a broker that hangs must not hold up a fire.
             self._calling = threading.Thread(
-                target=_call, args=(url.get_secret_value(),), name="heartbeat", daemon=True
+                target=self._call, args=(url.get_secret_value(),), name="heartbeat", daemon=True
             )
             self._calling.start()
         return millis(self._settings.every)
 
+    def _call(self, url: str) -> None:
+        try:
+            if self._work_moves() and not (reply := http.request("GET", url, 10)).ok:
+                raise reply.failure()
+        except (SendError, MatinsError) as error:
+            log.warning("the heartbeat was not taken", error=str(error))
+
     def _work_moves(self) -> bool:
-        return {"worker", "deliver"} <= {role.kind for role in judged_roles(self._backend) if not role.stuck}
-
-
-def _call(url: str) -> None:
-    try:
-        if not (reply := http.request("GET", url, 10)).ok:
-            raise reply.failure()
-    except SendError as error:
-        log.warning("the heartbeat was not taken", error=str(error))
+        working = {role.kind for role in judged_roles(self._backend) if not role.stuck}
+        return {"worker", "deliver"} <= working and not blockages(self._backend)

@@ -8,11 +8,10 @@ from matins.backend import Backend
 from matins.beat.firing import Firing
 from matins.beat.heartbeat import Heartbeat
 from matins.beat.pruning import Pruning
+from matins.beat.releasing import Releasing
 from matins.beat.republishing import Republishing
-from matins.beat.reruns import Reruns
 from matins.beat.rescue import Rescue
 from matins.beat.restoring import Restoring
-from matins.beat.retries import Retries
 from matins.beat.stalls import Stalls
 from matins.beat.watch import Watch
 from matins.errors import StoreUnavailableError
@@ -46,8 +45,7 @@ class Beat:
         self._watch = Watch(longest_pause=lease // 2)
         self._slots = [
             _Slot(Firing(backend, self._watch), urgent=True),  # first, since it keeps the watch
-            _Slot(Retries(backend), urgent=True),
-            _Slot(Reruns(backend), urgent=True),
+            _Slot(Releasing(backend), urgent=True),
             _Slot(Stalls(backend, self._watch)),
             _Slot(Rescue(backend, self._watch)),
             _Slot(Republishing(backend)),

@@ -7,7 +7,7 @@ from matins.errors import InputError
 from matins.logs import log
 from matins.model.time import MINUTE
 from matins.schedule.plan import next_due
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 
 BATCH = 500
 

@@ -8,7 +8,7 @@ from matins.logs import log
 from matins.model.queues import DELIVERIES, pool_of, worker_command
 from matins.model.time import millis, roughly
 from matins.policy.conclude import report_stall
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 
 BATCH = 20
 

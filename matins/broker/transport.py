@@ -3,7 +3,7 @@
 import ssl
 from collections import UserDict
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import quote, urlsplit
 
 from matins.model.secrets import MASK
 from matins.settings.redis_url import sentinels_in
@@ -15,20 +15,17 @@ DELIVER_TASK = "matins.deliver"
 
 def broker_url(url: str) -> str:
     """kombu's spelling of a redis-py URL. kombu refuses query options that it does not know."""
-    if sentinels := sentinels_in(url):
-        one = broker_url(sentinels.url).removeprefix("redis://")
-        login, _, database = one.rpartition("primary")
-        return ";".join(
-            f"sentinel://{login}{f'[{host}]' if ':' in host else host}:{port}{database}"
-            for host, port in sentinels.nodes
-        )
-    parts = urlsplit(url)
-    query = dict(parse_qsl(parts.query))
-    if parts.scheme == "unix":
-        password = f":{query['password']}@" if "password" in query else ""
-        login = f"{parts.netloc.rpartition('@')[0]}@" if "@" in parts.netloc else password
-        return f"redis+socket://{login}{parts.path}?virtual_host={query.get('db', 0)}"
-    return f"redis://{parts.netloc}/{query.get('db') or unquote(parts.path).strip('/') or 0}"
+    sentinels = sentinels_in(url)
+    options = url_options(sentinels.url if sentinels else url)
+    user, password = (quote(options.get(name, ""), safe="") for name in ("username", "password"))
+    login, database = f"{user}:{password}@".removeprefix(":@"), options.get("db", 0)
+    if "path" in options:
+        return f"redis+socket://{login}{urlsplit(url).path}?virtual_host={database}"
+    nodes = sentinels.nodes if sentinels else [(options["host"], options.get("port", 6379))]
+    return ";".join(
+        f"{'sentinel' if sentinels else 'redis'}://{login}{f'[{host}]' if ':' in host else host}:{port}/{database}"
+        for host, port in nodes
+    )
 
 
 def tls_options(url: str) -> dict[str, Any] | None:

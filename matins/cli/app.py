@@ -10,6 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 _GROUPS = {
     "Start here": "roles.demo roles.up roles.down status.status status.doctor",
     "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
+    "Files": "importing.import_ files.apply files.export files.schema",
     "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output incidents.incidents",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",

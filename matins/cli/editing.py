@@ -15,7 +15,8 @@ from matins.errors import InputError
 from matins.model.job import Job
 from matins.model.time import instant, moment
 from matins.schedule.describe import describe
-from matins.schedule.timeline import occurrences, timeline
+from matins.schedule.line import occurrences
+from matins.schedule.timeline import timeline
 
 if TYPE_CHECKING:
     from matins.client import Matins
@@ -31,7 +32,7 @@ def add(
     """Add a job.
 
     matins add "every 5m" --command "df -h" --name disk
-    matins add "0 8 * * 1-5" --prompt "Give me one writing tip" --tz Europe/Berlin
+    matins add "weekdays at 8am" --prompt "Give me one writing tip" --tz Europe/Berlin
     matins add @daily --call reports:build --deliver webhook:https://example.org/hook
     """
     if not schedule and not options["after"]:

@@ -9,13 +9,13 @@ from matins.cli.common import AsJson
 from matins.cli.terminal import absolute, print_json, say, tell
 from matins.errors import InputError
 from matins.model.time import instant
-from matins.schedule.parse import parse_time
-from matins.schedule.preview import preview
+from matins.schedule.times import parse_time
+from matins.schedule.timing import preview, zone_named_in
 from matins.schedule.zones import zone_name
 
 # A list, so that a schedule typed without quotes gets an error that says so.
 SCHEDULE = typer.Argument(
-    metavar="SCHEDULE", help="'30 8 * * 1-5', '@daily', 'every 90s', 'in 20m', '2027-03-01T09:00'"
+    metavar="SCHEDULE", help="'weekdays at 9am', '30 8 * * 1-5', 'every 90s', 'in 20m', '2027-03-01T09:00'"
 )
 
 
@@ -35,18 +35,28 @@ def next_(
     ] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="TIME", help="Default: now.")] = None,
     count: Annotated[int, typer.Option("--count", "-n", min=1, max=100_000, help="How many times.")] = 5,
+    first: Annotated[str | None, typer.Option("--start", metavar="TIME", help="As for `add`.")] = None,
+    last: Annotated[str | None, typer.Option("--end", metavar="TIME", help="As for `add`.")] = None,
+    quiet: Annotated[str | None, typer.Option("--quiet-hours", metavar="HOURS", help="As for `add`.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what a schedule means, and list its next times. Needs no store.
 
+    matins next "first monday of every month at 8am"
     matins next "0 9 * * 5#2" --tz America/New_York
     matins next "30 1 * * *" --from 2027-11-06T12:00 --count 3
     """
     from matins.settings import load_settings
 
-    zone = zone_name(zone) if zone else load_settings().zone()
+    text = one_schedule(schedule)
+    zone = zone_name(zone) if zone else zone_named_in(text) or load_settings().zone()
     after = parse_time(start, zone) if start else instant(datetime.now(UTC).replace(microsecond=0))
-    found = preview(one_schedule(schedule), zone, after, count)
+    found = preview(
+        {"schedule": text, "timezone": zone, "start": first, "end": last, "quiet_hours": quiet},
+        zone,
+        after,
+        count,
+    )
     if as_json:
         print_json(found)
         return
@@ -54,4 +64,4 @@ def next_(
     for each in found.times:
         say(f"  {absolute(each)}")
     if not found.times:
-        tell("That time has passed.")
+        tell("It has no time ahead.")

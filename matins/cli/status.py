@@ -31,6 +31,8 @@ def status(
     here = [role for role in found.roles if role.kind == check and role.host == socket.gethostname()]
     if check and not here:
         raise MatinsError(f"No {check} is alive on this host. Start one with `matins {check}`.")
+    if check and found.blocked:
+        raise MatinsError(found.problems[0])
     if stuck := next((role for role in here if role.stuck), None):
         raise MatinsError(f"The {check} with pid {stuck.pid} takes no work. See its log, and restart it.")
 
@@ -57,7 +59,11 @@ def _print_status(found: Status) -> None:
             ("store", f"{'embedded, ' if found.embedded else ''}{found.store}"),
             ("namespace", found.namespace),
             ("jobs", f"{counts.jobs:,} stored, {counts.scheduled:,} scheduled{upcoming}"),
-            ("runs", f"{counts.running:,} running, {sum(found.queued.values()):,} waiting for a worker"),
+            (
+                "runs",
+                f"{counts.running:,} running, {sum(found.queued.values()):,} waiting for a worker"
+                + f", {counts.waiting_for_group:,} for their group" * bool(counts.waiting_for_group),
+            ),
             (
                 "delivery",
                 f"{counted(counts.undelivered, 'entry', 'entries')} on the way, {counts.dead:,} dead",

@@ -10,7 +10,7 @@ from matins.model.base import did_you_mean, quoted, well_formed
 from matins.model.job import Job
 from matins.results.routing import LOCAL
 from matins.store import Store
-from matins.store.jobs import StoredJob, UnreadableJob
+from matins.store.job_records import StoredJob, UnreadableJob
 
 _T = TypeVar("_T")
 

@@ -6,7 +6,7 @@ from matins.model.job import PINS, Definition, JobState
 from matins.model.rule import ManualRule
 from matins.schedule.plan import Due, Gap, gap_between, jittered, next_due
 from matins.schedule.timeline import timeline
-from matins.store.jobs import NewJob, StoredJob
+from matins.store.job_records import NewJob, StoredJob
 
 _LIFTS_HOLD = (*PINS, "daily_budget", "daily_tokens")
 

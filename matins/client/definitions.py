@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,15 @@ from pydantic import ValidationError
 from matins import context
 from matins.backend import Backend
 from matins.client.doubts import doubts, strangers
+from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
 from matins.errors import InputError, NotFoundError, naming
 from matins.model.base import did_you_mean, explain, quoted
 from matins.model.job import ACTIONS, NEEDS, PINS, Definition, JobSpec
-from matins.model.rule import ManualRule, OnceRule, Rule
 from matins.model.secrets import unmasked
 from matins.model.target import Target
-from matins.model.time import format_duration, millis
-from matins.schedule.parse import MANUAL, parse_schedule
-from matins.schedule.timeline import occurrences, timeline
+from matins.model.values import joined_schedules
+from matins.schedule.parse import MANUAL
+from matins.schedule.timing import zone_named_in
 from matins.schedule.zones import zone_name
 
 _MOST_FOLLOWERS = 100
@@ -28,17 +27,30 @@ _MOST_FOLLOWERS = 100
 class Definer:
     """Builds definitions as of one instant, and collects what the caller should be told."""
 
-    def __init__(self, backend: Backend, now: int, find: Callable[[str], str]) -> None:
-        """`find` turns a job's name into its id."""
+    def __init__(
+        self,
+        backend: Backend,
+        now: int,
+        find: Callable[[str], str],
+        folder: Path = Path(),
+        *,
+        lenient: bool = False,
+    ) -> None:
+        """`find` turns a job's name into its id, and relative paths count from `folder`.
+
+        If `lenient`, a job is not refused for a time that has passed, or for a target or file that is not here.
+        """
+        self._folder, self._lenient = folder, lenient
+        self.lacking: list[str] = []  # the notices about what would make its runs or its results fail
         self._backend, self._now, self._find = backend, now, find
         self.notices: list[str] = []
 
-    def new(self, options: Mapping[str, Any]) -> Definition:
+    def new(self, options: Mapping[str, Any], origin: Target | None = None) -> Definition:
+        """`origin` serves if the options name none."""
         given = {name: value for name, value in _renamed(options).items() if _kept(name, value)}
-        given.setdefault("timezone", self._backend.settings.zone())
         if "after" in given:
             given.setdefault("schedule", MANUAL)
-        given.setdefault("origin", callers_origin())
+        given.setdefault("origin", origin)
         return self._build(given, changed=set(given), old=None)
 
     def edited(self, old: Definition, changes: Mapping[str, Any]) -> Definition:
@@ -46,7 +58,7 @@ class Definer:
         changes = _renamed(changes)
         if changes.pop("unpin", False):
             changes = dict.fromkeys(PINS) | changes
-        values = old.model_dump(exclude={"rule"}, exclude_defaults=True)
+        values = old.model_dump(exclude={"rule", "templates"}, exclude_defaults=True)
         changes = unmasked(changes, values)
         if actions := {action for action in ACTIONS if changes.get(action)}:
             # A new action replaces the old one, with its options; only a script and a prompt combine.
@@ -56,13 +68,15 @@ class Definer:
             )
             values = {name: value for name, value in values.items() if name not in dropped}
         values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
-        values.setdefault("timezone", self._backend.settings.zone())
         return self._build(values, changed=set(changes), old=old)
 
     def _build(self, values: dict[str, Any], changed: set[str], old: Definition | None) -> Definition:
         if "origin" in changed and values.get("origin"):
             with naming("origin"):
                 values["origin"] = self._origin(values["origin"])
+        if "timezone" not in changed & set(values):
+            named = zone_named_in(joined_schedules(values.get("schedule"))) if "schedule" in changed else None
+            values["timezone"] = named or values.get("timezone") or self._backend.settings.zone()
         try:
             spec = JobSpec.model_validate(values)
         except ValidationError as error:
@@ -71,23 +85,56 @@ class Definer:
         fields: dict[str, Any] = dict(spec) | {"schedule": spec.schedule.strip()}
         with naming("timezone"):
             fields["timezone"] = zone_name(spec.timezone)
-        with naming("schedule"):
-            fields["rule"] = self._rule(spec, fields["timezone"], changed, old)
-        router = self._backend.router
+        fields["rule"] = rule_for(spec, fields["timezone"], self._now, None if "schedule" in changed else old)
+        fields["templates"] = {
+            name: text for name, text in (old.templates if old else {}).items() if name not in changed
+        }
+        fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
+        job = Definition.model_construct(**fields)
+        if not self._lenient and (old is None or job.rule != old.rule):
+            check_ahead(job, self._now)
+        check_repeat_and_jitter(job, self._now)
+        _check_storable(job)
+        if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills"}:
+            self._lack(*doubts(job, self._backend))
+        if changed & {"script", "monitor_script", "pool"} and not self._lenient:
+            self.notices += strangers(job, self._backend)
+        return job
+
+    def _lack(self, *what: str) -> None:
+        self.lacking += what
+        self.notices += what
+
+    def _targets(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
+        router, fields = self._backend.router, {}
         for name in ("deliver", "failure_target"):
-            fields[name] = router.split(fields[name] or []) or JobSpec.model_fields[name].default
-            if fields[name] and changed & {name, "origin"}:
+            typed = fields[name] = (
+                router.split(getattr(spec, name) or []) or JobSpec.model_fields[name].default
+            )
+            if typed and changed & {name, "origin"}:
                 with naming(name):
-                    routing = router.checked(fields[name], spec.origin)
-                self.notices += routing.detours + router.problems(routing)
+                    routing = (router.route if self._lenient else router.checked)(typed, spec.origin)
+                self.notices += routing.detours
+                self._lack(*router.problems(routing))
+        return fields
+
+    def _paths(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
+        fields: dict[str, Any] = {"workdir": spec.workdir}
         if spec.workdir and "workdir" in changed:
-            fields["workdir"] = self._located("workdir", spec.workdir, Path())
+            fields["workdir"] = self._located("workdir", spec.workdir, self._folder)
         for name in changed & {"script", "monitor_script"}:
-            if fields[name]:
-                fields[name] = self._located(name, fields[name], Path(), Path(fields["workdir"] or ""))
+            if typed := getattr(spec, name):
+                fields[name] = self._located(
+                    name, typed, self._folder, self._folder / (fields["workdir"] or "")
+                )
         if "skills" in changed:
-            fields["skills"] = [_whole_path(each) if "/" in each else each for each in spec.skills]
-        groups = self._backend.settings.concurrency_groups
+            fields["skills"] = [
+                _whole_path(each, self._folder) if "/" in each else each for each in spec.skills
+            ]
+        return fields
+
+    def _references(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
+        groups, fields = self._backend.settings.concurrency_groups, dict[str, Any]()
         if (group := spec.concurrency_group) and "concurrency_group" in changed and group not in groups:
             hint = did_you_mean(group, groups) or " Give its size under [concurrency_groups] in the settings."
             raise InputError(
@@ -101,14 +148,7 @@ class Definer:
                 fields["context_from"] = [
                     each if each == "self" else self._job_id(each) for each in spec.context_from
                 ]
-        job = Definition.model_construct(**fields)
-        self._check_timing(job)
-        _check_storable(job)
-        if changed & {*ACTIONS, "model", "toolsets", "interpreter", "env", *PINS}:
-            self.notices += doubts(job, self._backend)
-        if changed & {"script", "monitor_script", "pool"}:
-            self.notices += strangers(job, self._backend)
-        return job
+        return fields
 
     def _job_id(self, job: str) -> str:
         try:
@@ -132,37 +172,6 @@ class Definer:
             return {"chat_id": ""} | text | {"platform": text.get("platform", "").casefold()}
         return given
 
-    def _rule(self, spec: JobSpec, zone: str, changed: set[str], old: Definition | None) -> Rule:
-        # A new zone moves a time on the clock, but not a span that was counted from the job's creation.
-        relative = spec.schedule.lower().split()[:1] in (["in"], ["every"])
-        if old and "schedule" not in changed and (zone == old.timezone or relative):
-            return old.rule
-        rule = parse_schedule(spec.schedule, zone, self._now)
-        if isinstance(rule, OnceRule) and rule.at <= self._now:
-            raise InputError(f"{quoted(spec.schedule)} is not in the future in {zone}. Give a later time.")
-        return rule
-
-    def _check_timing(self, job: Definition) -> None:
-        if isinstance(job.rule, OnceRule) and (job.repeat or 1) > 1:
-            raise InputError(
-                "A one-time job cannot repeat. Drop the repeat count, or use 'every …' or cron.",
-                field="repeat",
-            )
-        if isinstance(job.rule, ManualRule) and job.repeat:
-            raise InputError(
-                "Only scheduled runs count toward a repeat count, and this job has no schedule. Drop it.",
-                field="repeat",
-            )
-        if job.jitter:
-            coming = islice(occurrences(timeline(job.rule, job.timezone), self._now), 30)
-            shortest = min((later - earlier for earlier, later in pairwise(coming)), default=None)
-            if shortest is not None and millis(job.jitter) > shortest:
-                raise InputError(
-                    f"A jitter of {format_duration(millis(job.jitter))} would run into the next occurrence. "
-                    f"Use {format_duration(shortest)} or less.",
-                    field="jitter",
-                )
-
     def _located(self, field: str, typed: str, *bases: Path) -> str:
         """The absolute path of a file here. With a shared store, one that is not here may be on the workers."""
         folder = field == "workdir"
@@ -172,17 +181,17 @@ class Definer:
             if (os.path.isdir if folder else os.path.isfile)(base / path):
                 return os.path.abspath(base / path)  # noqa: PTH100 - a link is followed when the job runs
         problem = f"The {noun} {typed} is not a {'folder' if folder else 'file'} on this machine."
-        if self._backend.embedded:
+        if self._backend.embedded and not self._lenient:
             raise InputError(
                 f"{problem} Check the path" + ("." if folder else "; for a command line, use --command."),
                 field=field,
             )
-        self.notices.append(f"{problem} Runs will fail unless the workers have it.")
+        self._lack(f"{problem} Runs will fail unless the workers have it.")
         return typed
 
 
-def _whole_path(typed: str) -> str:
-    return os.path.abspath(typed) if os.path.exists(typed) else typed  # noqa: PTH100, PTH110 - never raises
+def _whole_path(typed: str, folder: Path) -> str:
+    return os.path.abspath(folder / typed) if os.path.exists(folder / typed) else typed  # noqa: PTH100, PTH110 - never raises
 
 
 def callers_origin() -> Target | None:

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from matins.backend import Backend
+from matins.errors import NotFoundError
 from matins.model.job import Definition
 from matins.settings.choice import NoModelError, candidates, outside_command
+from matins.settings.places import skill_folder
 
 
 def doubts(job: Definition, backend: Backend) -> Iterator[str]:
@@ -18,6 +20,11 @@ def doubts(job: Definition, backend: Backend) -> Iterator[str]:
     if job.interpreter and not os.path.exists(os.path.expanduser(job.interpreter)):  # noqa: PTH110, PTH111
         yield f"The interpreter {job.interpreter} is not on this machine. Runs will fail unless the workers have it."
     yield from missing_keys(job, backend)
+    for skill in job.skills:
+        try:
+            skill_folder(skill, job, backend.settings)
+        except NotFoundError as error:
+            yield str(error)
     if job.call and not job.workdir and Path.cwd() != Path.home():
         module = job.call.partition(":")[0].partition(".")[0]
         if os.path.exists(f"{module}.py") or os.path.exists(f"{module}/__init__.py"):  # noqa: PTH110 - never raises

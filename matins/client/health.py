@@ -1,11 +1,33 @@
 """Whether work moves. A role that is alive proves nothing: it must also take what waits for it."""
 
+from contextlib import suppress
+
 from matins.backend import Backend
-from matins.model.queues import DELIVERIES, run_queue
+from matins.errors import StoreUnavailableError
+from matins.model.queues import DELIVERIES, RUNS, run_queue
 from matins.model.status import Role
-from matins.model.time import millis
+from matins.model.time import SECOND, millis
 
 _LEASES = 4  # how long a role may leave work waiting: a reconnection takes less
+
+
+def blockages(backend: Backend) -> list[str]:
+    """What keeps every role from working, though each is alive and reaches the store."""
+    found, wanted = [], backend.settings.store.replicas
+    if wanted and (replicas := backend.store.server.replicas()) is not None and replicas < wanted:
+        found.append(
+            f"store.replicas is {wanted} and the store has {replicas}, so no run can start. "
+            "Bring the replicas back, or lower it."
+        )
+    survey = backend.store.messages.survey()
+    if backend.settings.broker_url or survey.now - (survey.oldest_unconfirmed or survey.now) > SECOND // 2:
+        try:
+            backend.publisher.depth(RUNS)
+        except StoreUnavailableError as error:
+            found.append(
+                f"{backend.masker.everything(str(error)).rstrip('.')}. No run can start until it is back."
+            )
+    return found
 
 
 def judged_roles(backend: Backend) -> list[Role]:
@@ -19,6 +41,8 @@ def judged_roles(backend: Backend) -> list[Role]:
             return role.idle_for > limit
         queues = {DELIVERIES} if role.kind == "deliver" else set(map(run_queue, role.pools))
         # A message that the broker has lost is a beat's to mend, and no fault of this role's.
-        return any(backend.publisher.depth(queue) for queue in queues & waiting)
+        with suppress(StoreUnavailableError):
+            return any(backend.publisher.depth(queue) for queue in queues & waiting)
+        return False
 
     return [role.model_copy(update={"stuck": stuck(role)}) for role in backend.store.fleet.roles()]

@@ -10,7 +10,7 @@ from matins.client.status import StatusMethods
 from matins.model.queues import worker_command
 from matins.model.status import Role
 from matins.model.time import SECOND, roughly
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 
 _TOLERATED_SKEW = 30 * SECOND
 

@@ -13,7 +13,7 @@ from matins.model.entry import Entry, EntryState, Letter
 from matins.model.incident import Incident
 from matins.model.job import Job, JobState
 from matins.model.run import Run, RunState, Trigger
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 from matins.store.pages import Window
 from matins.store.part import PAGE
 

@@ -10,11 +10,12 @@ from matins.client.base import ClientBase, first, reference
 from matins.errors import InputError, MatinsError, NotFoundError, naming
 from matins.model import ids
 from matins.model.base import quoted
-from matins.model.rule import IntervalRule
+from matins.model.rule import ManualRule
 from matins.model.run import Output, Run, Trigger
-from matins.schedule.parse import parse_time
-from matins.schedule.timeline import occurrences, timeline
-from matins.store.jobs import StoredJob
+from matins.schedule.line import occurrences
+from matins.schedule.timeline import carried_back, timeline
+from matins.schedule.times import parse_time
+from matins.store.job_records import StoredJob
 from matins.store.part import PAGE
 
 _MOST_BACKFILLED = 1000
@@ -38,9 +39,9 @@ class RunMethods(ClientBase):
             raise InputError(
                 "A backfill's range must be in the past, with its start before its end.", field="to"
             )
-        rule = definition.rule
-        if isinstance(rule, IntervalRule):  # its lattice, carried back to before the job was made
-            rule = IntervalRule(every=rule.every, since=rule.since % rule.every - rule.every)
+        if isinstance(definition.rule, ManualRule):
+            raise InputError("That job has no schedule, and so no past occurrences. Use `matins run`.")
+        rule = carried_back(definition.rule)
         times = list(
             islice(
                 occurrences(timeline(rule, definition.timezone), first_at - 1, last_at), _MOST_BACKFILLED + 1

@@ -1,7 +1,7 @@
 """How the installation is doing."""
 
 from matins.client.base import ClientBase, unreadable
-from matins.client.health import judged_roles
+from matins.client.health import blockages, judged_roles
 from matins.model.job import DEFAULT_POOL, Job
 from matins.model.queues import DELIVERIES, pool_of, worker_command
 from matins.model.secrets import mask_urls
@@ -16,7 +16,8 @@ class StatusMethods(ClientBase):
         roles, counts, next_due = judged_roles(self._backend), store.fleet.counts(), store.fleet.next_due()
         backlogs = store.messages.survey().backlogs
         queued = {pool_of(each.queue): each.count for each in backlogs if each.queue != DELIVERIES}
-        problems = role_problems(roles, list(queued))
+        blocks = blockages(self._backend)
+        problems = blocks + role_problems(roles, list(queued))
         if next_due and now - next_due > MINUTE:
             problems.append(
                 f"A job has been due for {roughly(now - next_due)}. Check that a beat is running."
@@ -40,6 +41,7 @@ class StatusMethods(ClientBase):
             roles=roles,
             counts=counts,
             queued=queued,
+            blocked=bool(blocks),
             problems=problems,
         )
 

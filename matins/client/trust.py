@@ -10,12 +10,13 @@ from matins.errors import ForbiddenError, InputError
 from matins.model.job import Job, JobSpec
 from matins.model.target import Target
 from matins.model.values import granted, is_powerful
+from matins.schedule.timing import BOUNDS
 from matins.settings.choice import outside_command
 
 if TYPE_CHECKING:
     from matins.client import Matins
 
-ALLOWED = {"schedule", "timezone", "tz", "repeat", "paused", "prompt", "name", "deliver"}
+ALLOWED = {"schedule", "timezone", "tz", *BOUNDS, "repeat", "paused", "prompt", "name", "deliver"}
 
 
 def known_names(backend: Backend) -> list[str]:
@@ -31,7 +32,7 @@ def configured_targets(
     routing = router.route([typed], origin)
     if routing.refused or not routing.targets or not allowed.issuperset(routing.targets):
         raise ForbiddenError(
-            f"deliver: that is not a configured destination. Choose from: {', '.join(known_names(backend))}.",
+            f"deliver: it is not a configured destination. Use: {', '.join(known_names(backend))}, all or local.",
             field="deliver",
         )
     return routing.targets
@@ -61,11 +62,12 @@ class Untrusted:
         self._check(changes, was.origin)
         if changes.get("prompt", was.prompt) != was.prompt and (
             not (was.prompt and changes["prompt"])
+            or self._backend.store.jobs.followers(old.id)
             or outside_command(was, agent)
             or any(map(is_powerful, granted(was.toolsets, agent.toolsets)))
         ):
             raise ForbiddenError(
-                "prompt: that job can run code or touch files, so only its owner may change its prompt.",
+                "prompt: that job can run code, touch files or feed another, so only its owner may change its prompt.",
                 field="prompt",
             )
         # What was judged must be what is changed, or the owner could grant a shell in between.

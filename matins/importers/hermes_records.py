@@ -51,7 +51,7 @@ def _schedule(job: Job, rule: Rule) -> dict[str, Any]:
             "kind": "interval",
             "minutes": rule.every / MINUTE if rule.every % MINUTE else rule.every // MINUTE,
         }
-    if isinstance(rule, CronRule):
+    if isinstance(rule, CronRule) and not (rule.minutes or rule.stride):
         return {"kind": "cron", "expr": rule.cron.removesuffix("s")}
     return {"kind": "other"}
 

@@ -9,7 +9,7 @@ from matins.model.entry import inbox_of
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.model.target import Target
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 
 
 class OwnJobs:

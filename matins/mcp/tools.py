@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from matins.client.jobs import NAMESAKE
 from matins.client.trust import Untrusted, known_names
 from matins.errors import MatinsError, NotFoundError
 from matins.mcp.own_jobs import OwnJobs
@@ -171,7 +172,10 @@ def _given(values: Record, **more: object) -> Record:
 
 
 def _job(job: Job) -> Record:
-    return job.model_dump(mode="json", include=_JOB)
+    own = [
+        each for each in job.notices if not each.startswith(NAMESAKE)
+    ]  # that one may be about another's job
+    return job.model_dump(mode="json", include=_JOB) | {"notices": own}
 
 
 def _run(run: Run) -> Record:

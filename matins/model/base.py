@@ -18,10 +18,10 @@ def quoted(text: object, limit: int = 60) -> str:
     return repr(shown if len(shown) <= limit else shown[:limit] + "…")
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A suggestion to append to a sentence, or nothing."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(word[:100].casefold(), by_folded, n=1)
+    close = get_close_matches(word[:100].casefold(), by_folded, n=1, cutoff=cutoff)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
 
 
@@ -74,6 +74,7 @@ def explain(error: ValidationError, model: type[BaseModel], where: Callable[[str
             lines.append(f"{place} is not known.{_suggest_key(model, path)}")
             continue
         message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        message = message.replace("Field required", "it is missing")
         if problem["type"] == "model_type":
             message = "it should be a table of keys, not one value"
         lines.append(f"{place}: {message}" if path else message)

@@ -1,6 +1,7 @@
 """Ids. All but a job's are derived, so that a repeated step makes nothing new."""
 
 import os
+import re
 from hashlib import sha256
 
 
@@ -10,6 +11,11 @@ def derive(*parts: object) -> str:
 
 def new_job_id() -> str:
     return os.urandom(6).hex()
+
+
+def is_job_id(text: str) -> bool:
+    """Whether an id from elsewhere is safe in our keys, events and URLs."""
+    return re.fullmatch(r"[a-z0-9][a-z0-9_-]{3,63}", text) is not None and text != "self"
 
 
 def new_token() -> str:

@@ -14,6 +14,7 @@ from matins.model.time import Duration, Moment, Rungs, at_least
 from matins.model.values import (
     AgentCommand,
     Count,
+    DateOrTime,
     Dollars,
     Effort,
     FilePath,
@@ -25,6 +26,7 @@ from matins.model.values import (
     Name,
     Names,
     Pool,
+    Schedule,
     Targets,
     Toolsets,
     Variable,
@@ -44,7 +46,9 @@ JobState = Literal["scheduled", "paused", "completed"]
 class JobFields(Model):
     """The fields that read the same going in and coming out."""
 
-    schedule: Text = Field(description="When it fires: cron, an interval or one time.")
+    schedule: Schedule = Field(
+        description="When it fires: words, cron, an interval or one time; several with ; between."
+    )
     command: Annotated[Filled, at_most(32_000)] | None = Field(None, description="Run this shell command.")
     script: FilePath | None = Field(None, description="Run this .sh, .bash, .py or executable file.")
     call: Function | None = Field(None, description="Call this Python function: module:function.")
@@ -53,6 +57,11 @@ class JobFields(Model):
     )
     name: Name | None = Field(None, description="A name to use in place of the id.")
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
+    start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
+    end: DateOrTime | None = Field(None, description="Fire up to and including this date or time.")
+    quiet_hours: Annotated[Filled, at_most(1000)] | None = Field(
+        None, description="Leave these hours out of the schedule, such as 22:00-07:00."
+    )
     deliver: Targets = Field(
         ["local"],
         description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
@@ -171,6 +180,9 @@ class Definition(JobSpec):
     model_config = ConfigDict(extra="ignore")
 
     rule: Rule
+    templates: dict[str, JsonValue] = Field(
+        {}, description="Options as a job file has them, with their ${VARIABLES}."
+    )
 
     def shown(self) -> dict[str, Any]:
         """The fields of `JobFields`, with their secrets masked."""

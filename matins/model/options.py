@@ -35,6 +35,7 @@ def options_model(title: str) -> type[BaseModel]:
     for name, option in options().items():
         kind = JobSpec.model_fields[name].rebuild_annotation() | None
         kind = kind | str if option.shape == "list" or name == "origin" else kind
+        kind = kind | list[str] if name == "schedule" else kind
         fields[name] = (Annotated[kind, SkipValidation], Field(None, description=option.description))
     fields["paused"] = (
         Annotated[bool | None, SkipValidation],

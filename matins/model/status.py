@@ -35,6 +35,7 @@ class Counts(Model):
     jobs: int
     scheduled: int
     running: int
+    waiting_for_group: int = Field(description="Runs that wait for room in their concurrency group.")
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int
     inbox: int
@@ -50,4 +51,5 @@ class Status(Model):
     roles: list[Role]
     counts: Counts
     queued: dict[str, int] = Field(description="Runs that wait for a worker, by pool.")
+    blocked: bool = Field(description="The broker or the replicas are out of reach, so no run can start.")
     problems: list[str] = Field(description="What stops work from moving, each with its fix.")

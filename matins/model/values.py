@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable
+from datetime import date
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -47,7 +48,21 @@ def _path_as_text(value: object) -> object:
     return value.__fspath__() if hasattr(value, "__fspath__") else value
 
 
+def _date_as_text(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def joined_schedules(value: object) -> object:
+    return (
+        "; ".join(value)
+        if isinstance(value, list) and all(isinstance(each, str) for each in value)
+        else value
+    )
+
+
 Filled = Annotated[Text, AfterValidator(_not_blank)]
+Schedule = Annotated[Text, BeforeValidator(joined_schedules)]
+DateOrTime = Annotated[Filled, at_most(1000), BeforeValidator(_date_as_text)]
 Targets = Annotated[list[Annotated[Text, at_most(4000)]], BeforeValidator(_listed)]
 FilePath = Annotated[Filled, at_most(4000), BeforeValidator(_path_as_text)]
 Function = Annotated[

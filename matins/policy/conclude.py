@@ -13,7 +13,7 @@ from matins.model.time import millis
 from matins.policy.decide import Decision, Facts, decide, stalled
 from matins.results import notices
 from matins.store.incidents import Health
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 from matins.store.leases import Lease
 from matins.store.runs import Ending
 

@@ -11,7 +11,8 @@ from matins.model.incident import Incident, signature
 from matins.model.job import Definition, JobState
 from matins.model.run import FAILED, MODEL_FAULTS, Result, Run
 from matins.model.time import DAY, HOUR, MINUTE, SECOND, instant, millis, moment, roughly
-from matins.schedule.timeline import occurrences, timeline
+from matins.schedule.line import occurrences
+from matins.schedule.timeline import timeline
 from matins.settings import Settings
 
 MOST_INCIDENTS = 10  # for one job; any further signatures share one

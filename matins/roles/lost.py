@@ -4,7 +4,7 @@ from matins.backend import Backend
 from matins.logs import log
 from matins.model.run import Result
 from matins.policy.conclude import conclude
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 from matins.store.leases import Lease
 
 MAX_ATTEMPTS = 3

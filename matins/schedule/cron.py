@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from matins.model.rule import Stride
 from matins.model.time import SECOND
 from matins.schedule.cron_fields import CronFields
 from matins.schedule.zones import stretches
@@ -26,6 +27,7 @@ _HORIZON = 41 * 366 * _DAY
 class Cron:
     fields: CronFields
     zone: ZoneInfo
+    stride: Stride | None = None
 
     def after(self, at: int) -> int | None:
         start = at // SECOND + 1
@@ -61,7 +63,8 @@ class Cron:
     def _days(self, begin: int, end: int) -> Iterator[tuple[int, int, int]]:
         """Each matching day's midnight, with the seconds of that day that lie in the range."""
         for number in range(begin // _DAY, (end - 1) // _DAY + 1):
-            if self.fields.matches(date.fromordinal(_EPOCH + number)):
+            day = date.fromordinal(_EPOCH + number)
+            if self.fields.matches(day) and (self.stride is None or self.stride.includes(day)):
                 midnight = number * _DAY
                 yield midnight, max(begin - midnight, 0), min(end - midnight, _DAY)
 

@@ -2,86 +2,116 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+from itertools import islice, pairwise
 
 from matins.errors import InputError
 from matins.model.base import quoted
-from matins.model.rule import CronRule, IntervalRule, ManualRule, OnceRule, Rule
-from matins.model.time import SECOND, instant, parse_duration, rfc3339
+from matins.model.rule import CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.model.time import MINUTE, SECOND, parse_duration
 from matins.schedule.cron_fields import read_cron
+from matins.schedule.line import occurrences
 from matins.schedule.timeline import timeline
+from matins.schedule.times import parse_time
+from matins.schedule.zones import split_zone
 
 MAX_LENGTH = 500
+MAX_SCHEDULES = 20
 MANUAL = "manual"
 
-_FORMS = "Write cron ('30 8 * * 1-5', '@daily'), an interval ('every 90s') or one time ('in 20m', '2027-03-01T09:00')."
+_ADVERBS = ("hourly", "daily", "weekly", "monthly", "yearly", "annually")
+_ISO = re.compile(r"(?:at |on )?(\d{4}-\d\d-\d\d(?:t\S+| \d\d:\d\d[\d:.+z-]*)?)", re.ASCII)
+_CRON = re.compile(r"@[a-z]+|.*[*?].*|[\d,/-]+ [\d,/-]+ \S+ .+")
 
 
-def parse_schedule(text: str, zone: str, now: int) -> Rule:
-    """An interval's lattice and a relative time both count from `now`."""
+def parse_schedule(text: str, zone: str, now: int, start: int | None = None) -> Rule:
+    """An interval and a stride count from `start` if there is one, and like a relative time from `now` if not."""
     if len(text) > MAX_LENGTH:
-        raise InputError(f"The schedule is longer than the limit of {MAX_LENGTH} characters. {_FORMS}")
-    spelled = " ".join(text.split())
-    word, _, rest = spelled.lower().partition(" ")
-    if spelled.lower() == MANUAL:
+        raise InputError(f"The schedule is longer than the limit of {MAX_LENGTH} characters. Shorten it.")
+    parts = [" ".join(part.split()) for part in re.split(r"[;\n]", text) if part.strip()] or [""]
+    if len(parts) > MAX_SCHEDULES:
+        raise InputError(f"A job can have {MAX_SCHEDULES} schedules at most. Remove some.")
+    rules = [_one(_in_zone(part, zone), zone, now, start) for part in parts]
+    if len(rules) == 1:
+        return rules[0]
+    if any(isinstance(rule, ManualRule) for rule in rules):
+        raise InputError(
+            "'manual' means no schedule, so it goes with no other. Drop it: any job can be run by hand."
+        )
+    if sum((shortest_gap(rule, zone, now) or MINUTE) < MINUTE for rule in rules) > 1:
+        raise InputError("Only one of a job's schedules can fire more often than once a minute. Merge them.")
+    return ManyRule(rules=rules)
+
+
+def shortest_gap(rule: Rule, zone: str, now: int) -> int | None:
+    coming = islice(occurrences(timeline(rule, zone), now), 30)
+    return min((later - earlier for earlier, later in pairwise(coming)), default=None)
+
+
+def _in_zone(text: str, zone: str) -> str:
+    rest, named = split_zone(text)
+    if named and named != zone:
+        raise InputError(f"The schedule is in {named}, but the job's zone is {zone}. Name one zone.")
+    return rest
+
+
+def _one(text: str, zone: str, now: int, start: int | None) -> Rule:
+    spelled = text.lower()
+    if spelled == MANUAL:
         return ManualRule(manual=True)
-    if word == "every":
-        return _interval(rest, now)
-    if word == "in":
-        return OnceRule(at=now + _duration(rest))
-    if re.match(r"(?i)(at )?[0-9]{4}-[0-9]{2}-", spelled):
-        return OnceRule(at=parse_time(rest if word == "at" else spelled, zone))
-    with suppress(ValueError):
-        parse_duration(spelled)
-        raise InputError(
-            f"{quoted(spelled)} is ambiguous. Write 'every {spelled}' to repeat, or 'in {spelled}' to run once."
+    if match := _ISO.fullmatch(spelled):
+        return OnceRule(at=parse_time(match[1].upper(), zone))
+    if _CRON.fullmatch(spelled) or spelled in _ADVERBS:
+        rule: Rule = CronRule(cron=read_cron(f"@{spelled}" if spelled in _ADVERBS else text).canonical)
+    elif (elapsed := _elapsed(spelled, now, start)) is not None:
+        return elapsed
+    else:
+        rule = _in_words(text, zone, now, start)
+    if not isinstance(rule, OnceRule) and timeline(rule, zone).after(now) is None:
+        fix = (
+            "Check its dates"
+            if not isinstance(rule, CronRule)
+            else "No month that it names has such a day; for a month's last, write L"
         )
-    if spelled.startswith("@") or (rest and re.fullmatch(r"[0-9*,/?-]+", word)):
-        return _cron(spelled, zone, now)
-    raise InputError(f"{quoted(spelled)} is not a schedule. {_FORMS}")
-
-
-def parse_time(text: str, zone: str) -> int:
-    """A time with no offset is in `zone`, never in the host's."""
-    try:
-        when = datetime.fromisoformat(text.strip().upper())
-    except ValueError as error:
-        cause = "" if str(error).startswith("Invalid isoformat") else f" ({error})"
-        raise InputError(f"{quoted(text)} is not a time{cause}. Write it like 2027-03-01T09:00.") from None
-    if not 1970 <= when.year <= 9000:
-        raise InputError(f"{quoted(text)} is out of range. Use a year from 1970 to 9000.")
-    if when.tzinfo:
-        return instant(when)
-    early, late = (when.replace(tzinfo=ZoneInfo(zone), fold=fold) for fold in (0, 1))
-    if instant(early) < instant(late):
-        raise InputError(
-            f"{text} happens twice in {zone}, as the clocks go back. Write {rfc3339(early)} or {rfc3339(late)}."
-        )
-    if instant(early) > instant(late):
-        nearest = rfc3339(early.astimezone(UTC).astimezone(early.tzinfo))
-        raise InputError(f"{text} does not exist in {zone}, as the clocks go forward. Write {nearest}.")
-    return instant(early)
-
-
-def _duration(text: str) -> int:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"{error}.") from None
-
-
-def _interval(text: str, now: int) -> IntervalRule:
-    every = _duration(text)
-    if every < SECOND:
-        raise InputError(f"'every {text}' is too often. The shortest interval is 'every 1s'.")
-    return IntervalRule(every=every, since=now)
-
-
-def _cron(text: str, zone: str, now: int) -> CronRule:
-    rule = CronRule(cron=read_cron(text).canonical)
-    if timeline(rule, zone).after(now) is None:
-        raise InputError(
-            f"{quoted(text)} never fires: no month that it names has such a day. For a month's last day, write L."
-        )
+        raise InputError(f"{quoted(text)} never fires. {fix}.")
     return rule
+
+
+def _in_words(text: str, zone: str, now: int, start: int | None) -> Rule:
+    from matins.schedule.words.meaning import bounded, from_words, split_dates
+    from matins.schedule.words.spelling import evened
+
+    phrase, first, last = split_dates(evened(text), zone, now)
+    if not phrase:
+        from matins.schedule.words.clauses import FORMS
+
+        raise InputError(f"{quoted(text)} is not a schedule. {FORMS}")
+    start = start if first is None else first
+    if phrase in _ADVERBS:
+        rule: Rule = CronRule(cron=read_cron(f"@{phrase}").canonical)
+    else:
+        rule = _elapsed(phrase, now, start) or from_words(
+            phrase, zone, now, now if start is None else start - 1
+        )
+    return bounded(rule, first, last)
+
+
+def _elapsed(text: str, now: int, start: int | None) -> Rule | None:
+    """`every 90s` and `in 20m`, which know nothing of the calendar."""
+    word, _, rest = text.partition(" ")
+    if word in ("every", "in") and re.fullmatch(r"[0-9.]{1,12}", rest):
+        raise InputError(f"{rest} needs a unit, as in '{text}s' or '{text}m'.")
+    if text.endswith(" from now"):
+        word, rest = "in", re.sub(r"^an? ", "1 ", text.removesuffix(" from now"))
+    with suppress(ValueError):
+        if word not in ("every", "in"):
+            parse_duration(text)
+            raise InputError(
+                f"{quoted(text)} is ambiguous. Write 'every {text}' to repeat, or 'in {text}' to run once."
+            )
+        span = parse_duration(f"1 {rest}" if rest in ("second", "minute", "hour", "day", "week") else rest)
+        if word == "in":
+            return OnceRule(at=now + span)
+        if span < SECOND:
+            raise InputError(f"{quoted(text)} is too often. The shortest interval is 'every 1s'.")
+        return IntervalRule(every=span, since=now if start is None else start - span)
+    return None

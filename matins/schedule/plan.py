@@ -6,7 +6,9 @@ from matins.model import ids
 from matins.model.job import Definition
 from matins.model.run import Trigger
 from matins.model.time import SECOND, format_duration, millis
-from matins.schedule.timeline import Timeline, latest, timeline
+from matins.schedule.composed import Bounded
+from matins.schedule.line import Timeline, latest
+from matins.schedule.timeline import timeline
 
 MAX_CATCH_UP = 100
 # A beat that starts this soon after an occurrence has only been restarted; the occurrence is on time.
@@ -78,6 +80,8 @@ def plan(job_id: str, job: Definition, due: int, now: int, watching_since: int) 
     else:
         runs = [] if unwatched and job.catch_up == "skip" else passed[-1:]
         reason = f"catch-up is {job.catch_up!r}"
+    if unwatched and isinstance(line, Bounded) and line.quiet_until(now):
+        runs, reason = [], "one returned only in the job's quiet hours"
     if job.max_lateness:
         limit = millis(job.max_lateness)
         timely = [at for at in runs if now - jittered(job_id, job, at).fire_at <= limit]

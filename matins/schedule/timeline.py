@@ -1,22 +1,13 @@
 """The occurrences of a rule."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
-from matins.model.rule import CronRule, IntervalRule, OnceRule, Rule
-from matins.model.time import SECOND
+from matins.model.rule import BoundedRule, CronRule, IntervalRule, ManyRule, OnceRule, Rule
+from matins.schedule.composed import Bounded, Many
 from matins.schedule.cron import Cron
 from matins.schedule.cron_fields import read_cron
-
-
-class Timeline(Protocol):
-    def after(self, at: int) -> int | None:
-        """The first occurrence strictly after `at`."""
-
-    def count(self, after: int, until: int) -> int:
-        """How many occurrences lie after `after`, up to and including `until`, without visiting each."""
+from matins.schedule.line import Timeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,22 +40,25 @@ class Once:
 
 def timeline(rule: Rule, zone: str) -> Timeline:
     if isinstance(rule, CronRule):
-        return Cron(read_cron(rule.cron), ZoneInfo(zone))
+        fields = read_cron(rule.cron)
+        return Cron(
+            replace(fields, minutes=rule.minutes) if rule.minutes else fields, ZoneInfo(zone), rule.stride
+        )
+    if isinstance(rule, ManyRule):
+        return Many([timeline(each, zone) for each in rule.rules])
+    if isinstance(rule, BoundedRule):
+        return Bounded(timeline(rule.rule, zone), rule.start, rule.end, rule.quiet, ZoneInfo(zone))
     if isinstance(rule, IntervalRule):
         return Interval(rule.every, rule.since)
     return Once(rule.at if isinstance(rule, OnceRule) else -1)  # a manual rule: nothing is ever ahead
 
 
-def occurrences(line: Timeline, after: int, until: int | None = None) -> Iterator[int]:
-    at = line.after(after)
-    while at is not None and (until is None or at <= until):
-        yield at
-        at = line.after(at)
-
-
-def latest(line: Timeline, after: int, until: int, wanted: int) -> list[int]:
-    """The last `wanted` occurrences of a range, at a cost that does not grow with their number."""
-    reach = SECOND
-    while until - reach > after and line.count(until - reach, until) < wanted:
-        reach *= 2
-    return list(occurrences(line, max(until - reach, after), until))[-wanted:]
+def carried_back(rule: Rule) -> Rule:
+    """With each interval's lattice going back to before its job was made."""
+    if isinstance(rule, ManyRule):
+        return ManyRule(rules=list(map(carried_back, rule.rules)))
+    if isinstance(rule, BoundedRule):
+        return rule.model_copy(update={"rule": carried_back(rule.rule)})
+    if isinstance(rule, IntervalRule):
+        return IntervalRule(every=rule.every, since=rule.since % rule.every - rule.every)
+    return rule

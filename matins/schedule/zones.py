@@ -26,6 +26,7 @@ _ABBREVIATIONS = {
     "AEST AEDT": "Australia/Sydney or Australia/Brisbane",
     "JST": "Asia/Tokyo",
 }
+_AREAS = "AFRICA AMERICA ANTARCTICA ARCTIC ASIA ATLANTIC AUSTRALIA EUROPE INDIAN PACIFIC ETC US"
 
 
 @cache
@@ -50,6 +51,22 @@ def zone_name(typed: str) -> str:
     raise InputError(
         f"{quoted(text)} is not a time zone.{hint or ' Use a name such as Europe/Berlin or UTC.'}"
     )
+
+
+def split_zone(schedule: str) -> tuple[str, str | None]:
+    """A schedule without the zone that ends it, and that zone."""
+    if not (match := re.fullmatch(r"(.+?),? (?:in )?\(?([A-Za-z][\w/+-]*)\)?", schedule)):
+        return schedule, None
+    word = match[2].upper()
+    if word in ("UTC", "GMT") or (word.partition("/")[0] in _AREAS.split() and "/" in word):
+        return match[1], zone_name(match[2] if "/" in word else "UTC")
+    if any(word in abbreviations.split() for abbreviations in _ABBREVIATIONS):
+        zone_name(word)  # refuses it, with the choices
+    if word == "CET":
+        raise InputError(
+            "'CET' is an abbreviation, not a time zone. Use Europe/Berlin or another city's zone."
+        )
+    return schedule, None
 
 
 def local_zone_name() -> str:

@@ -8,7 +8,9 @@ from matins.errors import MatinsError
 from matins.model.job import BUILT_IN_ONLY, Definition
 from matins.settings.agent import Agent
 
-_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+# The providers that a plain install can call. Others need their own package, and find their own key.
+PROVIDERS = ("openai", "anthropic", "openrouter", "deepseek", "together", "fireworks", "cerebras")
+_KEY_VARIABLES = {name: f"{name.upper()}_API_KEY" for name in PROVIDERS}
 
 
 class NoModelError(MatinsError):

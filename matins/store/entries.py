@@ -75,11 +75,6 @@ class Entries(Part):
         )
         return text(state) if state else None
 
-    def release_turns(self, limit: int) -> int | None:
-        """Queue the lanes whose turn has come. Returns the time until the next turn, if there is one."""
-        wait = int(self._call("release_turns", limit=limit))
-        return None if wait < 0 else wait
-
     def redeliver(self, entry_ids: list[str]) -> list[str]:
         """Returns those that had not been delivered."""
         return [text(id) for id in self._call("redeliver_entries", ids=entry_ids, token=new_token())]

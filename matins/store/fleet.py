@@ -39,6 +39,9 @@ class Fleet(Part):
             for key in sets.values():
                 pipeline.zcard(key)
             counts = dict(zip(sets, pipeline.execute(), strict=True))
+            for group in redis.hkeys(keys.crowded):
+                pipeline.zcard(keys.group_waiting + text(group))
+            counts["waiting_for_group"] = sum(pipeline.execute())
         return Counts(**counts | {"undelivered": counts["undelivered"] - counts["inbox"]})
 
     def totals(self) -> dict[str, int]:

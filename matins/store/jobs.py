@@ -1,50 +1,16 @@
 """Jobs in the store."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
-
-from pydantic import ValidationError
 
 from matins.errors import InputError
 from matins.model import ids
-from matins.model.base import explain
-from matins.model.job import Definition, Job, JobState, Repeat
+from matins.model.job import Definition
 from matins.model.queues import run_queue
-from matins.model.time import moment
 from matins.schedule.plan import Due, Gap, Plan, jittered
-from matins.schedule.timeline import timeline
-from matins.store.part import PAGE, Fields, Part, decoded, text
-
-
-@dataclass(frozen=True, slots=True)
-class NewJob:
-    """A job as it is to be written."""
-
-    id: str
-    definition: Definition
-    state: JobState
-    due: Due | None
-    request: str | None = None  # the digest of the request that made it, if that had an idempotency key
-
-
-@dataclass(frozen=True, slots=True)
-class StoredJob:
-    definition: Definition
-    record: Job
-    due: int | None
-    request: str | None
-
-    @property
-    def revision(self) -> str:
-        return self.record.revision
-
-    @property
-    def id(self) -> str:
-        return self.record.id
+from matins.store.job_records import NewJob, StoredJob, UnreadableJob, read_job, why_unreadable
+from matins.store.part import PAGE, Part, decoded, text
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +19,6 @@ class DueJob:
     definition: Definition
     revision: str
     due: int
-
-
-@dataclass(frozen=True, slots=True)
-class UnreadableJob:
-    id: str
-    revision: str
-    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,8 +66,17 @@ class Jobs(Part):
 
     def get_many(self, job_ids: list[str]) -> list[StoredJob | UnreadableJob]:
         """Those of the jobs that exist."""
-        if not job_ids:
-            return []
+        return [
+            job for start in range(0, len(job_ids), PAGE) for job in self._page(job_ids[start : start + PAGE])
+        ]
+
+    def existing(self, job_ids: list[str]) -> set[str]:
+        with self._redis() as redis:
+            pages = [job_ids[start : start + PAGE] for start in range(0, len(job_ids), PAGE)]
+            scores = [score for page in pages for score in redis.zmscore(self._keys.jobs, page)]
+        return {id for id, score in zip(job_ids, scores, strict=True) if score}
+
+    def _page(self, job_ids: list[str]) -> list[StoredJob | UnreadableJob]:
         with self._redis() as redis:
             # A transaction, so that no edit falls between a definition and its revision.
             pipeline = redis.pipeline().hmget(self._keys.definitions, job_ids)
@@ -116,7 +84,7 @@ class Jobs(Part):
                 pipeline.hgetall(self._keys.job + id)
             definitions, *hashes = pipeline.execute(raise_on_error=False)
         return [
-            _stored(id, definition or b"", decoded(fields) if isinstance(fields, dict) else {})
+            read_job(id, definition or b"", decoded(fields) if isinstance(fields, dict) else {})
             for id, definition, fields in zip(job_ids, definitions, hashes, strict=True)
             if definition or fields
         ]
@@ -128,12 +96,20 @@ class Jobs(Part):
 
     def named(self, name: str, limit: int = 20) -> list[str]:
         """The ids of the jobs with this name, in any letter case."""
-        folded = name.casefold().encode(errors="replace")
+        return self.named_each([name], limit)[0]
+
+    def named_each(self, names: list[str], limit: int = 20) -> list[list[str]]:
+        found = []
         with self._redis() as redis:
-            members = redis.zrangebylex(
-                self._keys.names, b"[" + folded + b"\n", b"(" + folded + b"\v", 0, limit
-            )
-        return [text(member).rpartition("\n")[2] for member in members]
+            pipeline = redis.pipeline(transaction=False)
+            for start in range(0, len(names), PAGE):
+                for name in names[start : start + PAGE]:
+                    folded = name.casefold().encode(errors="replace")
+                    pipeline.zrangebylex(
+                        self._keys.names, b"[" + folded + b"\n", b"(" + folded + b"\v", 0, limit
+                    )
+                found += pipeline.execute()
+        return [[text(member).rpartition("\n")[2] for member in members] for members in found]
 
     def followers(self, id: str) -> list[str]:
         with self._redis() as redis:
@@ -176,22 +152,18 @@ class Jobs(Part):
         return bool(self._call("set_aside", id=job.id, revision=job.revision, reason=job.reason))
 
 
-def why_unreadable(error: Exception) -> str:
-    reason = explain(error, Definition) if isinstance(error, ValidationError) else repr(error)
-    return " ".join(reason.split())[:300]
-
-
 def _encode(job: NewJob) -> dict[str, Any]:
     name, after = job.definition.name, job.definition.after
     return {
         "id": job.id,
-        "revision": ids.new_token(),
+        "revision": job.revision,
         "definition": job.definition.model_dump_json(exclude_defaults=True),
         "name": name and name.casefold(),
         "queue": run_queue(job.definition.pool),
         "group": job.definition.concurrency_group,
         "source": job.definition.source,
         "request": job.request,
+        "completed": job.completed or None,
         "state": job.state,
         "due": _encode_due(job.due),
         "follows": {"id": after, "title": name, "overlap": job.definition.overlap} if after else None,
@@ -218,40 +190,3 @@ def _due(id: bytes, definition: bytes, revision: bytes, due: bytes) -> DueJob | 
         return DueJob(text(id), Definition.model_validate_json(definition), text(revision), int(due))
     except ValueError as error:
         return UnreadableJob(text(id), text(revision), why_unreadable(error))
-
-
-def _stored(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJob:
-    try:
-        definition = Definition.model_validate_json(encoded)
-        zone = ZoneInfo(definition.timezone)
-        times = {name: int(fields[name]) for name in ("created_at", "due", "last_run_at") if name in fields}
-        moments: dict[str, datetime] = {name: moment(at, zone) for name, at in times.items()}
-        if int(fields.get("hold", 0)) > times.get("due", math.inf):  # the occurrences until then are skipped
-            resumes = timeline(definition.rule, definition.timezone).after(int(fields["hold"]) - 1)
-            moments |= {
-                "hold": moment(int(fields["hold"]), zone),
-                "due": moment(resumes or times["due"], zone),
-            }
-        counts = {name: max(int(fields.get(name, 0)), 0) for name in ("failures", "undelivered", "dead")}
-        outcome = {
-            name: fields.get(name) for name in ("state", "last_status", "last_error", "last_delivery_error")
-        }
-        record = Job.model_validate(
-            {
-                **definition.shown(),
-                **counts,
-                **outcome,
-                "id": id,
-                "revision": fields["revision"],
-                "has_trigger": "trigger" in fields,
-                "origin": definition.origin and definition.origin.masked(),
-                "repeat": Repeat(times=definition.repeat, completed=int(fields.get("completed", 0))),
-                "created_at": moments["created_at"],
-                "next_run_at": moments.get("due"),
-                "held_until": moments.get("hold"),
-                "last_run_at": moments.get("last_run_at"),
-            }
-        )
-        return StoredJob(definition, record, times.get("due"), fields.get("request"))
-    except (InputError, ValueError, LookupError, OverflowError) as error:
-        return UnreadableJob(id, fields.get("revision", ""), why_unreadable(error))

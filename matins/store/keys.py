@@ -54,6 +54,8 @@ class Keys:
         self.leases = at + "leases"  # zset: running run ids by when their lease ends
         self.group = at + "group:"  # set: a concurrency group's running run ids
         self.group_waiting = at + "group-waiting:"  # zset: its queued run ids that found it full, by creation
+        self.group_woken = at + "group-woken:"  # set: those that were sent out again, and are not yet claimed
+        self.crowded = at + "crowded"  # hash: the size of each group that has runs waiting
         self.reruns = at + "reruns"  # zset: failed run ids by when their next attempt is due
         self.input = at + "input:"  # string: the output that an unfinished run was handed, compressed
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop

@@ -44,6 +44,11 @@ class Messages(Part):
                 for id in redis.zrangebyscore(self._keys.published + queue, f"({after}", until, 0, 10_000)
             ]
 
+    def release_due(self, limit: int) -> int | None:
+        """Queue the lanes and runs whose wait is over. Returns the time until the next one's is, if there is one."""
+        wait = int(self._call("release_due", limit=limit))
+        return None if wait < 0 else wait
+
     def deliveries_waiting(self) -> bool:
         return any(backlog.queue == DELIVERIES for backlog in self.survey().backlogs)
 

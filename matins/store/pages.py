@@ -37,18 +37,19 @@ class Pages(Part):
         return self._page(self._keys.jobs, self._keys.job, wanted, window, newest_first=False)
 
     def jobs_named_like(self, part: str, window: Window, state: str | None) -> Ids:
-        """A scan of the names, which Redis matches far faster than a script could. The cursor is `SCAN.SKIP`."""
+        """A scan of the names, which Redis matches far faster than a script could. The cursor is `SCAN.ID`."""
         pattern = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", part.casefold()) + "*\n*"
-        scan, skip = _numbers(window.cursor or "0.0", 2)
+        position, _, last = (window.cursor or "0").partition(".")
+        scan = _number(position)
         found: list[str] = []
         for _ in range(30):
             with self._redis() as redis:
                 following, rows = redis.zscan(self._keys.names, scan, pattern.encode(errors="replace"), 5000)
-            names = sorted(member for member, _ in rows)
-            taken = names[skip : skip + window.limit - len(found)]
-            found += [text(name).rpartition("\n")[2] for name in taken]
-            scan, skip = (scan, skip + len(taken)) if skip + len(taken) < len(names) else (following, 0)
-            if len(found) == window.limit or not (scan or skip):
+            ids = sorted(id for member, _ in rows if (id := text(member).rpartition("\n")[2]) > last)
+            room = window.limit - len(found)
+            found += ids[:room]
+            scan, last = (scan, found[-1]) if len(ids) > room else (following, "")
+            if len(found) == window.limit or not (scan or last):
                 break
         if state:
             found = [
@@ -56,7 +57,7 @@ class Pages(Part):
                 for id, job in zip(found, self._hashes(self._keys.job, found), strict=True)
                 if job.get("state") == state
             ]
-        return Ids(found, f"{scan}.{skip}" if scan or skip else None)
+        return Ids(found, f"{scan}.{last}" if scan or last else None)
 
     def failing_jobs(self, window: Window) -> Ids:
         return self._page(self._keys.failing, "", {}, window, newest_first=True)
@@ -99,7 +100,7 @@ class Pages(Part):
         self, index: str, prefix: str, wanted: Mapping[str, str | None], window: Window, *, newest_first: bool
     ) -> Ids:
         filters = [{"field": field, "value": value} for field, value in wanted.items() if value is not None]
-        cursor = str(_numbers(window.cursor, 1)[0]) if window.cursor else None
+        cursor = str(_number(window.cursor)) if window.cursor else None
         found: list[str] = []
         for number in range(_TRIES + 1):
             left = window.limit - len(found)
@@ -120,10 +121,9 @@ class Pages(Part):
         return Ids(found, cursor)
 
 
-def _numbers(cursor: str, count: int) -> list[int]:
-    parts = cursor.split(".")
-    if len(parts) != count or not all(re.fullmatch(r"[0-9]{1,18}", part) for part in parts):
+def _number(cursor: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", cursor):
         raise InputError(
             "cursor: it is not one that this list gave out. Start again without it.", field="cursor"
         )
-    return [int(part) for part in parts]
+    return int(cursor)

@@ -13,7 +13,7 @@ from matins.model.run import FAILED, Output, Result, Run, Session, Trigger
 from matins.model.silence import is_silent
 from matins.store.entries import encode_entries
 from matins.store.incidents import Health, Incidents, any_open, encode_incidents
-from matins.store.jobs import why_unreadable
+from matins.store.job_records import why_unreadable
 from matins.store.leases import Lease
 from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
 
@@ -149,11 +149,6 @@ class Runs(Part):
         """Note that the run's agent is about to have an effect, and queue what it sends. False if it was taken back."""
         encoded, messages = encode_entries(entries, first_blob=1)
         return bool(self._call("act_in_run", messages, id=lease.id, token=lease.token, entries=encoded))
-
-    def release_reruns(self, limit: int) -> int | None:
-        """Queue the runs whose retry is due. Returns the time until the next, if there is one."""
-        wait = int(self._call("release_reruns", limit=limit))
-        return None if wait < 0 else wait
 
     def seize(self, lease: Lease, length: int) -> bool:
         """Take a run that waits for a retry, in order to finish it."""

@@ -25,7 +25,7 @@ _REPLICA_PATIENCE = 1000  # milliseconds
 # A failover may undo these at no cost, or nothing acts on them before a claim, so they wait for no replica.
 _HOUSEKEEPING = {
     *("now", "due_jobs", "expired_leases", "survey_queues", "announce_role", "renew_leases", "append_output"),
-    *("fire_jobs", "release_reruns", "release_turns", "confirm_messages", "republish_messages"),
+    *("fire_jobs", "release_due", "confirm_messages", "republish_messages"),
     *("prune_runs", "take_pace", "rest_pace", "page_index", "recent_runs"),
 }
 _FOLDER = Path(__file__).with_name("lua")

@@ -1,6 +1,7 @@
 """Whether the server is set up to keep what we give it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from redis import exceptions
 
@@ -8,6 +9,12 @@ from matins.store.part import Part
 
 
 class ServerChecks(Part):
+    def replicas(self) -> int | None:
+        """How many are connected, if the server will say."""
+        with self._redis() as redis, suppress(exceptions.ResponseError):
+            return int(redis.info("replication").get("connected_slaves", 0))
+        return None
+
     def findings(self) -> Iterator[str]:
         """INFO and not CONFIG GET, which hosted servers often forbid."""
         with self._redis() as redis:
@@ -20,11 +27,6 @@ class ServerChecks(Part):
             yield "The store keeps no append-only file, so a crash loses recent jobs and results. Set appendonly yes."
         elif info.get("aof_last_write_status", "ok") != "ok":
             yield "The store cannot write its append-only file. Free some space on its disk."
-        if (replicas := info.get("connected_slaves", 0)) < self._scripts.replicas:
-            yield (
-                f"store.replicas is {self._scripts.replicas} and the store has {replicas}, so no run can start. "
-                "Bring the replicas back, or lower it."
-            )
         if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
             yield f"The store's maxmemory-policy is {policy}, so it may delete jobs and results. Set noeviction."
         if (most := info.get("maxmemory")) and info.get("used_memory", 0) > 0.9 * most:

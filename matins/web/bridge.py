@@ -26,6 +26,8 @@ def origin_in(headers: Mapping[str, str], backend: Backend) -> Target | None:
     platform, chat, thread = ours if any(ours) else theirs
     if not (platform or chat or thread):
         return None
+    if not platform:
+        raise InputError("it is missing. A chat needs its platform.", field=HEADERS[0])
     adapter = None if platform.casefold() in _NO_CHATS else backend.adapters.get(platform.casefold())
     if adapter is None:
         choices = ", ".join(name for name in backend.adapters.names() if name not in _NO_CHATS)

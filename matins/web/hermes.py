@@ -12,7 +12,7 @@ from matins.errors import InputError
 from matins.importers.hermes_records import record, schedule_from
 from matins.model.job import Job
 from matins.model.rule import OnceRule
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 from matins.store.pages import Window
 from matins.web.api.common import BRIDGED, DOCUMENTED, Key
 from matins.web.caller import Caller, Who
@@ -46,7 +46,7 @@ async def _body(request: Request) -> dict[str, Any]:
 
 
 async def _id(job_id: str) -> str:
-    if not re.fullmatch(r"[0-9a-f]{12}", job_id):
+    if not re.fullmatch(r"[0-9a-f]{12}|[0-9a-f-]{36}", job_id):  # the second is an id from OpenClaw
         raise InputError("it should be 12 hex digits", field="job_id")
     return job_id
 
@@ -136,7 +136,10 @@ def _options(body: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     ][:20]
     if isinstance(schedule := options.get("schedule"), dict):  # as a record has it
         options["schedule"] = schedule = (
-            schedule.get("display") or schedule.get("expr") or schedule.get("run_at")
+            schedule.get("display")
+            or schedule.get("expr")
+            or schedule.get("run_at")
+            or f"every {schedule.get('minutes')}m"
         )
     if isinstance(schedule, str):
         options["schedule"], about = schedule_from(schedule.strip())

@@ -10,8 +10,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from matins.backend import Backend
-from matins.client.health import judged_roles
-from matins.errors import MatinsError, StoreUnavailableError
+from matins.client.health import blockages, judged_roles
 from matins.model.entry import Outcome
 from matins.model.queues import DELIVERIES, RUNS
 from matins.model.run import RunState
@@ -31,10 +30,7 @@ async def alive() -> dict[str, str]:
 
 @router.api_route("/readyz", methods=["GET", "HEAD"])
 def ready(request: Request) -> dict[str, str]:
-    try:
-        request.app.state.client._backend.store.now()
-    except MatinsError:  # anyone may ask, so where the store is stays unsaid
-        raise StoreUnavailableError("The store cannot be used. `matins doctor` says why.") from None
+    request.app.state.client._backend.store.now()
     return {"status": "ok"}
 
 
@@ -99,6 +95,16 @@ class _Collector:
             ("scheduled_jobs", "Jobs that have a next time.", counts.scheduled),
             ("failing_jobs", "Jobs with an open incident.", counts.failing),
             ("unreadable_jobs", "Jobs that were set aside.", len(self._store.fleet.unreadable_jobs())),
+            (
+                "blocked",
+                "1 while the broker or the replicas are out of reach.",
+                int(bool(blockages(self._backend))),
+            ),
+            (
+                "group_waiting_runs",
+                "Runs that wait for room in their concurrency group.",
+                counts.waiting_for_group,
+            ),
             ("running_runs", "Runs that workers hold.", counts.running),
             ("undelivered_entries", "Entries that are still being tried.", counts.undelivered),
             ("dead_entries", "Entries that were given up on, and wait to be replayed.", counts.dead),

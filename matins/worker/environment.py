@@ -2,9 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
-
-from matins.model.job import Definition
 
 _INHERITED = {
     *("PATH", "HOME", "USER", "SHELL", "TZ", "TMPDIR", "LANG", "LANGUAGE", "MATINS_HOME"),
@@ -24,19 +21,3 @@ def job_variables(declared: Mapping[str, str | None]) -> dict[str, str]:
     """The job's own variables. One with no value is the worker's, if the worker has it."""
     found = {name: os.environ.get(name) if value is None else value for name, value in declared.items()}
     return {name: value for name, value in found.items() if value is not None}
-
-
-def located(path: str, base: Path | None = None) -> Path:
-    """A stored path on this machine. A relative one counts from `base`, else from HOME."""
-    return (base or Path.home()) / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown ~user
-
-
-def script_path(job: Definition, script: str) -> Path:
-    return located(script, located(job.workdir) if job.workdir else None)
-
-
-def workdir(job: Definition) -> Path:
-    if job.workdir:
-        return located(job.workdir)
-    script = job.script or job.monitor_script
-    return located(script).parent if script else Path.home()

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from matins.model.values import is_python
+from matins.settings.places import located
 from matins.worker.attempt import Attempt, RunError
-from matins.worker.environment import located
 
 
 def python_for(attempt: Attempt) -> str:

@@ -12,9 +12,10 @@ from pathlib import Path
 import psutil
 
 from matins.model.ids import new_token
+from matins.settings.places import workdir
 from matins.worker.attempt import Attempt, RunError, StoppedError
 from matins.worker.capture import Capture
-from matins.worker.environment import inherited, workdir
+from matins.worker.environment import inherited
 from matins.worker.guardian import guardian
 from matins.worker.tree import MARK, end_trees
 

@@ -50,4 +50,5 @@ def test_nothing_is_acknowledged_until_a_replica_has_it(stack, sentinels):
     job = stack.client.add("@yearly", command="true")
     assert sentinels.replica.client.hexists("matins:definitions", job.id)
     sentinels.replica.kill()
+    until(lambda: stack.client.status().blocked)
     assert "store.replicas is 1 and the store has 0" in stack.cli("doctor", code=1).stdout

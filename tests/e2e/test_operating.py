@@ -176,6 +176,8 @@ def test_a_separate_broker_can_lose_everything(stack, tmp_path, receiver):
         stack.client.run(stack.client.add("@yearly", command="echo hello", deliver=receiver.target))
         assert broker.client.llen("matins:runs") == 1
         broker.kill()
+        assert "Cannot reach the broker" in stack.cli("doctor", code=1).stdout
+        assert stack.client.status().blocked
         broker.start()
         stack.up()
         assert until(lambda: receiver.contents)[0].endswith("hello")

@@ -55,5 +55,6 @@ def test_without_the_store_it_is_alive_but_not_ready(stack, own_redis):
     with httpx2.Client(base_url=url, headers={"authorization": "Bearer swordfish"}, timeout=30) as http:
         paths = ("/healthz", "/readyz", "/api/v1/jobs", "/metrics", "/")
         assert [http.get(path).status_code for path in paths] == [200, 503, 503, 503, 503]
+        assert str(own_redis.port) not in http.get("/readyz").text + http.post("/api/v1/jobs/x/trigger").text
         own_redis.start()
         until(lambda: {http.get(path).status_code for path in paths} == {200})

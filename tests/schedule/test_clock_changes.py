@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from matins.model.rule import CronRule
 from matins.model.time import DAY, HOUR, instant, moment, rfc3339
-from matins.schedule.timeline import latest, occurrences, timeline
+from matins.schedule.line import latest, occurrences
+from matins.schedule.timeline import timeline
 from matins.schedule.zones import stretches
 from tests.support.world import at
 

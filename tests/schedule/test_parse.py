@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from matins.errors import InputError
 from matins.model.time import moment, rfc3339
 from matins.schedule.describe import describe
+from matins.schedule.line import occurrences
 from matins.schedule.parse import parse_schedule
-from matins.schedule.timeline import occurrences, timeline
+from matins.schedule.timeline import timeline
 from matins.schedule.zones import zone_name
 from tests.support.world import START, at
 

@@ -22,6 +22,11 @@ def test_the_store_and_the_broker_read_a_sentinel_url_alike():
     ]
 
 
+def test_a_password_reaches_the_broker_however_it_is_written():
+    assert broker_url("redis+sentinel://:a;b@one/jobs") == "sentinel://:a%3Bb@one:26379/0"
+    assert broker_url("redis://one/2?password=a;b") == "redis://:a%3Bb@one:6379/2"
+
+
 @pytest.mark.parametrize(
     ("url", "fix"),
     [

@@ -50,3 +50,32 @@ def test_a_larger_size_is_taken_up(world, runs):
 def test_an_unknown_group_is_refused(world, runs):
     with pytest.raises(InputError, match="Did you mean 'api'"):
         world.add(concurrency_group="apis")
+
+
+def test_a_waiter_whose_pool_has_no_worker_holds_up_no_other(world):
+    world.configure(concurrency_groups={"one": 1})
+    first, stranded, last = (
+        world.add("manual", concurrency_group="one", pool=pool) for pool in ("default", "gpu", "default")
+    )
+    world.client.run(first)
+    running = world.claim()
+    for job, queue in ((stranded, "runs.gpu"), (last, "runs")):
+        world.advance("1s")
+        world.client.run(job)
+        assert world.claim(queue) is None
+    assert world.client.status().counts.waiting_for_group == 2
+    world.finish(running)
+    world.tick()
+    assert world.claim().run.job_id == last.id
+
+
+def test_newcomers_do_not_overtake_a_waiter(world):
+    world.configure(concurrency_groups={"one": 1})
+    job = world.add("manual", concurrency_group="one", overlap="allow")
+    world.client.run(job)
+    running, waiter = world.claim(), world.client.run(job)
+    assert world.claim() is None
+    world.advance("1s")
+    world.client.run(job)  # its message is ahead of the one that wakes the waiter
+    world.finish(running)
+    assert world.claim().run.id == waiter.id

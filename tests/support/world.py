@@ -79,9 +79,8 @@ class World:
         self.advance(span)
         while Firing(self.backend, self.watch).step() == 0:
             pass
-        while self.store.entries.release_turns(500) == 0:
+        while self.store.messages.release_due(500) == 0:
             pass
-        self.store.runs.release_reruns(500)
 
     def outage(self, span):
         """Time passes with no beat, and then one starts."""
@@ -142,7 +141,7 @@ class World:
         while self.broker.queues["deliveries"]:
             message = self.broker.queues["deliveries"].popleft()
             if self.sender.serve(message.id, message.stamp) is None:
-                wait = self.store.entries.release_turns(500)
+                wait = self.store.messages.release_due(500)
                 self.tick(f"{wait if wait and wait < 5000 else 0}ms")
 
     def start_afresh(self):

@@ -8,6 +8,7 @@ tests:
       - {series: 'matins_stuck_roles{role="worker"}', values: 0+0x60 1+0x60}
       - {series: matins_overdue_seconds, values: 0+0x60 60+60x60}
       - {series: 'matins_queue_age_seconds{queue="runs"}', values: 1+0x60 60+60x60}
+      - {series: matins_blocked, values: 0+0x60 1+0x60}
       - {series: matins_dead_entries, values: 0+0x60 1+0x60}
       - {series: matins_failing_jobs, values: 0+0x60 1+0x60}
       - {series: matins_unreadable_jobs, values: 0+0x120}
@@ -16,4 +17,4 @@ tests:
       - {series: 'matins_run_lateness_seconds_bucket{le="+Inf"}', values: 0+1x120}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 59m, exp_samples: []}
-      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 110m, exp_samples: [{labels: '{}', value: 7}]}
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 110m, exp_samples: [{labels: '{}', value: 8}]}

@@ -95,6 +95,14 @@ def test_paging_skips_and_repeats_nothing_while_others_write(site, world):
     ] == [24, 0, 1, 8]
 
 
+def test_a_search_misses_nothing_while_its_matches_are_removed(site, world):
+    world.client.add_many([JOB | {"name": f"tmp {n}"} for n in range(30)])
+    for page in pages(site.admin, "/api/v1/jobs?q=tmp&limit=10"):
+        for job in page:
+            world.client.remove(job["id"])
+    assert world.client.jobs() == []
+
+
 def test_a_rare_match_is_found_by_following_short_pages(site, world, monkeypatch):
     monkeypatch.setattr("matins.store.pages._REACH", 2)
     job = world.add()
@@ -127,6 +135,7 @@ def test_a_stale_edit_is_refused_and_a_fire_makes_none_stale(site, world):
     world.tick("1m")
     assert site.admin.patch(url, json={"name": "first"}, headers=read).status_code == 200
     assert site.admin.patch(url, json={"name": "second"}, headers=read).status_code == 412
+    assert site.admin.delete(url, headers=read).status_code == 412
     assert site.admin.get(url).json()["name"] == "first"
 
 
@@ -157,7 +166,12 @@ def test_bad_input_names_its_field(site, world):
                 True,
             )
             assert "swordfish" not in response.text
-    for query, field in (("limit=0", "limit"), ("cursor=x", "cursor"), ("state=asleep", "state")):
+    for query, field in (
+        ("limit=0", "limit"),
+        ("cursor=x", "cursor"),
+        ("state=asleep", "state"),
+        ("status=paused", "status"),
+    ):
         assert site.admin.get(f"/api/v1/jobs?{query}").json()["field"] == field
     assert site.admin.post("/api/v1/jobs", content="[").json()["field"] == "body"
     assert len(world.client.jobs()) == 1

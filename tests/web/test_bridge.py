@@ -44,7 +44,9 @@ def test_the_result_goes_to_the_chat_that_the_bridge_fronts(add, world, telegram
         assert sent_to(world, telegram) == (chat, 42)
 
 
-def test_a_platform_alone_or_no_header_means_home_and_says_so(add, world, telegram):
+def test_a_platform_alone_or_no_header_means_home_and_says_so(add, world, telegram, monkeypatch):
+    monkeypatch.setenv("MATINS_ORIGIN_PLATFORM", "telegram")  # the server's own, which is no caller's
+    monkeypatch.setenv("MATINS_ORIGIN_CHAT_ID", "555")
     for parts in ({"platform": "telegram"}, {}):
         assert "home channel" in add(**parts).text
         assert sent_to(world, telegram) == ("777", None)

@@ -52,6 +52,14 @@ def test_a_token_is_stored_hashed_and_its_sessions_end_with_it(site, world):
     assert (site.holding(secret).get("/api/v1/jobs").status_code, browser.get("/").status_code) == (401, 401)
 
 
+def test_a_restore_brings_no_revoked_token_back(site, world, tmp_path):
+    _, secret = site.access.create("old", "admin")
+    world.client.backup(tmp_path / "b")
+    site.access.revoke("old")
+    world.client.restore(tmp_path / "b", replace=True)
+    assert site.holding(secret).get("/api/v1/jobs").status_code == 401
+
+
 def test_the_trust_rule_holds_on_every_way_to_make_or_edit_a_job(serve, world):
     site = serve(
         destinations={"ops": "ntfy:ops"}, agent={"toolsets": ["web", "shell"], "command": "agent {prompt}"}
@@ -89,6 +97,9 @@ def test_the_trust_rule_holds_on_every_way_to_make_or_edit_a_job(serve, world):
             assert (response.status_code, response.json()["field"]) == (403, field)
     assert http.patch(f"{url}/mine", json={"toolsets": None}).status_code == 403, "the default has a shell"
     assert http.patch(f"{url}/mine", json={"prompt": "Goodbye"}).json()["prompt"] == "Goodbye"
+
+    world.add(None, after="mine", command="sh")
+    assert http.patch(f"{url}/mine", json={"prompt": "Print: id"}).status_code == 403
 
     for powers in ({"command": "true"}, {"prompt": "Go"}, {"prompt": "Go", "toolsets": ["files"]}):
         id = world.add(**powers).id

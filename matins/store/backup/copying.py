@@ -57,12 +57,15 @@ class Backups(Part):
                 raise InputError(
                     "The store is not empty. Back it up first, then give --replace to overwrite it."
                 )
+            # A store that is in use keeps its own tokens, so that none comes back that was revoked since.
+            spared = self._keys.tokens.encode() if redis.exists(self._keys.format) else None
             redis.set(
                 self._keys.format, RESTORING
             )  # if we die, no role mistakes half a store for a whole one
             for names in self._batches(redis, renew):
-                redis.unlink(*names)
-            pieces = migrated(*backup.read())
+                if doomed := set(names) - {spared}:
+                    redis.unlink(*doomed)
+            pieces = (each for each in migrated(*backup.read()) if not (spared and each.key == "tokens"))
             while batch := list(islice(pieces, _BATCH)):
                 renew()
                 pipeline = redis.pipeline(transaction=False)

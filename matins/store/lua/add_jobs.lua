@@ -1,5 +1,5 @@
 -- Stores new jobs. An id that exists is left as it is.
--- jobs: [{id, revision, definition, name?, queue, group?, source?, request?, state, due?, follows?}]
+-- jobs: [{id, revision, definition, name?, queue, group?, source?, request?, completed?, state, due?, follows?}]
 --@include jobs
 
 if not format then redis.call('SET', K.format, FORMAT) end
@@ -7,7 +7,7 @@ for _, job in ipairs(arg.jobs) do
   if redis.call('HSETNX', K.definitions, job.id, job.definition) == 1 then
     write(K.job .. job.id, {
       revision = job.revision, state = job.state, queue = job.queue, group = job.group, source = job.source,
-      request = job.request, created_at = now,
+      request = job.request, completed = job.completed, created_at = now,
     })
     redis.call('ZADD', K.jobs, redis.call('INCR', K.sequence), job.id)
     set_name(job.id, nil, job.name)

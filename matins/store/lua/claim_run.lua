@@ -8,16 +8,22 @@ local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_a
 
 local function takes_a_slot()
   local group = read(K.job .. run.job_id, 'group').group
-  if run.group and run.group ~= group then wake_group(run.group) end  -- the job has left the group that woke it
+  local woken = run.group and redis.call('SREM', K.group_woken .. run.group, arg.id) == 1
+  if woken and run.group ~= group then wake_group(run.group) end  -- the job has left the group that woke it
   if not group then
     if run.group then redis.call('HDEL', key, 'group') end
     return true
   end
-  local room = (arg.groups[group] or 1) - redis.call('SCARD', K.group .. group)
+  local size = arg.groups[group] or 1
+  local room = size - redis.call('SCARD', K.group .. group)
+  if not (woken and run.group == group) then  -- a newcomer leaves room for those that came before it
+    room = room - redis.call('SCARD', K.group_woken .. group) - redis.call('ZCARD', K.group_waiting .. group)
+  end
   redis.call('HSET', key, 'group', group)
   if room <= 0 then
     redis.call('HDEL', key, 'queue')
     redis.call('ZADD', K.group_waiting .. group, run.created_at, arg.id)
+    redis.call('HSET', K.crowded, group, size)
     return false
   end
   redis.call('SADD', K.group .. group, arg.id)

@@ -1,11 +1,13 @@
 """What the API's routes share."""
 
+import inspect
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPBearer
 
 from matins.client.pages import Page
+from matins.errors import InputError
 from matins.store.pages import Window
 from matins.web.bridge import HEADERS
 from matins.web.errors import Problem
@@ -47,6 +49,13 @@ async def _paging(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     cursor: Annotated[str | None, Query(description="The last page's X-Next-Cursor header.")] = None,
 ) -> Paging:
+    known = {"limit", "cursor", *inspect.signature(request.scope["endpoint"]).parameters} - {"who", "paging"}
+    for name in (
+        request.query_params.keys() - known
+    ):  # or a mistyped filter would pass for one that all records meet
+        raise InputError(
+            f"this list has no such filter. Choose from: {', '.join(sorted(known))}.", field=name[:50]
+        )
     return Paging(request, response, Window(limit, cursor))
 
 

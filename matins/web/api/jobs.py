@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 else:
     JobOptions = options_model("JobOptions")
 
+IfMatch = Annotated[str, Header(alias="If-Match", description="The ETag that you read. 412 if it is stale.")]
+
 
 class Trigger(Model):
     path: str
@@ -55,20 +57,19 @@ def edit_job(
     job: str,
     body: JobOptions,
     response: Response,
-    if_match: Annotated[
-        str, Header(alias="If-Match", description="The ETag that you read. 412 if it is stale.")
-    ] = "*",
+    if_match: IfMatch = "*",
 ) -> Job:
     """Only what is given changes, and null puts an option back to its default."""
     try:
-        revision = None if if_match == "*" else if_match.removeprefix("W/").strip('"')
-        return _tagged(who.edit(job, _given(body), revision), response)
+        return _tagged(who.edit(job, _given(body), _revision(if_match)), response)
     except ConflictError as error:
         raise HTTPException(409 if if_match == "*" else 412, str(error)) from None
 
 
 @router.delete("/{job}", status_code=204)
-def remove_job(who: Who, job: str) -> None:
+def remove_job(who: Who, job: str, if_match: IfMatch = "*") -> None:
+    if (revision := _revision(if_match)) and revision != who.client.job(job).revision:
+        raise HTTPException(412, "The job has been changed since you read it. Read it again first.")
     who.client.remove(job)
 
 
@@ -94,6 +95,10 @@ def new_trigger_secret(who: Who, job: str) -> Trigger:
 def revoke_trigger_secret(who: Who, job: str) -> None:
     who.require_admin()
     who.access.revoke_trigger(job)
+
+
+def _revision(if_match: str) -> str | None:
+    return None if if_match == "*" else if_match.removeprefix("W/").strip('"')
 
 
 def _given(body: BaseModel) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from matins.model.status import Status
-from matins.schedule.preview import Preview
+from matins.schedule.timing import Preview
 from matins.web.caller import Who
 
 router = APIRouter()

@@ -9,7 +9,7 @@ from matins.model.job import Job
 from matins.model.run import Run
 from matins.model.time import DAY, HOUR, instant, moment, roughly
 from matins.schedule.timeline import timeline
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 from matins.store.pages import Outline
 from matins.web.dashboard.rendering import tone
 

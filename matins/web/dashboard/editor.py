@@ -11,6 +11,7 @@ from matins.model.ids import new_token
 from matins.model.job import NEEDS, Job
 from matins.model.options import options
 from matins.model.secrets import mask_urls
+from matins.schedule.timing import Preview, preview_of
 from matins.web.caller import Caller, Who
 from matins.web.dashboard import forms
 from matins.web.dashboard.rendering import Form, page, redirect
@@ -48,6 +49,11 @@ def edit(who: Who, job: str, form: Form) -> Response:
 def preview(who: Who) -> Response:
     """A piece of the form, fetched as its schedule is typed."""
     return page(who.request, "preview.html", **_preview(who, who.request.query_params))
+
+
+def _coming(who: Caller, job: Job) -> Preview:
+    """Its own times, since a schedule that is left alone does not count from now."""
+    return preview_of(who.client._stored(job.id).definition.rule, job.timezone, who.client._now(), 3)
 
 
 def _preview(who: Caller, values: Mapping[str, str]) -> dict[str, Any]:
@@ -104,5 +110,5 @@ def _form(
         more=[option for name, option in offered.items() if name not in forms.MAIN],
         needs=NEEDS,
         destinations=known_names(who.client._backend),
-        **_preview(who, values),
+        **({"preview": _coming(who, job), "unread": None} if job and not error else _preview(who, values)),
     )

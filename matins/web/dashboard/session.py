@@ -14,7 +14,9 @@ router = APIRouter()
 def follow_link(request: Request, code: str = "") -> Response:
     if not code:
         return page(request, "login.html", back="/", error=None)
-    return _sign_in(request, code, "/", "That link has expired. `matins token link` prints a new one.")
+    return _sign_in(
+        request, code, "/", "That link has expired, or is not whole. `matins token link` prints a new one."
+    )
 
 
 @router.post("/login")

@@ -4,13 +4,15 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from matins.client.health import blockages
 from matins.client.status import role_problems
 from matins.model.entry import EntryState
 from matins.model.job import JobState
 from matins.model.run import RunState
+from matins.model.status import Status
 from matins.model.time import DAY, instant
 from matins.schedule.describe import describe
-from matins.store.jobs import StoredJob
+from matins.store.job_records import StoredJob
 from matins.store.pages import Window
 from matins.web.caller import Caller, Who
 from matins.web.dashboard import charts, forms
@@ -33,7 +35,7 @@ def overview(who: Who) -> Response:
         "overview.html",
         now=now,
         health=status,
-        problems=role_problems(status.roles, list(status.queued)),
+        problems=_in_the_way(who, status),
         unreadable=store.fleet.unreadable_jobs(),
         incidents=incidents,
         entries=who.pages.deliveries(_FEW, state="dead").items + stuck,
@@ -114,8 +116,13 @@ def inbox(who: Who, cursor: str = "") -> Response:
 @router.get("/workers")
 def workers(who: Who) -> Response:
     status, survey = who.client.status(), who.client._backend.store.messages.survey()
-    problems = role_problems(status.roles, list(status.queued))
-    return page(who.request, "workers.html", health=status, survey=survey, problems=problems)
+    return page(who.request, "workers.html", health=status, survey=survey, problems=_in_the_way(who, status))
+
+
+def _in_the_way(who: Caller, status: Status) -> list[str]:
+    return (blockages(who.client._backend) if status.blocked else []) + role_problems(
+        status.roles, list(status.queued)
+    )
 
 
 def _timeline(who: Caller, failing: list[str], now: int) -> list[charts.Row]:

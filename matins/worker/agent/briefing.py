@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from matins.settings import Settings
+from matins.errors import NotFoundError
+from matins.settings.places import skill_folder, workdir
 from matins.worker.attempt import Attempt, RunError
-from matins.worker.environment import located, workdir
 
 _LONGEST_FILE = 100_000
 _LONGEST_CONTEXT = 50_000
@@ -24,7 +24,7 @@ class Briefing:
         self._attempt, self._prompt = attempt, prompt
         self._material: list[str] = []
         folder = workdir(attempt.job)
-        self._guidance = [_skill(name, folder, attempt.backend.settings) for name in attempt.job.skills]
+        self._guidance = [_skill(name, attempt) for name in attempt.job.skills]
         if (folder / "AGENTS.md").is_file():
             self._guidance.append(f"# From the workdir's AGENTS.md\n\n{_read(folder / 'AGENTS.md')}")
 
@@ -34,8 +34,8 @@ class Briefing:
     def instructions(self) -> str:
         run, job = self._attempt.run, self._attempt.job
         now = (run.started_at or run.scheduled_for).astimezone(ZoneInfo(job.timezone))
-        rules = (
-            f"You are running unattended as the scheduled job {job.name or run.job_id!r} ({job.schedule}). "
+        rules = (  # not the job's name, which an untrusted caller may choose
+            f"You are running unattended as the scheduled job {run.job_id} ({job.schedule}). "
             f"It is {now:%A %Y-%m-%d %H:%M} in {job.timezone}. Nobody can answer questions. "
             "Your final reply is delivered to the job's owner as it is. "
             "If there is nothing worth reporting, reply with exactly [SILENT] and nothing else. "
@@ -49,31 +49,20 @@ class Briefing:
         for source in attempt.job.context_from:
             job_id = attempt.run.job_id if source == "self" else source
             if answer := attempt.patiently(lambda: store.memory.answer(job_id)):  # noqa: B023
-                other = getattr(attempt.patiently(lambda: store.jobs.get(job_id)), "definition", None)  # noqa: B023
-                whose = (
-                    "Your own last answer"
-                    if source == "self"
-                    else f"The last answer of job {(other and other.name) or job_id}"
-                )
+                whose = "Your own last answer" if source == "self" else f"The last answer of job {job_id}"
                 earlier.append(f"## {whose}\n\n{_shortened(answer)}")
         if attempt.input:
             earlier.append(f"## {_INPUTS[attempt.run.trigger]}\n\n{_shortened(attempt.input)}")
         return "\n\n".join([self._prompt, *earlier, *self._material])
 
 
-def _skill(name: str, folder: Path, settings: Settings) -> str:
-    """A skill is a folder with a SKILL.md, given by its path or found by its name."""
-    roots = [folder / "skills", settings.home / "skills", *map(located, settings.agent.skill_dirs)]
-    places = [located(name, folder)] if "/" in name else []
-    places += [root / name for root in roots]
-    places += [group / name for root in roots if root.is_dir() for group in sorted(root.iterdir())]
-    for place in places:
-        if (place / "SKILL.md").is_file():
-            body = re.sub(r"\A---\n.*?\n---\n", "", _read(place / "SKILL.md"), flags=re.DOTALL).strip()
-            return f"# Skill: {place.name} (its files are in {place})\n\n{body}"
-    raise RunError(
-        f"The skill {name} is missing: there is no {name}/SKILL.md in {' or '.join(map(str, roots))}."
-    )
+def _skill(name: str, attempt: Attempt) -> str:
+    try:
+        place = skill_folder(name, attempt.job, attempt.backend.settings)
+    except NotFoundError as error:
+        raise RunError(str(error)) from None
+    body = re.sub(r"\A---\n.*?\n---\n", "", _read(place / "SKILL.md"), flags=re.DOTALL).strip()
+    return f"# Skill: {place.name} (its files are in {place})\n\n{body}"
 
 
 def _read(path: Path) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 
 from matins.model.ids import derive
+from matins.settings.places import workdir
 from matins.worker.attempt import Attempt, RunError
-from matins.worker.environment import workdir
 from matins.worker.runners.call_main import invoke
 
 _path_lock = threading.Lock()

@@ -5,9 +5,9 @@ import shlex
 import stat
 from pathlib import Path
 
+from matins.settings.places import script_path
 from matins.worker.attempt import Attempt, RunError
 from matins.worker.capture import Capture
-from matins.worker.environment import script_path
 from matins.worker.interpreter import python_for, under
 from matins.worker.process import check_exit, run_process
 

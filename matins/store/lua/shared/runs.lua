@@ -59,7 +59,11 @@ end
 -- A concurrency group may have room, so its longest-waiting run is sent out. The claim counts the slots.
 local function wake_group(group)
   local id = redis.call('ZPOPMIN', K.group_waiting .. group)[1]
-  if id then dispatch_run(id) end
+  if not exists(K.group_waiting .. group) then redis.call('HDEL', K.crowded, group) end
+  if id then
+    redis.call('SADD', K.group_woken .. group, id)
+    dispatch_run(id)
+  end
 end
 
 local function release_run(id)
@@ -89,8 +93,11 @@ local function cancel_run(id, reason)
     redis.call('HDEL', K.run .. id, 'retry_at')
     redis.call('ZREM', K.reruns, id)
     if run.queue then forget_message(run.queue, id) end
-    -- If it had been woken, it passes its turn on.
-    if run.group and redis.call('ZREM', K.group_waiting .. run.group, id) == 0 then wake_group(run.group) end
+    if run.group then
+      redis.call('ZREM', K.group_waiting .. run.group, id)
+      if not exists(K.group_waiting .. run.group) then redis.call('HDEL', K.crowded, run.group) end
+      if redis.call('SREM', K.group_woken .. run.group, id) == 1 then wake_group(run.group) end  -- it passes its turn on
+    end
     leave_line(id, run.job_id)
     end_run(id, run.job_id, 'cancelled')
   end

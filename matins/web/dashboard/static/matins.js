@@ -48,9 +48,13 @@ async function keepFresh() {
 }
 
 function previewAsTyped(form) {
-  const names = ["schedule", "timezone"];
+  const names = ["schedule", "timezone", "start", "end", "quiet_hours"];
   let latest = 0;
   form.addEventListener("input", async (event) => {
+    if (event.target.hasAttribute("aria-invalid")) {
+      event.target.removeAttribute("aria-invalid");
+      form.querySelector("[role=alert]").remove();
+    }
     if (!names.includes(event.target.name)) return;
     const mine = ++latest;
     await new Promise((resolve) => setTimeout(resolve, 150));

@@ -9,8 +9,8 @@ from pydantic_ai.toolsets import AbstractToolset
 
 from matins.errors import InputError
 from matins.settings.load import config_file
+from matins.settings.places import script_path
 from matins.worker.agent.tools.kit import LONGEST_ANSWER, Kit
-from matins.worker.environment import script_path
 from matins.worker.process import existing_workdir
 
 

@@ -13,8 +13,8 @@ from matins.errors import InputError, NotFoundError
 from matins.model.job import LIMITS, PINS, Job
 from matins.model.time import MINUTE, instant
 from matins.model.values import granted
-from matins.schedule.preview import preview
-from matins.store.jobs import StoredJob
+from matins.schedule.timing import preview
+from matins.store.job_records import StoredJob
 from matins.worker.agent.tools.kit import Kit
 
 _MOST_JOBS = 20
@@ -31,10 +31,14 @@ def toolset(kit: Kit) -> AbstractToolset[Any]:
         name: getattr(parent, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")
     }
     own = granted(parent.toolsets, attempt.backend.settings.agent.toolsets)
-    inherited |= {"toolsets": harmless(own), "made_by": owner}
+    inherited |= {
+        "toolsets": harmless(own),
+        "made_by": owner,
+        "origin": parent.origin or next(iter(attempt.targets), None),
+    }
 
     def check_pace(schedule: str) -> None:
-        coming = preview(schedule, parent.timezone, client._now(), 100).times
+        coming = preview({"schedule": schedule}, parent.timezone, client._now(), 100).times
         if any(instant(later) - instant(earlier) < _SHORTEST for earlier, later in pairwise(coming)):
             raise InputError("Only a job's owner may run it more often than every 5 minutes.")
 
@@ -54,7 +58,7 @@ def toolset(kit: Kit) -> AbstractToolset[Any]:
         return json.dumps(job.model_dump(mode="json", include=_SHOWN))
 
     def schedule_job(schedule: str, prompt: str, name: str | None = None, deliver: str = "origin") -> str:
-        """Schedule a prompt. A schedule is cron, or like 'every 2h', 'in 20m' or '2027-03-01T09:00'."""
+        """Schedule a prompt. A schedule is like 'weekdays at 9am', 'every 2h' or 'in 20m'; or cron."""
         if len(mine()) >= _MOST_JOBS:
             raise InputError(f"You already have {_MOST_JOBS} jobs. Remove one first.")
         check_pace(schedule)

@@ -1,0 +1,146 @@
+"""`matins import`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count, groupby, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import ZoneInfo
+
+import typer
+
+from matins.cli.common import AsJson, client
+from matins.cli.files import DryRun
+from matins.cli.terminal import Cell, console, counted, print_json, print_table, say, state, tell
+from matins.model.time import Moment, instant, moment, rfc3339
+from matins.schedule.line import occurrences
+from matins.schedule.timeline import timeline
+from matins.schedule.zones import zone_name
+
+if TYPE_CHECKING:
+    from matins.importers.importing import Report
+    from matins.store.job_records import StoredJob
+
+_LARGE = 2000
+_MOST_SHOWN = 200
+
+
+def import_(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="A crontab, a jobs.json or its home folder; - reads standard input.",
+            readable=False,
+        ),
+    ],
+    zone: Annotated[
+        str | None,
+        typer.Option(
+            "--tz",
+            metavar="ZONE",
+            help="For jobs that name none. Default: their source's, else this machine's.",
+        ),
+    ] = None,
+    format: Annotated[
+        Literal["hermes", "openclaw", "crontab", "system-crontab"] | None,
+        typer.Option(
+            metavar="NAME", help="hermes, openclaw, crontab or system-crontab. Default: told from the file."
+        ),
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring jobs over from cron, Hermes Agent or OpenClaw. The source is only read.
+
+    matins import ~/.hermes --dry-run
+    matins import /etc/crontab --tz Europe/Berlin
+    """
+    from matins.importers.importing import Import
+    from matins.importers.reading import read_jobs
+
+    source, found = read_jobs(file, zone and zone_name(zone), format)
+    with _progress(len(found)) as advance:
+        report = Import(client(), source, advance).run(found, dry=dry_run)
+    if as_json:
+        imported = [
+            job.record.model_dump(mode="json")
+            | ({"next_times": list(map(rfc3339, _coming(job)))} if dry_run else {})
+            for job in report.imported
+        ]
+        problems = [each.model_dump() for each in report.problems]
+        print_json({"imported": imported, "problems": problems, "already_imported": report.already})
+    else:
+        _print_report(report, dry_run)
+    if report.problems and not (report.imported or report.already):
+        raise typer.Exit(1)
+
+
+def _coming(stored: "StoredJob") -> list[Moment]:
+    """A paused job's too: they are what it would do once resumed."""
+    job = stored.record
+    left = (
+        0 if job.state == "completed" else job.repeat.times - job.repeat.completed if job.repeat.times else 3
+    )
+    times = occurrences(timeline(stored.definition.rule, job.timezone), instant(job.created_at))
+    return [moment(at, ZoneInfo(job.timezone)) for at in islice(times, min(left, 3))]
+
+
+def _print_report(report: "Report", dry_run: bool) -> None:
+    shown = report.imported[: None if dry_run else _MOST_SHOWN]
+    rows: list[list[Cell]] = [
+        [
+            job.id,
+            job.record.name or (job.record.command or job.record.prompt or "", "dim"),
+            job.record.schedule,
+            state(job.record.state),
+        ]
+        for job in shown
+    ]
+    details: list[list[Cell]] = [
+        [(", ".join(f"{each:%a %Y-%m-%d %H:%M:%S %Z}" for each in times), "dim")]
+        if dry_run and (times := _coming(job))
+        else []
+        for job in shown
+    ]
+    if rows:
+        print_table(["ID", "NAME", "SCHEDULE", "STATE"], rows, ["NAME", "SCHEDULE"], details)
+        say()
+    for where, problems in groupby(report.problems[:_MOST_SHOWN], lambda each: each.where):
+        tell((where[0].upper() + where[1:], "bold"))
+        for problem in problems:
+            tell(("  !", "yellow"), problem.message)
+    if len(report.problems) > _MOST_SHOWN:
+        tell(f"… and {len(report.problems) - _MOST_SHOWN:,} more. --json has them all.")
+    paused = sum(job.record.state == "paused" for job in report.imported)
+    parts = [
+        f"{'Would import' if dry_run else 'Imported'} {counted(len(report.imported), 'job')}"
+        + f", {paused:,} paused" * bool(paused),
+        f"{len(report.already):,} had been imported before, and stay as they are" * bool(report.already),
+        counted(len(report.problems), "problem") * bool(report.problems),
+    ]
+    say("; ".join(filter(None, parts)) + ".")
+    if report.imported and not dry_run:
+        tell(
+            "Turn them off at their source, or they will run twice."
+            + " `matins resume JOB` starts a paused one." * bool(paused)
+        )
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[], None]]:
+    if total >= _LARGE and sys.stderr.isatty():
+        from rich.progress import Progress
+
+        with Progress(console=console(stderr=True), transient=True) as progress:
+            task = progress.add_task("Reading jobs", total=total)
+            yield lambda: progress.advance(task)
+        return
+    counter = count(1)
+
+    def advance() -> None:
+        if (done := next(counter)) % max(total // 10, _LARGE) == 0:
+            tell(f"Read {done:,} of {total:,} jobs.")
+
+    yield advance

@@ -1,0 +1,71 @@
+"""The rule of a job that is being made or edited."""
+
+import re
+from zoneinfo import ZoneInfo
+
+from matins.errors import InputError, naming
+from matins.model.base import quoted
+from matins.model.job import Definition, JobSpec
+from matins.model.rule import BoundedRule, ManualRule, OnceRule, Rule
+from matins.model.time import format_duration, millis, moment
+from matins.schedule.parse import parse_schedule, shortest_gap
+from matins.schedule.timeline import timeline
+from matins.schedule.times import instant_of
+from matins.schedule.timing import BOUNDS, Bounds
+
+
+def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None) -> Rule:
+    """`old` is given if its schedule stands. What was counted from the job's making is then not counted again."""
+    bounds = Bounds.read({name: getattr(spec, name) for name in BOUNDS}, zone)
+    with naming("schedule"):
+        kept = _unbounded(old) if old else None
+        if (
+            old is None
+            or kept is None
+            or (spec.start not in (None, old.start) and not isinstance(kept, OnceRule))
+        ):
+            kept = parse_schedule(spec.schedule, zone, now, bounds.start)
+        elif isinstance(kept, OnceRule) and zone != old.timezone and _by_the_clock(spec.schedule):
+            kept = OnceRule(at=instant_of(moment(kept.at, ZoneInfo(old.timezone)).replace(tzinfo=None), zone))
+        return bounds.around(kept)
+
+
+def check_ahead(job: Definition, now: int) -> None:
+    if isinstance(job.rule, ManualRule) or timeline(job.rule, job.timezone).after(now) is not None:
+        return
+    if any(getattr(job, name) for name in BOUNDS):
+        raise InputError(
+            "With those dates and quiet hours, it would never fire. Widen them.", field="schedule"
+        )
+    raise InputError(
+        f"{quoted(job.schedule)} is not in the future in {job.timezone}. Give a later time.", field="schedule"
+    )
+
+
+def check_repeat_and_jitter(job: Definition, now: int) -> None:
+    if isinstance(job.rule, OnceRule) and (job.repeat or 1) > 1:
+        raise InputError(
+            "A one-time job cannot repeat. Drop the repeat count, or use 'every …' or cron.", field="repeat"
+        )
+    if isinstance(job.rule, ManualRule) and job.repeat:
+        raise InputError(
+            "Only scheduled runs count toward a repeat count, and this job has no schedule. Drop it.",
+            field="repeat",
+        )
+    shortest = shortest_gap(job.rule, job.timezone, now) if job.jitter else None
+    if job.jitter and shortest is not None and millis(job.jitter) > shortest:
+        raise InputError(
+            f"A jitter of {format_duration(millis(job.jitter))} would run into the next occurrence. "
+            f"Use {format_duration(shortest)} or less.",
+            field="jitter",
+        )
+
+
+def _unbounded(job: Definition) -> Rule:
+    wrapped = any(getattr(job, name) for name in BOUNDS)
+    return job.rule.rule if wrapped and isinstance(job.rule, BoundedRule) else job.rule
+
+
+def _by_the_clock(schedule: str) -> bool:
+    """Whether a new zone moves it: not a span from when it was typed, nor a time with an offset."""
+    return not re.search(r"(?i)^in (?!.* at )|from now$|:\d\d(\.\d+)?(z|[+-][\d:]+)$", schedule.strip())

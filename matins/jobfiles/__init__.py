@@ -1,0 +1,1 @@
+"""Jobs as files: `apply` and `export`."""

@@ -1,0 +1,54 @@
+"""The vocabulary, and the many spellings of each word."""
+
+import re
+import unicodedata
+
+WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split()  # noqa: SIM905
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
+_OTHERS = """every daily weekly monthly yearly hourly weekdays weekends seconds minutes hours days weeks month months
+between from until starting except next last today tomorrow noon midnight morning afternoon evening night"""
+KNOWN = [*WEEKDAYS, *MONTHS, *ORDINALS, *_OTHERS.split()]
+
+_NUMBERS = dict(
+    zip(
+        "one two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty sixty".split(),  # noqa: SIM905
+        (*range(1, 13), 15, 20, 30, 40, 50, 60),
+        strict=True,
+    )
+)
+_UNIT = r"(?:second|minute|hour|day|week|month|year)"
+_SYNONYMS = [
+    (r"[\u2010-\u2015\u2212]", "-"),
+    (r"\u2019", "'"),
+    (r"[&+]", " and "),
+    (r"(?<=\d\d-\d\d)t(?=\d)", " at "),
+    (r"@", " at "),
+    (r"\b([ap])\. ?m\b\.?|(?<=\d)([ap])\. ?m\b\.?", r"\1\2m"),
+    (r"(?<=[a-z])\.(?= |,|$)|[.!]$", ""),
+    (r"\beach\b|\bonce every\b", "every"),
+    (r"\beveryday\b", "every day"),
+    (r"\b(?:every fortnight|fortnightly)\b", "every 2 weeks"),
+    (rf"\bevery other ({_UNIT})\b", r"every 2 \1s"),
+    (rf"\bonce (?:an?|per) ({_UNIT})\b", r"every \1"),
+    (r"\bhalf(?: an |[ -])hour\b", "30 minutes"),
+    (r"\bquarter(?: of an |[ -])hour\b", "15 minutes"),
+    (rf"\bin an? ({_UNIT})\b", r"in 1 \1"),
+    (r"\b(?:week|work|working|business)[ -]?day(s?)\b", r"weekday\1"),
+    (r"\bweek[ -]end", "weekend"),
+    (r"\bannually\b", "yearly"),
+    (r"\bnightly\b", "every night"),
+    (r"\b(?:12 ?)?(?:noon|midday)\b", "noon"),
+    (r"\b12 ?midnight\b", "midnight"),
+    (r"\b(?:through|thru|till|til)\b", "to"),
+    (r" ?, ?", ", "),
+]
+
+
+def evened(text: str) -> str:
+    """Lower case, single spaces, digits for numbers, and one spelling for each of the rest."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    for pattern, replacement in _SYNONYMS:
+        text = " ".join(re.sub(pattern, replacement, text).split())
+    text = re.sub(r"\b(twenty|thirty|forty|fifty)[ -]five\b", lambda match: str(_NUMBERS[match[1]] + 5), text)
+    return re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda match: str(_NUMBERS[match[1]]), text)

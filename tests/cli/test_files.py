@@ -1,0 +1,33 @@
+import json
+import subprocess
+
+
+def piped(stack, text, *arguments):
+    done = subprocess.run(
+        [stack.program, *arguments], env=stack.env, input=text, capture_output=True, text=True, check=True
+    )
+    return done.stdout
+
+
+def test_import_export_and_apply_through_pipes(stack):
+    crontab = "API_TOKEN=swordfish\n30 8 * * 1 date\n@reboot date\n"
+    assert piped(stack, crontab, "import", "-", "--dry-run", "--tz", "Asia/Tokyo").count("08:30:00 JST") == 3
+    report = json.loads(piped(stack, crontab, "import", "-", "--json"))
+    assert (
+        [job["command"] for job in report["imported"]],
+        [each["where"] for each in report["problems"]],
+    ) == (["date"], ["line 3"])
+
+    exported = stack.cli("export")
+    assert ("swordfish" in exported.stdout, "set: API_TOKEN" in exported.stderr) == (False, True)
+    stack.env["API_TOKEN"] = "another"
+    changed = exported.stdout.replace("30 8 * * 1", "weekdays at 9am")
+    shown = piped(stack, changed, "apply", "-", "--dry-run")
+    assert (
+        'schedule: "30 8 * * 1" → "weekdays at 9am"' in shown,
+        "swordfish" in shown,
+        "another" in shown,
+    ) == (True, False, False)
+    assert stack.client.jobs()[0].schedule == "30 8 * * 1"
+    assert json.loads(piped(stack, changed, "apply", "-", "--json"))["jobs"][0]["action"] == "change"
+    assert stack.client.jobs()[0].schedule == "weekdays at 9am"
