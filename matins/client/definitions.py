@@ -14,7 +14,7 @@ from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
 from matins.errors import InputError, NotFoundError, naming
 from matins.model.base import did_you_mean, explain, quoted
 from matins.model.job import ACTIONS, NEEDS, PINS, Definition, JobSpec
-from matins.model.secrets import unmasked
+from matins.model.secrets import holds_a_mask, unmasked
 from matins.model.target import Target
 from matins.model.values import joined_schedules
 from matins.schedule.parse import MANUAL
@@ -86,9 +86,13 @@ class Definer:
         with naming("timezone"):
             fields["timezone"] = zone_name(spec.timezone)
         fields["rule"] = rule_for(spec, fields["timezone"], self._now, None if "schedule" in changed else old)
-        fields["templates"] = {
-            name: text for name, text in (old.templates if old else {}).items() if name not in changed
-        }
+        fields["templates"] = _standing_templates(old, spec, changed) if old else {}
+        for name in changed & {"command", "prompt", "agent_command"}:
+            if holds_a_mask(fields[name] or ""):
+                raise InputError(
+                    "It has *** where a secret was masked. Type the secret again, or put it in env.",
+                    field=name,
+                )
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
         job = Definition.model_construct(**fields)
         if not self._lenient and (old is None or job.rule != old.rule):
@@ -188,6 +192,20 @@ class Definer:
             )
         self._lack(f"{problem} Runs will fail unless the workers have it.")
         return typed
+
+
+def _standing_templates(old: Definition, new: JobSpec, changed: set[str]) -> dict[str, Any]:
+    """A value that came from a ${VARIABLE} is exported as that until it is changed."""
+    kept: dict[str, Any] = {}
+    for name, template in old.templates.items():
+        was, now = getattr(old, name, None), getattr(new, name, None)
+        if isinstance(template, dict) and isinstance(was, dict) and isinstance(now, dict):
+            kept[name] = {
+                key: each for key, each in template.items() if key in now and now[key] == was.get(key)
+            }
+        elif name not in changed or was == now:
+            kept[name] = template
+    return {name: template for name, template in kept.items() if template}
 
 
 def _whole_path(typed: str, folder: Path) -> str:

@@ -6,27 +6,28 @@ from zoneinfo import ZoneInfo
 from matins.errors import InputError, naming
 from matins.model.base import quoted
 from matins.model.job import Definition, JobSpec
-from matins.model.rule import BoundedRule, ManualRule, OnceRule, Rule
-from matins.model.time import format_duration, millis, moment
+from matins.model.rule import BoundedRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.model.time import format_duration, instant, millis, moment
 from matins.schedule.parse import parse_schedule, shortest_gap
 from matins.schedule.timeline import timeline
-from matins.schedule.times import instant_of
-from matins.schedule.timing import BOUNDS, Bounds
+from matins.schedule.timing import BOUNDS, Bounds, zone_named_in
 
 
 def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None) -> Rule:
     """`old` is given if its schedule stands. What was counted from the job's making is then not counted again."""
     bounds = Bounds.read({name: getattr(spec, name) for name in BOUNDS}, zone)
     with naming("schedule"):
-        kept = _unbounded(old) if old else None
+        kept = unbounded(old) if old else None
         if (
             old is None
             or kept is None
             or (spec.start not in (None, old.start) and not isinstance(kept, OnceRule))
         ):
             kept = parse_schedule(spec.schedule, zone, now, bounds.start)
-        elif isinstance(kept, OnceRule) and zone != old.timezone and _by_the_clock(spec.schedule):
-            kept = OnceRule(at=instant_of(moment(kept.at, ZoneInfo(old.timezone)).replace(tzinfo=None), zone))
+        elif zone != old.timezone:
+            if zone_named_in(spec.schedule):
+                raise InputError(f"The schedule itself names {old.timezone}. Change the zone there.")
+            kept = _moved(kept, old.timezone, zone) if _by_the_clock(spec.schedule) else kept
         return bounds.around(kept)
 
 
@@ -61,7 +62,22 @@ def check_repeat_and_jitter(job: Definition, now: int) -> None:
         )
 
 
-def _unbounded(job: Definition) -> Rule:
+def _moved(rule: Rule, old: str, new: str) -> Rule:
+    """With each of its instants at the same time on the new zone's clocks."""
+
+    def move(at: int) -> int:
+        return instant(moment(at, ZoneInfo(old)).replace(tzinfo=ZoneInfo(new)))
+
+    if isinstance(rule, ManyRule):
+        return ManyRule(rules=[_moved(each, old, new) for each in rule.rules])
+    if isinstance(rule, BoundedRule):
+        return rule.model_copy(
+            update={"start": rule.start and move(rule.start), "end": rule.end and move(rule.end)}
+        )
+    return OnceRule(at=move(rule.at)) if isinstance(rule, OnceRule) else rule
+
+
+def unbounded(job: Definition) -> Rule:
     wrapped = any(getattr(job, name) for name in BOUNDS)
     return job.rule.rule if wrapped and isinstance(job.rule, BoundedRule) else job.rule
 

@@ -20,6 +20,7 @@ _VARIABLE = re.compile(r"""(["']?)([A-Za-z_]\w*)\1[ \t]*=[ \t]*(.*)""", re.ASCII
 _ENTRY = re.compile(r"(@\w+|[\d*][\w*,/~-]*(?:[ \t]+[\w*,/~#?-]+){4})[ \t]+(\S.*)")
 # As cron behaves. It has no timeout, and this is as good as none.
 _HABITS = {"overlap": "allow", "catch_up": "skip", "timeout": "30d"}
+_BUILT_IN = ("cd", "test", "exec", "source", "export", "command")
 _NOT_THE_JOBS = ("MAILTO", "CRON_TZ")
 _WITHOUT_COUNTERPART = ("MAILFROM", "RANDOM_DELAY", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 
@@ -42,7 +43,7 @@ def read_crontab(text: str, path: Path, zone: str, system: bool | None) -> Itera
             variables[match[2]] = re.sub(r"""^(["'])(.*)\1$""", r"\2", match[3].rstrip())
             continue
         # Two equal lines run twice, so each has an identity of its own.
-        seen[spelled := " ".join(line.split())] += 1
+        seen[spelled := " ".join([variables.get("CRON_TZ", ""), *line.split()])] += 1
         found = Found(f"line {number}", f"{spelled} {seen[spelled]}")
         if not (match := _ENTRY.fullmatch(line)):
             found.junk = (
@@ -72,9 +73,16 @@ def _entry(fields: str, command: str, system: bool, found: Found) -> None:
         for each in (command, *lines)
     )
     if lines:
+        found.notes.append(
+            "As in cron, its first % ends the command, and the rest is its input. A plain one is \\%."
+        )
         lines = lines[:-1] if len(lines) > 1 and not lines[-1] else lines  # its last line has ended already
         command = f"printf '%s\\n' {shlex.join(lines)} | {{ {command}\n}}"
-    found.options |= {"schedule": schedule, "command": command, **_HABITS}
+    found.options |= {
+        "schedule": schedule,
+        "command": command if command.endswith("\\ ") else command.rstrip(),
+        **_HABITS,
+    }
 
 
 def _surroundings(variables: dict[str, str], zone: str, found: Found) -> None:
@@ -97,26 +105,27 @@ def _surroundings(variables: dict[str, str], zone: str, found: Found) -> None:
 def _has_users(path: Path, commands: list[str]) -> bool:
     if path.absolute() == Path("/etc/crontab") or path.absolute().parent.name == "cron.d":
         return True
-    words = {tuple(command.split()[:2]) for command in commands}
-    if not all(len(each) == 2 and re.fullmatch(r"[a-z_][\w-]*", each[0]) for each in words) or not words:
-        return any(each[0] == "root" for each in words)
-    names = {name for name, _ in words}
-    if any(
-        name in ("root", "www-data", "nobody") or (_is_user(name) and not _is_program(name)) for name in names
-    ):
+    kinds = {_kind(*(*command.split(None, 2), "")[:2]): command.split()[0] for command in commands}
+    if "user" in kinds and "command" not in kinds:
         return True
-    if any(
-        name in ("cd", "test", "exec", "source", "export", "command")
-        or (_is_program(name) and not _is_user(name))
-        for name in names
-    ):
-        return False
-    if all(_is_user(name) or following.startswith("/") or following == "cd" for name, following in words):
+    if "user" in kinds or ("either" in kinds and "command" not in kinds):
         raise InputError(
-            f"{path} is ambiguous: {quoted(min(names))} may be a user or a command. "
-            "Give --format system-crontab if it is a user, or else --format crontab."
+            f"{path} is ambiguous: {quoted(kinds.get('user') or kinds['either'])} may be a user or a command. "
+            "Give --format system-crontab if each entry names a user, or else --format crontab."
         )
     return False
+
+
+def _kind(word: str, following: str) -> str:
+    """What the word after a schedule is."""
+    if not re.fullmatch(r"[a-z_][\w-]*", word) or following[:1] in ("", "-", ">", "|", "&"):
+        return "command"
+    if word in ("root", "www-data", "nobody", getpass.getuser()):
+        return "user"
+    if word in _BUILT_IN or (_is_program(word) and not _is_user(word)):
+        return "command"
+    starts_one = following[0] in "/[" or following in _BUILT_IN or _is_program(following)
+    return "either" if starts_one else "command"
 
 
 @cache

@@ -120,7 +120,7 @@ class Hermes:
             ):
                 found.needs.append(
                     f"Its times are at UTC{upcoming:%z}, so its zone is not this machine's {self._zone}. "
-                    "Give it its own with `matins edit JOB --tz ZONE`."
+                    "Import with --tz ZONE, or afterwards give it `matins edit JOB --tz ZONE`."
                 )
         else:
             raise InputError(f"Its schedule's kind is {quoted(kind)}, and not once, interval or cron.")

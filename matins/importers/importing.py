@@ -74,27 +74,30 @@ class Import:
                     derive(self._source, well_formed(job.identity), repeats[job.identity])[:12],
                 )
             )
-        stored = {each.id: each for each in self._jobs.get_many([own for own, _ in choices if own])}
-        here, taken = self._jobs.existing([derived for _, derived in choices]), set[str]()
+        stored = {each.id: each for each in self._jobs.get_many([id for ids in choices for id in ids if id])}
+        taken: set[str] = set()
         for job, (own, derived) in zip(found, choices, strict=True):
             id, holder = own or derived, stored.get(own or "")
             if own in taken or (holder and not _same(holder, job)) or not own:
-                id, holder = derived, None
+                id, holder = derived, stored.get(derived)
                 job.notes += [f"Its id {quoted(job.id)} cannot be kept here, so it is now {id}."] * bool(
                     job.id
                 )
             if not job.junk:
                 taken.add(id)
                 self._ids.setdefault(job.id or id, id)
-                if holder or id in here:
+                if holder:
                     self.report.already.append(id)
-            yield job, None if holder or id in here else id
+                    self._tell(job, *_differences(holder, job))
+            yield job, None if holder else id
 
     def _drafted(self, found: Found, id: str) -> NewJob:
         options = found.options | {"source": self._source}
         if sources := options.get("context_from"):
             options["context_from"] = [
-                each for each in sources if each == "self" or each in self._ids or self._jobs.get(each)
+                each
+                for each in sources
+                if each == "self" or each in self._ids or (is_job_id(each) and self._jobs.get(each))
             ]
             if gone := set(sources) - set(options["context_from"]):
                 found.notes.append(
@@ -143,6 +146,20 @@ class Import:
             found.needs += definer.lacking
             found.notes += [each for each in definer.notices if each not in definer.lacking]
         return job
+
+
+def _differences(stored: object, found: Found) -> Iterator[str]:
+    if isinstance(stored, StoredJob):
+        names = ("schedule", "timezone", "env", "command", "prompt")
+        if differing := [
+            name
+            for name in names
+            if (getattr(stored.definition, name) or None) != (found.options.get(name) or None)
+        ]:
+            yield (
+                f"It was imported before as {stored.id}, whose {' and '.join(differing)} differs and stays as it is. "
+                "To import it afresh, remove that job."
+            )
 
 
 def _same(stored: object, found: Found) -> bool:

@@ -71,7 +71,7 @@ class OpenClaw:
         kind = schedule.get("kind")
         if kind == "at":
             given = schedule.get("at", schedule.get("atMs"))
-            at = min(count(given), _LATEST) or parse_time(str(given), "UTC")
+            at = min(count(given), _LATEST) if count(given) > 10**11 else parse_time(str(given), "UTC")
             found.options["schedule"] = rfc3339(moment(at))
             found.finished = count(state.get("lastRunAtMs")) >= at
         elif kind == "every":
@@ -123,6 +123,8 @@ def _action(payload: Mapping[str, Any], found: Found) -> None:
 
 def _target(delivery: Mapping[str, Any], kind: object, found: Found) -> None:
     mode, channel, to = (str(delivery.get(name) or "").strip() for name in ("mode", "channel", "to"))
+    if channel in ("", "last") and (named := re.match(r"(telegram|slack|discord|matrix):", to)):
+        channel = named[1]
     if mode == "webhook":
         found.options["deliver"] = f"webhook:{to}"
         found.notes.append("Its webhook now gets Matins' signed body, which is not OpenClaw's.")
@@ -130,6 +132,7 @@ def _target(delivery: Mapping[str, Any], kind: object, found: Found) -> None:
         return
     elif channel in ("", "last"):
         found.options["deliver"] = "home"
+        found.needs += [f"It names the recipient {quoted(to)}, but no channel. Give it --deliver."] * bool(to)
         found.notes.append(
             "It answered wherever you last wrote to OpenClaw. Here it goes to the home channel."
         )

@@ -64,7 +64,7 @@ def _each(records: list[Any], read: Callable[[Mapping[str, Any], Found], None]) 
         id = "".join(texts(record.get("id") or record.get("job_id") or record.get("jobId"))) or None
         label = record.get("name") or id
         what = [record.get(name) for name in ("name", "prompt", "script", "payload", "schedule")]
-        found = Found(f"job {number}" + (f", {quoted(label)}" if label else ""), json.dumps([id, *what]), id)
+        found = Found(f"job {number}" + (f", {quoted(label)}" if label else ""), id or json.dumps(what), id)
         try:
             read(record, found)
         except InputError as error:

@@ -1,5 +1,6 @@
 """Makes the store's jobs match a file. All of it is checked, and planned, before anything is changed."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,9 +13,8 @@ from matins.client.jobs import new_job
 from matins.client.pages import Pages, everything
 from matins.errors import ConflictError, InputError, NotFoundError
 from matins.jobfiles.document import Document
-from matins.jobfiles.entries import Described, described_in, holds_a_mask, source_of
+from matins.jobfiles.entries import Described, described_in, source_of
 from matins.jobfiles.export import fixed_schedule, written
-from matins.jobfiles.variables import VERBATIM
 from matins.model.base import quoted
 from matins.model.ids import new_job_id
 from matins.model.job import Definition
@@ -74,6 +74,7 @@ class Application:
             raise InputError('To prune from standard input, name the file inside it: source = "NAME"')
         self._errors: list[str] = []
         self._ids: dict[str, list[str]] = {}  # by folded name, and by id
+        self._all_names: set[str] = set()
         described = list(self._readable())
         self._now, self._jobs = client._now(), client._backend.store.jobs
         matched = list(self._matched(described))
@@ -83,6 +84,9 @@ class Application:
         self._order = self._leaders_first({id: each for each, id, _ in matched})
         if self._errors:
             more = [f"… and {len(self._errors) - _MOST_ERRORS:,} more."] * (len(self._errors) > _MOST_ERRORS)
+            self._errors.sort(
+                key=lambda error: int(match[1]) if (match := re.search(r":(\d+): ", error)) else 0
+            )
             raise InputError("\n".join([*self._errors[:_MOST_ERRORS], *more, "Nothing was changed."]))
 
     def carry_out(self) -> None:
@@ -115,14 +119,21 @@ class Application:
         except (InputError, NotFoundError) as error:
             keys = {key.replace("-", "_"): key for key in job.raw} if isinstance(job.raw, dict) else {}
             key = keys.get(error.field or "", "tz" if error.field == "timezone" else error.field or "")
+            message = str(error)
+            if (
+                error.field in job.templates
+            ):  # what it quotes may be cut or respelled, and so escape the masker
+                template = quoted(job.templates[error.field]).replace("\\", "\\\\")
+                message = re.sub(r"'[^']*'", template, message, count=1)
             self._errors.append(
-                f"{self._document.where(*job.place, key)}: {Masker(job.secrets).everything(str(error))}"
+                f"{self._document.where(*job.place, key)}: {Masker(job.secrets).everything(message)}"
             )
 
     def _readable(self) -> Iterator[Described]:
         values = self._document.values
         for job in described_in(self._document):
             with self._checking(job):
+                self._all_names.add(str(job.raw.get("name")).casefold() if isinstance(job.raw, dict) else "")
                 job.read(values.get("timezone") if isinstance(values, dict) else None)
                 yield job
 
@@ -155,12 +166,14 @@ class Application:
                         field="name",
                     )
                 self._ids[id] = [id]
-                self._ids.setdefault(name, []).append(id)
+                self._ids.setdefault(name, []).extend([id] * (name != id))
                 yield job, id, old
 
     def _find(self, job: str) -> str:
         if len(ids := self._ids.get(job.strip().casefold(), [])) > 1:
             raise InputError(f"Several jobs are named {quoted(job)}. Use one's id.")
+        if not ids and job.strip().casefold() in self._all_names:
+            return job  # its own error is reported, and this is no second one
         return ids[0] if ids else self._client._find(job).id
 
     def _planned(self, matched: list[tuple[Described, str, StoredJob | None]]) -> Iterator[Step]:
@@ -172,19 +185,15 @@ class Application:
                     if old
                     else definer.new(job.options)
                 )
-                for name in VERBATIM:
-                    if holds_a_mask(getattr(new, name)):
-                        raise InputError(
-                            "A secret in its URL was masked on export. Put the URL in env instead.",
-                            field=name,
-                        )
-                # A job that was made in another way is never this file's to prune. One that moves between files is.
-                ours = not old or (old.definition.source or "").startswith("file:")
-                new = new.model_copy(
-                    update={"templates": job.templates, "source": (ours and self._source) or new.source}
+                source = (
+                    old.definition.source if old else self._source
+                )  # only a job that it made is ever its to prune
+                step = Step(
+                    id, old, new.model_copy(update={"templates": job.templates, "source": source}), job.paused
                 )
-                step = Step(id, old, new, job.paused)
-                step.notices = definer.notices if step.action != "keep" else []
+                if step.action != "keep":
+                    foreign = f"It was made by {source or 'hand'}, and this file now overwrites it."
+                    step.notices = definer.notices + [foreign] * (source != self._source)
                 yield step
 
     @staticmethod
@@ -202,6 +211,9 @@ class Application:
         made = everything(lambda window: pages.stored_jobs(window, source=self._source))
         steps = [Step(job.id, job, None) for job in made if job.id not in kept]
         gone = {step.id: step for step in steps}
+        for step in steps:
+            others = set(self._jobs.followers(step.id)) - kept - set(gone)
+            step.notices = [f"Job {each} ran after it, and now will not." for each in sorted(others)]
         for step in self.steps:
             for leader in gone.keys() & {step.new.after, *step.new.context_from} if step.new else ():
                 self._errors.append(
@@ -232,4 +244,5 @@ class Application:
 
 
 def _shown(job: Definition | None, name: str, value: Any) -> Any:
-    return masked(job.templates.get(name, value) if job else None)
+    template = job.templates.get(name, value) if job else None
+    return masked(value | template if isinstance(value, dict) and isinstance(template, dict) else template)

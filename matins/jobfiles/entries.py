@@ -1,7 +1,6 @@
 """The jobs that a file describes, as `add`'s options."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,10 +8,12 @@ from typing import Any
 
 from matins.errors import InputError, naming
 from matins.jobfiles.document import Document, Place
-from matins.jobfiles.variables import VERBATIM, expanded
+from matins.jobfiles.variables import VERBATIM, expanded, names_in
 from matins.model.base import did_you_mean, quoted
 from matins.model.ids import is_job_id
 from matins.model.options import options
+from matins.model.values import joined_schedules
+from matins.schedule.timing import zone_named_in
 from matins.textfile import STDIN
 
 _TOP = ("jobs", "timezone", "source", "$schema")
@@ -33,6 +34,11 @@ class Described:
         """`zone` is the file's own."""
         if not isinstance(self.raw, dict):
             raise InputError("A job is a table of options, such as name, schedule and command.")
+        zone = None if zone_named_in(joined_schedules(self.raw.get("schedule"))) else zone
+        if isinstance(self.raw.get("schedule"), dict):
+            raise InputError(
+                "A schedule is text. For another scheduler's file, use `matins import`.", field="schedule"
+            )
         for key, value in ({"timezone": zone} | self.raw).items():
             name = {"tz": "timezone"}.get(key, key.replace("-", "_"))
             with naming(key):
@@ -58,8 +64,12 @@ class Described:
         else:
             written, before = _shaped(name, value), len(self.secrets)
             self.options[name] = written if name in VERBATIM else expanded(written, self.secrets)
-            if len(self.secrets) > before:
-                self.templates[name] = written
+            if len(self.secrets) > before:  # of a table, only the keys that have one
+                self.templates[name] = (
+                    {key: each for key, each in written.items() if names_in(each)}
+                    if isinstance(written, dict)
+                    else written
+                )
 
 
 def source_of(document: Document) -> str | None:
@@ -77,7 +87,10 @@ def described_in(document: Document) -> Iterator[Described]:
         return
     for key in values if isinstance(values, dict) else ():
         if key not in _TOP and not key.startswith("x-"):
-            hint = did_you_mean(key, _TOP) or " Each job goes under [[jobs]], or in the list jobs."
+            foreign = " For another scheduler's file, use `matins import`." * (
+                key in ("version", "updated_at")
+            )
+            hint = foreign or did_you_mean(key, _TOP) or " Each job goes under [[jobs]], or in the list jobs."
             raise InputError(f"{document.where(key)}: {quoted(key)} is not known here.{hint}")
     jobs = values.get("jobs") if isinstance(values, dict) else None
     if isinstance(jobs, list):
@@ -110,8 +123,3 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     return json.dumps(value) if isinstance(value, int | float) else value
-
-
-def holds_a_mask(value: object) -> bool:
-    """As an export leaves in a command or a prompt, where no reference can stand."""
-    return isinstance(value, str) and re.search(r"://\S*(?<!\*)\*\*\*(?!\*)", value) is not None

@@ -8,12 +8,16 @@ from zoneinfo import ZoneInfo
 
 import tomli_w
 
+from matins.client.timing import unbounded
 from matins.jobfiles.variables import VERBATIM, escaped, mapped, names_in
 from matins.model.job import Definition
 from matins.model.options import options
-from matins.model.rule import CronRule, OnceRule
+from matins.model.rule import BoundedRule, CronRule, ManyRule, OnceRule, Rule
 from matins.model.secrets import mask_urls, masked
 from matins.model.time import moment, rfc3339
+from matins.schedule.words.meaning import split_dates
+from matins.schedule.words.spelling import evened
+from matins.schedule.zones import split_zone
 from matins.store.job_records import StoredJob
 
 
@@ -25,15 +29,31 @@ def written(job: Definition) -> dict[str, Any]:
 
 def fixed_schedule(job: Definition) -> str:
     """Its schedule, in words that mean the same on any later day."""
-    if isinstance(job.rule, OnceRule):
-        return rfc3339(moment(job.rule.at, ZoneInfo(job.timezone)))
-    if (
-        isinstance(job.rule, CronRule)
-        and job.rule.stride
-        and not re.search(r"[A-Za-z]/|(?i:utc|gmt)\W*$", job.schedule)
-    ):
-        return f"{job.schedule} starting {job.rule.stride.since}"
-    return job.schedule
+    rule, parts = unbounded(job), [part.strip() for part in re.split(r"[;\n]", job.schedule) if part.strip()]
+    rules = rule.rules if isinstance(rule, ManyRule) and len(parts) > 1 else [rule]
+    fixed = [_fixed(part, each, job) for part, each in zip(parts, rules, strict=False)]
+    return job.schedule if fixed == parts else "; ".join(fixed)
+
+
+def _fixed(text: str, rule: Rule, job: Definition) -> str:
+    zone = ZoneInfo(job.timezone)
+    if isinstance(rule, OnceRule):
+        return rfc3339(moment(rule.at, zone))
+    inner, start, end = (
+        (rule.rule, rule.start, rule.end) if isinstance(rule, BoundedRule) else (rule, None, None)
+    )
+    edges = [
+        f" {word} {moment(at, zone):%Y-%m-%d at %H:%M:%S}".removesuffix(whole)
+        for word, at, whole in (("starting", start, " at 00:00:00"), ("until", end, " at 23:59:59"))
+        if at is not None
+    ]
+    if isinstance(inner, CronRule) and inner.stride and start is None and not job.start:
+        edges.insert(0, f" starting {inner.stride.since}")
+    return (
+        split_dates(evened(split_zone(text)[0]), job.timezone, start or end or 0)[0] + "".join(edges)
+        if edges
+        else text
+    )
 
 
 class Export:
@@ -43,6 +63,7 @@ class Export:
         ] = {}  # each with the secret that it stands for, if that is known
         self.notices: list[str] = []
         self._jobs = [job for job in jobs if job.record.state != "completed"]
+        self._exported = {job.id for job in self._jobs}
         counts = Counter((job.record.name or "").casefold() for job in jobs)
         self._names = {
             job.id: name for job in jobs if (name := job.record.name) and counts[name.casefold()] == 1
@@ -58,18 +79,25 @@ class Export:
     def _table(self, stored: StoredJob) -> str:
         job, label = stored.definition, stored.record.name or stored.id
         values: dict[str, Any] = {"name": job.name} | written(job) | {"schedule": fixed_schedule(job)}
+        if {job.after, *job.context_from} - {None, "self"} - self._exported:
+            self.notices.append(f"{label} needs a job that is left out, so only this store can apply it.")
         for name in values.keys() & {"after", "context_from"}:
             values[name] = mapped(values[name], lambda id, _: self._names.get(id, id))
         for name, value in values.items():
-            if name in job.templates:
-                values[name] = job.templates[name]
+            if isinstance(template := job.templates.get(name), dict):
+                rest = {key: each for key, each in value.items() if key not in template}
+                values[name] = (
+                    value | mapped(rest, lambda text, key: self._hidden(text, key, label)) | template
+                )
+            elif template is not None:
+                values[name] = template
             elif name not in VERBATIM:
                 values[name] = mapped(value, lambda text, key: self._hidden(text, key, label), name)
             elif (shown := mask_urls(value)) != value:
                 values[name] = shown
                 self.notices.append(
-                    f"The {name} of {label} has a secret in a URL, which is masked. Only this store can apply that; "
-                    "to move the job, put the URL in its env."
+                    f"The {name} of {label} holds a secret, which is masked. Only this store can apply that; "
+                    "to move the job, put the secret in its env."
                 )
         if None in values.get("env", {}).values():
             values["env"] = [key if text is None else f"{key}={text}" for key, text in values["env"].items()]

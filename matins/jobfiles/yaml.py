@@ -24,7 +24,7 @@ def parse_yaml(text: str, path: Path) -> tuple[Any, Lines]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         number = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-        line = (*text.split("\n"), "", "")[number]
+        before, line = ("", *text.split("\n"), "", "")[number : number + 2]
         usual = (
             "Indent with spaces, not tabs."
             if "\t" in line
@@ -32,7 +32,7 @@ def parse_yaml(text: str, path: Path) -> tuple[Any, Lines]:
         )
         cause = getattr(error, "problem", None) or getattr(error, "reason", "")
         raise InputError(
-            f"{path} is not valid YAML at line {number + 1}: {cause}. {pasted(line) or usual}"
+            f"{path} is not valid YAML at line {number + 1}: {cause}. {pasted(line) or pasted(before) or usual}"
         ) from None
     if len(documents) > 1:
         raise InputError(f"{path} holds several YAML documents. Put all the jobs in one list, under jobs:")

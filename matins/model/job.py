@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from matins.model.base import Model, Text, at_most
 from matins.model.rule import Rule
@@ -30,6 +30,7 @@ from matins.model.values import (
     Targets,
     Toolsets,
     Variable,
+    joined_schedules,
 )
 
 DEFAULT_POOL = "default"
@@ -59,7 +60,7 @@ class JobFields(Model):
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
     start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
     end: DateOrTime | None = Field(None, description="Fire up to and including this date or time.")
-    quiet_hours: Annotated[Filled, at_most(1000)] | None = Field(
+    quiet_hours: Annotated[Filled, at_most(1000), BeforeValidator(joined_schedules)] | None = Field(
         None, description="Leave these hours out of the schedule, such as 22:00-07:00."
     )
     deliver: Targets = Field(

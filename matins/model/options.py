@@ -35,7 +35,7 @@ def options_model(title: str) -> type[BaseModel]:
     for name, option in options().items():
         kind = JobSpec.model_fields[name].rebuild_annotation() | None
         kind = kind | str if option.shape == "list" or name == "origin" else kind
-        kind = kind | list[str] if name == "schedule" else kind
+        kind = kind | list[str] if name in ("schedule", "quiet_hours") else kind
         fields[name] = (Annotated[kind, SkipValidation], Field(None, description=option.description))
     fields["paused"] = (
         Annotated[bool | None, SkipValidation],

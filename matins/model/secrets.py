@@ -18,6 +18,14 @@ _LONG_WORD = re.compile(r"[\w:-]{20,}")
 _PROSE = re.compile(r"[A-Za-z][a-z]*\d{0,4}|[A-Z]+|\d{0,4}")
 _HOOK_TOKEN = re.compile(r"/(?:services/T\w+/B\w+|webhooks/\d+)/([^/]+)")  # Slack's and Discord's
 _QUERY_PAIR = re.compile(r"(?<=[?&#])([^=&#?]+)=([^&#]+)")
+_INLINE = re.compile(
+    r"(?:\bBearer |(?<![\w-])([A-Z][A-Z0-9_]*)=[\"']?)(?![A-Z_]+\b)([^\s\"'$`;&|/~][^\s\"'`;&|]{5,})"
+)
+
+
+def holds_a_mask(text: str) -> bool:
+    """Whether it is what `masked` made of a command or a prompt, or an edit of that."""
+    return re.search(r"(?:://\S*|\bBearer |[A-Z]=[\"']?)(?<!\*)\*\*\*(?!\*)", text) is not None
 
 
 def _is_secret_name(name: object) -> bool:
@@ -25,7 +33,7 @@ def _is_secret_name(name: object) -> bool:
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:
-    """Where each URL has its password, and the parts of its path and query that look like tokens."""
+    """Each URL's password and what looks like a token in it; and the likes of `PGPASSWORD=…` and `Bearer …`."""
     spans = []
     for url in _URL.finditer(text) if "://" in text else ():
         if url[1]:
@@ -40,7 +48,8 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
         spans += [hook.span(1) for hook in _HOOK_TOKEN.finditer(text, *url.span(3))]
         pairs = _QUERY_PAIR.finditer(text, *url.span(4))
         spans += [pair.span(2) for pair in pairs if _is_secret_name(pair[1]) or pair[1] == "code"]
-    return sorted(spans)
+    inline = _INLINE.finditer(text) if "=" in text or "Bearer " in text else ()
+    return sorted([*spans, *(each.span(2) for each in inline if not each[1] or _is_secret_name(each[1]))])
 
 
 def mask_urls(text: str) -> str:

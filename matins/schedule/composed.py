@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from matins.model.time import instant, moment
+from matins.model.time import DAY, instant, moment
 from matins.schedule.line import Timeline, occurrences
 
-_MOST_SILENCES = 2000  # a schedule that is silenced this many times in a row is taken never to fire
+# A schedule that is silenced this many times in a row, or for this long, is taken never to fire again.
+_MOST_SILENCES = 2000
+_LONGEST_SILENCE = 2 * 366 * DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +36,16 @@ class Bounded:
     zone: ZoneInfo
 
     def after(self, at: int) -> int | None:
+        silent_since = None
         for _ in range(_MOST_SILENCES):
             found = self.line.after(self._from(at))
             if found is None or (self.end is not None and found > self.end):
                 return None
             if (until := self.quiet_until(found)) is None:
                 return found
-            at = until - 1
+            at, silent_since = until - 1, silent_since or found
+            if at - silent_since > _LONGEST_SILENCE:
+                break
         return None
 
     def count(self, after: int, until: int) -> int:

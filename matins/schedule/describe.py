@@ -58,7 +58,7 @@ def _calendar(rule: CronRule) -> str:
 def _minutes(minutes: tuple[int, ...], seconds: str) -> str:
     # A range over midnight starts after its longest pause.
     gaps = [(later - earlier) % 1440 for earlier, later in pairwise((minutes[-1], *minutes))]
-    first = gaps.index(max(gaps))
+    first = 0 if len(set(gaps[1:])) == 1 else gaps.index(max(gaps))
     ordered, steps = minutes[first:] + minutes[:first], set(gaps[:first] + gaps[first + 1 :])
     if seconds.startswith("*/"):
         return f"Every {_span(int(seconds[2:-1]) * SECOND)} from {_clock(ordered[0])} to {_clock(ordered[-1] + 1)}"

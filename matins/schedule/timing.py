@@ -9,7 +9,7 @@ from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from matins.errors import InputError, naming
-from matins.model.base import Model
+from matins.model.base import Model, quoted
 from matins.model.rule import BoundedRule, ManualRule, Rule
 from matins.model.time import Moment, moment
 from matins.schedule.describe import describe
@@ -83,7 +83,15 @@ def _edge(options: Mapping[str, Any], name: str, zone: str) -> int | None:
     if not (text := options.get(name)):
         return None
     with naming(name):
-        if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text := text.strip()):
-            parse_time(f"{text}T12:00Z", zone)  # for its message, if there is no such day
-            return day_bound(date.fromisoformat(text), zone, last=name == "end")
-        return parse_time(text, zone)
+        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]", text := text.strip()):
+            return parse_time(text, zone)
+        from matins.schedule.words.clauses import read_clauses
+        from matins.schedule.words.spelling import evened
+
+        # With its year, since it is read again at each edit.
+        said = read_clauses(evened(text), date.min) if re.search(r"[0-9]{4}", text) else None
+        if not (said and said.day and said.day.year > 999 and list(said.words) == ["day"]):
+            raise InputError(
+                f"{quoted(text)} is not a whole date. Write it like 2027-03-01, or 2027-03-01T09:00."
+            )
+        return day_bound(said.day, zone, last=name == "end")

@@ -132,5 +132,7 @@ def test_every_command_has_examples_and_they_parse(name):
     examples = re.findall(rf"^\s*matins {name}\b(.*)", command.help, re.MULTILINE)
     assert examples
     for example in examples:
-        if schedule := command.make_context(name, shlex.split(example)).params.get("schedule"):
+        if schedule := command.make_context(name, shlex.split(example.partition(" > ")[0])).params.get(
+            "schedule"
+        ):
             parse_schedule(schedule[0] if isinstance(schedule, tuple | list) else schedule, "UTC", START)

@@ -64,4 +64,14 @@ def test_a_word_that_may_be_a_user_or_a_command_is_not_guessed_at(imported):
         imported("@daily deployer /opt/sync", format="crontab").imported[0].record.command
         == "deployer /opt/sync"
     )
+    for mixed in ("@daily deployer sh /opt/x", "@daily root date\n@daily curl -s x"):
+        with pytest.raises(InputError, match="ambiguous"):
+            imported(mixed)
+    assert imported("@daily backup --all\n@daily echo hi").problems == []
     assert imported("@daily sh /opt/sync\n@daily cd /opt").problems == []
+
+
+def test_the_same_line_among_other_variables_is_not_dropped_in_silence(imported):
+    imported("DB=a\n@daily date")
+    assert "env differs" in imported("DB=b\n@daily date").problems[0].message
+    assert len(imported("CRON_TZ=Asia/Tokyo\n@daily date").imported) == 1

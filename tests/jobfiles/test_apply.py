@@ -11,6 +11,7 @@ from matins.jobfiles.apply import Application
 from matins.jobfiles.document import read_document
 from matins.jobfiles.export import Export
 from matins.jobfiles.schema import schema
+from matins.schedule.timing import preview_of
 from tests.support.world import World
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -179,6 +180,8 @@ def test_a_reference_stays_one_in_diffs_errors_and_exports(apply, world, monkeyp
     with pytest.raises(InputError) as refused:
         apply(text + 'pool = "${WORD}!"')
     assert "swordfish" not in f"{steps['a'].differences()} {exported(world)[0]} {refused.value}"
+    world.client.edit("a", env=job.env | {"MORE": "1"})
+    assert "swordfish" not in exported(world)[0]
     monkeypatch.setenv("WORD", "another")
     assert list(apply(text)["a"].differences()) == ["env"]
 
@@ -236,11 +239,39 @@ def test_an_export_applies_unchanged_here_and_alike_elsewhere(apply, world, tmp_
     assert ours == theirs
 
 
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        "every 2 weeks on friday at 16:00 UTC",
+        "every other friday at 16:00 until june 1",
+        "in 30d; every 5d starting tomorrow at 9",
+        "every 5h starting next friday at 9",
+    ],
+)
+def test_an_export_fires_at_the_same_instants_a_week_later(apply, world, schedule):
+    job = world.add(schedule, name="a", quiet_hours="2-3")
+    world.advance("7d")
+    elsewhere = World(world.redis, world.home)
+    elsewhere.now = world.now
+    apply(exported(world)[0], into=elsewhere)
+    rules = [each.store.jobs.get(each.client.job(job.name).id).definition.rule for each in (world, elsewhere)]
+    assert len({str(preview_of(rule, "UTC", world.now, 20).times) for rule in rules}) == 1
+
+
+def test_another_file_neither_takes_a_job_over_in_silence_nor_prunes_it(apply, world):
+    apply(TOML)
+    assert "jobs.toml" in apply(TOML.replace("5m", "6m"), "other.toml")["disk"].notices[0]
+    assert apply("jobs = []", "other.toml", prune=True) == {}
+
+
 def test_a_masked_command_is_never_stored(apply, world):
-    world.add(name="ping", command="curl https://me:swordfish@example.org")
+    world.add(
+        name="ping",
+        command="PGPASSWORD=swordfish curl -H 'Bearer swordfish' https://me:swordfish@example.org",
+    )
     text, export = exported(world)
     assert ("swordfish" in text, len(export.notices), apply(text)) == (False, 1, {})
-    with pytest.raises(InputError, match="masked on export"):
+    with pytest.raises(InputError, match="secret was masked"):
         apply(text, into=World(world.redis, world.home))
 
 

@@ -50,7 +50,7 @@ def test_walking_and_counting_agree_with_filtering_each_schedules_own_times(text
 
 
 def test_a_job_fires_from_its_start_to_its_end_and_then_completes(world):
-    job = world.add("every 12h", start="2027-01-10", end="2027-01-11", catch_up="all")
+    job = world.add("every 12h", start="2027-01-10", end="11 January 2027", catch_up="all")
     world.outage("30d")
     assert [f"{run.scheduled_for:%d %H}" for run in world.client.runs()] == [
         "11 12",
@@ -77,6 +77,10 @@ def test_an_edit_counts_again_only_what_it_must(world):
     )
     world.now = at("2027-01-04T20:00Z")  # already the 5th in Tokyo
     assert rfc3339(world.client.edit(once, tz="Asia/Tokyo").next_run_at) == "2027-01-05T08:00:00+09:00"
+    dated = world.add("daily at 9 from 2027-03-01")
+    assert rfc3339(world.client.edit(dated, tz="Pacific/Auckland").next_run_at) == "2027-03-01T09:00:00+13:00"
+    with pytest.raises(InputError, match="itself names"):
+        world.client.edit(world.add("daily at 9 Europe/Berlin"), tz="UTC")
 
 
 @pytest.mark.parametrize(
@@ -86,6 +90,7 @@ def test_an_edit_counts_again_only_what_it_must(world):
         ({"end": "2026-01-01"}, "never fire"),
         ({"start": "2027-03-01", "end": "2027-02-01"}, "before the start"),
         ({"start": "03/04/2027"}, "ambiguous"),
+        ({"end": "tomorrow"}, "whole date"),
         ({"end": "2027-02-30"}, "no such day"),
         ({"quiet_hours": "night"}, "22:00-07:00"),
     ],

@@ -78,6 +78,10 @@ def read_clauses(text: str, today: date) -> Said:
             word = next(
                 (each for each in re.findall(r"[^\W\d]+", rest) if len(each) > 3 and each not in KNOWN), ""
             )
+            if re.search(r"\b(utc|gmt|time|pacific|eastern|central)\b|\+ ?\d", rest):
+                raise InputError(
+                    f"{quoted(rest)} is no time zone. Name a city's, as in 'daily at 9 Europe/London'."
+                )
             where = f": {quoted(rest)} cannot be read" if position else ""
             raise InputError(
                 f"{quoted(text)} is not a schedule{where}.{did_you_mean(word, KNOWN, 0.8)} {FORMS}"
@@ -184,7 +188,7 @@ def _days_of_month(match: re.Match[str], said: Said) -> _Values:
     return {"days": days} | ({"period": (1, "month")} if match[4] else {})
 
 
-@_clause(rf"(?:in|of|during|from|every) ({_MONTH_ITEM}(?:{_AND}{_MONTH_ITEM})*)")
+@_clause(rf"(?:in|of|during|every|from(?= {_MONTH}{_TO})) ({_MONTH_ITEM}(?:{_AND}{_MONTH_ITEM})*)")
 def _months(match: re.Match[str], said: Said) -> _Values:
     spans = [
         [_month(name) - 1 for name in re.findall(_MONTH, item)] for item in re.findall(_MONTH_ITEM, match[1])
@@ -192,7 +196,7 @@ def _months(match: re.Match[str], said: Said) -> _Values:
     return {"months": sorted({month + 1 for span in spans for month in _around(span[0], span[-1], 12)})}
 
 
-@_clause(rf"(?:except|but not|excluding)(?: on| for)? ({_DAYS})")
+@_clause(rf"(?:except|but not|but|excluding)(?: on| for)? ({_DAYS})")
 def _excepted(match: re.Match[str], said: Said) -> _Values:
     return {"excepted": _weekdays(match[1])}
 
@@ -229,6 +233,10 @@ def _window(match: re.Match[str], said: Said) -> _Values:
 
 @_clause(rf"(?:at |every (?=noon|midnight))?({TIME}(?:{_AND}(?:at )?{TIME})*)")
 def _times(match: re.Match[str], said: Said) -> _Values:
+    if said.days and match[0].strip(" ,").isdigit():
+        raise InputError(
+            f"{quoted(match[1])} is ambiguous there. Write a day like 15th, and a time like 'at 15:00'."
+        )
     return {"times": re.findall(TIME, match[1])}
 
 

@@ -36,19 +36,28 @@ def _read(text: str) -> _Reading:
 
 
 def times_of_day(texts: list[str], half: str | None = None) -> list[int]:
-    """In order as given. In `3 and 5pm`, the 3 is in the afternoon too; in `9 and 5pm` the 9 is not."""
+    """In order as given."""
     readings = [_read(text) for text in texts]
-    last = readings[-1]
-    inherits = last.half if texts[-1][0].isdigit() else None
-    return [
-        each.seconds(half or (inherits if each.hour % 12 < last.hour % 12 else None)) for each in readings
-    ]
+    times = [each.seconds(half) for each in readings]
+    for place, each in enumerate(readings if half is None else ()):
+        before, after = times[place - 1] if place else 0, readings[min(place + 1, len(readings) - 1)]
+        # As in `9am and 5`, or `6 and 10pm`.
+        if (
+            each.plain
+            and each.hour < 12
+            and (times[place] < before or (after.half == "pm" and each.hour < after.hour < 12))
+        ):
+            raise InputError(
+                f"{quoted(texts[place])} is ambiguous there. Write {texts[place]}am or {texts[place]}pm."
+            )
+    return times
 
 
 def range_of_day(first: str, last: str) -> tuple[int, int]:
-    """The second is the smaller if the range runs over midnight."""
-    (begin, end), readings = times_of_day([first, last]), (_read(first), _read(last))
-    if end < begin < 13 * 3600 and readings[1].plain:
+    """The second is the smaller if the range runs over midnight. In `3 to 5pm`, the 3 is in the afternoon too."""
+    one, other = _read(first), _read(last)
+    begin, end = one.seconds(other.half if one.hour % 12 < other.hour % 12 else None), other.seconds()
+    if other.plain and end < begin < end + 12 * 3600:
         afternoon = end // 3600 + 12
         raise InputError(
             f"'{first} to {last}' is ambiguous. For the same day write '{first} to {afternoon}:{end // 60 % 60:02}', "

@@ -16,6 +16,8 @@ from matins.schedule.words.clauses import Said, read_clauses
 from matins.schedule.words.clock import DAY, times_of_day
 
 _LONGEST_STRIDE = {"day": 366, "week": 104, "month": 120}
+_EDGE = re.compile(r",? (starting|beginning|from|until|ending|to)(?: on| from)? ")
+_DATED = re.compile(r"\d[/.-]\d+[/.-]\d|to(day|morrow)|next|this|\d(st|nd|rd|th)? [a-z]{3}|[a-z]{3} \d")
 
 
 def from_words(text: str, zone: str, now: int, since: int) -> Rule:
@@ -34,16 +36,15 @@ def from_words(text: str, zone: str, now: int, since: int) -> Rule:
 
 def split_dates(text: str, zone: str, now: int) -> tuple[str, int | None, int | None]:
     """The phrase without its closing `starting DATE` and `until DATE`, and those two instants."""
-    bounds: dict[bool, int] = {}
     today = moment(now, ZoneInfo(zone)).date()
-    for match in reversed(
-        list(re.finditer(r",? (starting|beginning|from|until|ending|to)(?: on| from)? ", text))
-    ):
-        last = match[1] in ("until", "ending", "to")
-        tail = text[match.end() :]
-        if last in bounds or not re.search(
-            r"\d[/.-]\d+[/.-]\d|to(day|morrow)|next|this|\d(st|nd|rd|th)? [a-z]{3}|[a-z]{3} \d", tail
+    edges: dict[bool, tuple[Said, date]] = {}  # by whether it is the end
+    for match in reversed(list(_EDGE.finditer(text))):
+        last, tail = match[1] in ("until", "ending", "to"), text[match.end() :]
+        if match[1] not in ("from", "to") and re.match(
+            "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?: at|$)", tail
         ):
+            tail = f"this {tail}"
+        if last in edges or not _DATED.search(tail):
             continue
         try:
             said = read_clauses(tail, today)
@@ -52,9 +53,32 @@ def split_dates(text: str, zone: str, now: int) -> tuple[str, int | None, int | 
                 continue  # these words also stand in ranges of hours and days
             raise
         if not said.repeats and (day := _the_day(said)):
-            bounds[last] = _once(said, tail, zone, now) if said.times else day_bound(day, zone, last=last)
-            text = text[: match.start()]
-    return text, bounds.get(False), bounds.get(True)
+            # A start with no year that is only just past means that one, and not next year's.
+            if not last and not said.day and (day > edges[True][1] if edges else (day - today).days > 300):
+                day = day.replace(year=day.year - 1, day=min(day.day, 28) if day.month == 2 else day.day)
+            edges[last], text = (said, day), text[: match.start()]
+
+    instants = {}
+    for last, (said, day) in sorted(edges.items(), reverse=True):
+        said.day, said.days, said.months = day, None, None
+        said.words = {name: words for name, words in said.words.items() if name not in ("days", "months")}
+        if said.times and _has_no_time(
+            text, today
+        ):  # in `daily starting march 1 at 9`, the 9 is the schedule's
+            text += "".join(f" {said.words[name]}" for name in ("times", "part") if name in said.words)
+            said.times = None
+        _refuse(
+            said, "a date", "nth", "past", "window", "excepted", *(() if "times" in said.words else ("part",))
+        )
+        instants[last] = _once(said, text, zone, now) if said.times else day_bound(day, zone, last=last)
+    return text, instants.get(False), instants.get(True)
+
+
+def _has_no_time(text: str, today: date) -> bool:
+    with suppress(InputError):
+        said = read_clauses(text, today)
+        return not (said.times or said.step)
+    return False
 
 
 def bounded(
@@ -69,14 +93,15 @@ def bounded(
 
 def _several(text: str, today: date) -> list[Said] | None:
     """As in `weekdays at 9 and weekends at 11`: each piece has its own days and times."""
-    pieces = re.split(
-        r"(?:(?<=[\dkm])|(?<=noon)|(?<=night))(?:, and |, | and )(?=every|on |[a-z]{3})(?!noon|midnight)",
-        text,
-    )
-    with suppress(InputError):
-        found = [read_clauses(piece, today) for piece in pieces]
-        if len(found) > 1 and all(each.times and (each.weekdays or each.repeats) for each in found):
-            return found
+    found, start = [], 0
+    for joint in [*re.finditer(r",? and |, ", text), None][:40]:
+        with suppress(InputError):
+            said = read_clauses(text[start : joint.start() if joint else None], today)
+            if said.times and (said.weekdays or said.repeats):
+                found.append(said)
+                if joint is None:
+                    return found
+                start = joint.end()
     return None
 
 
@@ -100,10 +125,15 @@ def _once(said: Said, text: str, zone: str, now: int) -> int:
         raise InputError(
             f"{day} is a {day:%A}, and not {quoted(said.words['weekdays'])}. Mend one or the other."
         )
-    if not said.times or len(times := _seconds(said, dated=True)) != 1:
+    tonight = day == said.today and (said.part == "night" or said.times == ["midnight"])
+    if said.times == ["midnight"] and not tonight:
+        raise InputError(
+            f"{quoted(text)} is ambiguous. Write 00:00 for the day's start, or 23:59 for its end."
+        )
+    if not said.times or len(times := _seconds(said, dated=not tonight)) != 1:
         fix = "Put ; between two times." if said.times else f"Write '{text} at 9am'."
         raise InputError(f"{quoted(text)} needs one time of day. {fix}")
-    when = datetime.combine(day, time()) + timedelta(seconds=times[0])
+    when = datetime.combine(day, time()) + timedelta(days=tonight and times[0] < 6 * 3600, seconds=times[0])
     if (at := instant_of(when, zone)) <= now and said.day is None:  # today's date, with its time gone by
         return instant_of(
             when.replace(year=when.year + (4 if (when.month, when.day) == (2, 29) else 1)), zone
@@ -114,7 +144,7 @@ def _once(said: Said, text: str, zone: str, now: int) -> int:
 def _choices(said: Said, text: str) -> str:
     bare = text.removeprefix("on ")
     if said.weekdays and not said.nth:
-        return f"Write 'every {bare}' to repeat, or 'next {bare}' to run once."
+        return f"Write 'every {bare}' to repeat, or 'this {bare}' to run once."
     if said.days or said.nth or said.months:
         return (
             "To repeat, write it like 'the 15th of every month at 9am'; to run once, like 'march 15 at 9am'."
@@ -139,7 +169,10 @@ def _seconds(said: Said, *, dated: bool) -> list[int]:
             raise InputError(
                 "After midnight, a night belongs to the next day. Name that day, and drop 'night'."
             )
-    elif half and any((each >= 12 * 3600) != (half == "pm") for each in times):
+    elif half and any(
+        (each >= (13 if said.part == "evening" else 12) * 3600) != (half == "pm") or each // 3600 == 0
+        for each in times
+    ):
         raise InputError(f"{quoted(said.words['times'])} is not in the {said.part}. Drop one or the other.")
     if DAY in times:
         raise InputError("24:00 belongs to the next day. Write 00:00, or 23:59.")
@@ -176,6 +209,8 @@ def _day_fields(said: Said, unit: str) -> str:
         )
     if said.days:
         _refuse(said, quoted(said.words["days"]), "weekdays", "excepted")
+    if unit == "day" and said.period != (1, "day"):
+        _refuse(said, quoted(said.words["period"]), "weekdays")
     if unit in ("day", "week"):
         _refuse(said, quoted(said.words["period"]), "days", "nth")
     needs = {

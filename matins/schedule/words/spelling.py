@@ -6,8 +6,9 @@ import unicodedata
 WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split()  # noqa: SIM905
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
-_OTHERS = """every daily weekly monthly yearly hourly weekdays weekends seconds minutes hours days weeks month months
-between from until starting except next last today tomorrow noon midnight morning afternoon evening night"""
+_OTHERS = """every daily weekly monthly yearly hourly weekday weekdays weekend weekends seconds minute
+minutes hour hours days week weeks month months between from until starting except next last today tomorrow noon
+midnight morning afternoon evening night"""
 KNOWN = [*WEEKDAYS, *MONTHS, *ORDINALS, *_OTHERS.split()]
 
 _NUMBERS = dict(
@@ -21,7 +22,7 @@ _UNIT = r"(?:second|minute|hour|day|week|month|year)"
 _SYNONYMS = [
     (r"[\u2010-\u2015\u2212]", "-"),
     (r"\u2019", "'"),
-    (r"[&+]", " and "),
+    (r"&|\+(?= ?[a-z])", " and "),
     (r"(?<=\d\d-\d\d)t(?=\d)", " at "),
     (r"@", " at "),
     (r"\b([ap])\. ?m\b\.?|(?<=\d)([ap])\. ?m\b\.?", r"\1\2m"),
@@ -36,6 +37,12 @@ _SYNONYMS = [
     (rf"\bin an? ({_UNIT})\b", r"in 1 \1"),
     (r"\b(?:week|work|working|business)[ -]?day(s?)\b", r"weekday\1"),
     (r"\bweek[ -]end", "weekend"),
+    (r"\b(every )?weeknights?\b", "every weekday night"),
+    (r"\bm ?- ?f\b", "mon-fri"),
+    (r"\bmwf\b", "mon, wed, fri"),
+    (r"\bquarterly\b", "every month in jan, apr, jul, oct"),
+    (r"\btwice (?:daily|a day)(?= at [^,]+ and [^,]+$)", "daily"),
+    (r"\b(?<![\d:./-])(\d{1,2})([0-5]\d)(?= ?[ap]m\b)|(?<=\bat )([0-2]\d)([0-5]\d)\b", r"\1\3:\2\4"),
     (r"\bannually\b", "yearly"),
     (r"\bnightly\b", "every night"),
     (r"\b(?:12 ?)?(?:noon|midday)\b", "noon"),
@@ -51,4 +58,10 @@ def evened(text: str) -> str:
     for pattern, replacement in _SYNONYMS:
         text = " ".join(re.sub(pattern, replacement, text).split())
     text = re.sub(r"\b(twenty|thirty|forty|fifty)[ -]five\b", lambda match: str(_NUMBERS[match[1]] + 5), text)
-    return re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda match: str(_NUMBERS[match[1]]), text)
+    text = re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda match: str(_NUMBERS[match[1]]), text)
+    text = re.sub(
+        r"\b(half|quarter) past (\d{1,2})",
+        lambda match: f"{match[2]}:{30 if match[1] == 'half' else 15}",
+        text,
+    )
+    return re.sub(r"\b(at \d{1,2}) (15|30|45)(?= ?[ap]m\b|$)", r"\1:\2", text)

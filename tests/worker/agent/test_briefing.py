@@ -53,7 +53,7 @@ def test_context_from_gives_the_last_good_answer(world, model_server):
         world.result(source, output, state=state, error="x")
     job = world.add(prompt="Go", context_from=["Prices", "self"])
     world.run(job)
-    assert ("job prices\n\ntea is 3" in model_server.told, "own last answer" in model_server.told) == (
+    assert (f"job {source.id}\n\ntea is 3" in model_server.told, "own last answer" in model_server.told) == (
         True,
         False,
     )

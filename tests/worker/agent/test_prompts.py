@@ -10,7 +10,9 @@ def test_a_compatible_server_is_asked_in_chat_completions(world, model_server, r
     assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", "Bearer sk-swordfish")
     instructions, question = request.json["messages"]
     assert question["content"] == "Anything new?"
-    assert all(told in instructions["content"] for told in ("news", "Monday 2027-01-04 00:00", "[SILENT]"))
+    assert all(
+        told in instructions["content"] for told in (run.job_id, "Monday 2027-01-04 00:00", "[SILENT]")
+    )
     world.deliver()
     assert receiver.requests[0].json["data"]["metadata"]["cron"]["response_id"] == "reply-1"
 
