@@ -6,21 +6,29 @@ import os
 import platform
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks import agents, core, delivery, recovery, web
+from benchmarks import agents, core, delivery, files, recovery, versus, web
 from tests.support.stack import Stack
 
-BENCHMARKS = {
-    each.__name__: each
-    for each in (core.lateness, core.backlog, core.listing, core.idle, delivery.isolation, agents.agents)
-}
-BENCHMARKS |= {
-    each.__name__: each
-    for each in (recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker, web.pages)
-}
+
+def alone(benchmark):
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Stack(Path(folder))
+        try:
+            yield from benchmark(stack)
+        finally:
+            with contextlib.redirect_stdout(io.StringIO()):
+                stack.close()
+
+
+OURS = [core.lateness, core.backlog, core.listing, core.idle, delivery.isolation, agents.agents, web.pages]
+OURS += [files.importing, recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker]
+BENCHMARKS = {name: partial(versus.race, name, rounds=3) for name in versus.RACES}
+BENCHMARKS |= {each.__name__: partial(alone, each) for each in OURS}
 usual = list(BENCHMARKS)
-BENCHMARKS["soak"] = recovery.soak  # half an hour, so only by name
+BENCHMARKS["soak"] = partial(alone, recovery.soak)  # half an hour, so only by name
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
@@ -29,11 +37,5 @@ for variable in [name for name in os.environ if name.startswith("MATINS_")]:
 
 print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
 for name in sys.argv[1:] or usual:
-    with tempfile.TemporaryDirectory() as folder:
-        stack = Stack(Path(folder))
-        try:
-            for line in BENCHMARKS[name](stack):
-                print(f"{name:12} {line}", flush=True)
-        finally:
-            with contextlib.redirect_stdout(io.StringIO()):
-                stack.close()
+    for line in BENCHMARKS[name]():
+        print(f"{name:12} {line}", flush=True)

@@ -1,6 +1,8 @@
 """The parts that the client and every role work with, wired together."""
 
 import logging
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +15,6 @@ from matins.adapters.registry import Adapters
 from matins.errors import InputError, StoreUnavailableError
 from matins.model.entry import Entry, Message
 from matins.model.job import Definition
-from matins.model.queues import RUNS
 from matins.model.run import Output, Run
 from matins.results.routing import Router
 from matins.settings import Settings, load_settings
@@ -32,10 +33,11 @@ _LIVE = ("destinations", "platforms", "delivery", "agent", "policy", "concurrenc
 
 
 def _version(path: Path) -> object:
-    with suppress(OSError):
+    try:
         status = path.stat()
-        return status.st_mtime_ns, status.st_size
-    return None
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 class Backend:
@@ -51,8 +53,10 @@ class Backend:
             self.embedded = EmbeddedStore(settings.home)
             self.url = self.embedded.url
         self.broker_url = settings.broker_url.get_secret_value() if settings.broker_url else self.url
-        self.store = Store(redis or connect(self.url), self.url, settings, self._publish, clock)
+        publish = self._publish if settings.broker_url else None
+        self.store = Store(redis or connect(self.url), self.url, settings, publish, clock)
         self._file: tuple[Path, object] | None = None
+        self._secret = ("", -math.inf)
         self._adopt(settings)
 
     @classmethod
@@ -102,18 +106,20 @@ class Backend:
             self.embedded.ensure()
 
     def warm_up(self) -> None:
-        """Connect to the broker and build the models now, so that the first run does not wait for that."""
+        """Build the models now, so that the first run does not wait for that."""
         for model in (Definition, Run, Output, Entry, Message):
             model.model_rebuild()
         _ = self.composer
-        with suppress(StoreUnavailableError):
-            self.publisher.depth(RUNS)
 
     def webhook_secret(self) -> str:
         from matins.adapters.webhook import new_secret
 
         configured = self.settings.platforms.webhook.secret
-        return configured.get_secret_value() if configured else self.store.fleet.secret("webhook", new_secret)
+        if configured:
+            return configured.get_secret_value()
+        if time.monotonic() > self._secret[1]:  # only a restore changes it
+            self._secret = (self.store.fleet.secret("webhook", new_secret), time.monotonic() + 1)
+        return self._secret[0]
 
     def close(self) -> None:
         self.store.close()

@@ -7,7 +7,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx2
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from matins.adapters.errors import PermanentError, TransientError, UnknownOutcomeError
 
@@ -30,7 +30,9 @@ def _client() -> httpx2.Client:
 
 def exchange(method: str, url: str, timeout: float, options: dict[str, Any]) -> Answer:
     try:
-        return _request(method, url, timeout, options)
+        with suppress(httpx2.ConnectError):
+            return _request(method, url, timeout, options)
+        return _again(method, url, timeout, options)
     except _NEVER_LEFT as error:
         raise TransientError(f"Could not connect: {error or 'timed out'}") from None
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError) as error:
@@ -44,10 +46,14 @@ def exchange(method: str, url: str, timeout: float, options: dict[str, Any]) -> 
 # A refused connection has sent nothing, so it alone is safe to repeat within one attempt.
 @retry(
     retry=retry_if_exception_type(httpx2.ConnectError),
-    stop=stop_after_attempt(3),
-    wait=wait_exponential(0.05),
+    stop=stop_after_attempt(2),
+    wait=wait_fixed(0.1),
     reraise=True,
 )
+def _again(method: str, url: str, timeout: float, options: dict[str, Any]) -> Answer:
+    return _request(method, url, timeout, options)
+
+
 def _request(method: str, url: str, timeout: float, options: dict[str, Any]) -> Answer:
     deadline = time.monotonic() + timeout
     with _client().stream(method, url, timeout=timeout, **options) as response:

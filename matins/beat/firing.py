@@ -8,7 +8,7 @@ from matins.schedule.plan import Plan, plan
 from matins.store.job_records import UnreadableJob, why_unreadable
 from matins.store.jobs import DueJob
 
-BATCH = 500
+BATCH = 200  # which keeps one script well under 50 ms
 
 
 class Firing:
@@ -34,9 +34,7 @@ class Firing:
             plans.append((job, decided))
             size += max(len(decided.runs), 1)
         for fired in self._jobs.fire(plans) if plans else []:
-            # A worker logs each queued run; these others would otherwise leave no line.
-            say = log.debug if fired.state == "queued" else log.info
-            say(f"occurrence {fired.state}", job_id=fired.job_id, run_id=fired.run_id)
+            log.info(f"occurrence {fired.state}", job_id=fired.job_id, run_id=fired.run_id)
         if batch.jobs:
             return 0
         return None if batch.next_at is None else batch.next_at - batch.now

@@ -2,7 +2,7 @@
 
 from matins.backend import Backend
 
-BATCH = 500
+BATCH = 200
 
 
 class Releasing:

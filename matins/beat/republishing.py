@@ -11,7 +11,7 @@ from matins.backend import Backend
 from matins.logs import log
 from matins.model.time import SECOND
 
-BATCH = 500
+BATCH = 200
 SWEEP = SECOND
 
 

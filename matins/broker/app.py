@@ -24,6 +24,7 @@ def create_app(settings: Settings, url: str) -> Any:
         accept_content=["json"],
         task_default_queue=RUNS,
         task_ignore_result=True,
+        result_backend_thread_safe=True,  # there is none; or each new thread would scan all packages to learn that
         worker_pool="matins.broker.pool:Pool",
         worker_consumer="matins.broker.consumer:Consumer",
         worker_concurrency=settings.worker.concurrency,

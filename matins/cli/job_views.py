@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from matins.cli.terminal import Cell, absolute, counted, print_fields, print_table, relative, state
-from matins.model.job import Job, JobFields
+from matins.model.job import DEFAULTS, Job, JobFields
 from matins.model.run import FAILED
 
 _SHOWN_FIRST = {"name", "schedule", "timezone", "deliver"}
@@ -35,8 +35,8 @@ def print_job(job: Job, description: str) -> None:
     values = job.model_dump(mode="json")
     options = [
         (name.replace("_", "-"), _spelled(values[name]))
-        for name, field in JobFields.model_fields.items()
-        if name not in _SHOWN_FIRST and getattr(job, name) != field.default
+        for name in JobFields.model_fields
+        if name not in _SHOWN_FIRST and getattr(job, name) != DEFAULTS[name]
     ]
     print_fields(
         [

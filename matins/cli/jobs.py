@@ -1,26 +1,50 @@
 """Commands that show jobs."""
 
+from typing import Annotated
+
+import typer
+
 from matins.cli.common import AsJson, JobName, client
 from matins.cli.job_views import print_job, print_jobs
 from matins.cli.terminal import counted, print_json, tell, warn
+from matins.client.base import first
+from matins.client.pages import Pages, everything
 from matins.schedule.describe import describe
+from matins.store.part import PAGE
+
+_ROWS = 200
 
 
-def list_(as_json: AsJson = False) -> None:
+def list_(
+    search: Annotated[str, typer.Argument(metavar="TEXT", help="Only jobs whose name has this in it.")] = "",
+    limit: Annotated[
+        int | None,
+        typer.Option("--limit", "-n", min=1, metavar="N", help=f"Default: {_ROWS}, or all with --json."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """List the jobs, with how each is running and delivering.
 
     matins list
+    matins list backup --limit 10
     """
     matins = client()
-    jobs = matins.jobs()
+    limit = limit or (None if as_json else _ROWS)
+    found = everything(lambda window: Pages(matins).jobs(window, search=search), min(limit or PAGE, PAGE))
+    jobs = first(found, limit)
     if as_json:
         print_json(jobs)
     elif jobs:
         print_jobs(jobs)
+    elif search:
+        tell("No job's name has that in it.")
     else:
         tell('No jobs yet. Add one: matins add "every 5m" --command "df -h" --name disk')
-    if unreadable := matins._backend.store.fleet.counts().jobs - len(jobs):
-        warn([f"{counted(unreadable, 'job')} cannot be read. `matins status` says more."] * (unreadable > 0))
+    missing = matins._backend.store.fleet.counts().jobs - len(jobs)
+    if missing > 0 and len(jobs) == limit:
+        tell(f"These are the first {limit:,}. For others, give --limit or a part of a name.")
+    elif missing > 0 and not search:
+        warn([f"{counted(missing, 'job')} cannot be read. `matins status` says more."])
     if not as_json and (waiting := next((job for job in jobs if job.next_run_at), None)):
         warn(matins._absent_roles(waiting))
 

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
+from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from matins.client.doubts import doubts, strangers
 from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
 from matins.errors import InputError, NotFoundError, naming
 from matins.model.base import did_you_mean, explain, quoted
-from matins.model.job import ACTIONS, NEEDS, PINS, Definition, JobSpec
+from matins.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec
 from matins.model.secrets import holds_a_mask, unmasked
 from matins.model.target import Target
 from matins.model.values import joined_schedules
@@ -82,7 +84,7 @@ class Definer:
         except ValidationError as error:
             field = next((str(each["loc"][0]) for each in error.errors() if each["loc"]), None)
             raise InputError(explain(error, JobSpec), field=field) from None
-        fields: dict[str, Any] = dict(spec) | {"schedule": spec.schedule.strip()}
+        fields: dict[str, Any] = vars(spec) | {"schedule": spec.schedule.strip()}
         with naming("timezone"):
             fields["timezone"] = zone_name(spec.timezone)
         fields["rule"] = rule_for(spec, fields["timezone"], self._now, None if "schedule" in changed else old)
@@ -94,7 +96,7 @@ class Definer:
                     field=name,
                 )
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
-        job = Definition.model_construct(**fields)
+        job = _blank().model_copy(update=fields)
         if not self._lenient and (old is None or job.rule != old.rule):
             check_ahead(job, self._now)
         check_repeat_and_jitter(job, self._now)
@@ -112,9 +114,7 @@ class Definer:
     def _targets(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
         router, fields = self._backend.router, {}
         for name in ("deliver", "failure_target"):
-            typed = fields[name] = (
-                router.split(getattr(spec, name) or []) or JobSpec.model_fields[name].default
-            )
+            typed = fields[name] = router.split(getattr(spec, name) or []) or copy(DEFAULTS[name])
             if typed and changed & {name, "origin"}:
                 with naming(name):
                     routing = (router.route if self._lenient else router.checked)(typed, spec.origin)
@@ -192,6 +192,13 @@ class Definer:
             )
         self._lack(f"{problem} Runs will fail unless the workers have it.")
         return typed
+
+
+@cache
+def _blank() -> Definition:
+    """Copying it is ten times as fast as constructing one field by field."""
+    empty: dict[str, Any] = dict.fromkeys(Definition.model_fields)
+    return Definition.model_construct(**empty)
 
 
 def _standing_templates(old: Definition, new: JobSpec, changed: set[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from matins.backend import Backend
 from matins.errors import StoreUnavailableError
 from matins.model.queues import DELIVERIES, RUNS, run_queue
 from matins.model.status import Role
-from matins.model.time import SECOND, millis
+from matins.model.time import millis
 
 _LEASES = 4  # how long a role may leave work waiting: a reconnection takes less
 
@@ -19,8 +19,7 @@ def blockages(backend: Backend) -> list[str]:
             f"store.replicas is {wanted} and the store has {replicas}, so no run can start. "
             "Bring the replicas back, or lower it."
         )
-    survey = backend.store.messages.survey()
-    if backend.settings.broker_url or survey.now - (survey.oldest_unconfirmed or survey.now) > SECOND // 2:
+    if backend.settings.broker_url:
         try:
             backend.publisher.depth(RUNS)
         except StoreUnavailableError as error:

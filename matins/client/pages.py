@@ -28,11 +28,11 @@ class Page(Generic[_T]):
     cursor: str | None = None
 
 
-def everything(read: Callable[[Window], Page[_T]]) -> Iterator[_T]:
-    page = read(Window(PAGE))
+def everything(read: Callable[[Window], Page[_T]], size: int = PAGE) -> Iterator[_T]:
+    page = read(Window(size))
     yield from page.items
     while page.cursor:
-        page = read(Window(PAGE, page.cursor))
+        page = read(Window(size, page.cursor))
         yield from page.items
 
 

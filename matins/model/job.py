@@ -64,7 +64,7 @@ class JobFields(Model):
         None, description="Leave these hours out of the schedule, such as 22:00-07:00."
     )
     deliver: Targets = Field(
-        ["local"],
+        default_factory=lambda: ["local"],
         description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
     )
     failure_target: Targets | None = Field(
@@ -97,9 +97,11 @@ class JobFields(Model):
         None, description="Default: the script's folder, else the worker's HOME."
     )
     env: dict[Variable, Annotated[Text, at_most(32_000)] | None] = Field(
-        {}, description="Variables to set. One with no value is passed on from the worker."
+        default_factory=dict, description="Variables to set. One with no value is passed on from the worker."
     )
-    args: dict[Text, JsonValue] = Field({}, description="Keyword arguments for the function.")
+    args: dict[Text, JsonValue] = Field(
+        default_factory=dict, description="Keyword arguments for the function."
+    )
     inline: bool = Field(False, description="Call the function in the worker's own process.")
     interpreter: Interpreter | None = Field(None, description="The Python for a script, monitor or function.")
     after: Filled | None = Field(None, description="Also run when this job succeeds, with its output.")
@@ -125,9 +127,9 @@ class JobFields(Model):
     toolsets: Toolsets | None = Field(
         None, description="web, notes, send_message, files, shell, schedule, mcp:NAME, or none."
     )
-    skills: Names = Field([], description="A folder with a SKILL.md, by name or by path.")
+    skills: Names = Field(default_factory=list, description="A folder with a SKILL.md, by name or by path.")
     context_from: Names = Field(
-        [], description="Show the agent this job's last good answer; self for its own."
+        default_factory=list, description="Show the agent this job's last good answer; self for its own."
     )
     monitor_script: FilePath | None = Field(
         None, description="Call the agent only when this prints something new."
@@ -175,19 +177,26 @@ _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 
 
+_SHOWN = frozenset(JobFields.model_fields)
+# They are made by factories, since pydantic would deep-copy a plain list for every job that it reads.
+DEFAULTS = {
+    name: field.get_default(call_default_factory=True) for name, field in JobSpec.model_fields.items()
+}
+
+
 class Definition(JobSpec):
     """A job as it is stored."""
 
     model_config = ConfigDict(extra="ignore")
 
-    rule: Rule
+    rule: Rule = Field(union_mode="left_to_right")
     templates: dict[str, JsonValue] = Field(
-        {}, description="Options as a job file has them, with their ${VARIABLES}."
+        default_factory=dict, description="Options as a job file has them, with their ${VARIABLES}."
     )
 
     def shown(self) -> dict[str, Any]:
         """The fields of `JobFields`, with their secrets masked."""
-        return {name: masked(getattr(self, name)) for name in JobFields.model_fields}
+        return {name: value and masked(value) for name, value in vars(self).items() if name in _SHOWN}
 
 
 class Repeat(Model):
@@ -218,6 +227,8 @@ class Job(JobFields, _Identified):
     undelivered: int = Field(description="Entries that have not arrived, the dead ones included.")
     dead: int = Field(description="Entries that were given up on.")
     problems: list[str] = Field(
-        [], description="What keeps it from running or being heard, each with its fix."
+        default_factory=list, description="What keeps it from running or being heard, each with its fix."
     )
-    notices: list[str] = Field([], description="What the caller should know about the change just made.")
+    notices: list[str] = Field(
+        default_factory=list, description="What the caller should know about the change just made."
+    )

@@ -24,6 +24,7 @@ def consume(app: Any, backend: Backend, role: str, queues: Sequence[str], concur
     name = f"{role}-{process_name()}"
     # The `celery` command's own worker class would take over our signals and print a banner.
     setup_worker_optimizations(app, name)
+    _ = app.backend  # now, or the first runs would all look it up at once
     worker = app.WorkController(
         hostname=name,
         queues=list(queues),

@@ -26,6 +26,8 @@ class Outage:
             log.warning("waiting for the store", error=str(error))
 
     def ended(self) -> None:
+        if not self._ongoing:
+            return
         with self._lock:
             known, self._ongoing = self._ongoing, False
         if known:

@@ -54,7 +54,7 @@ class CronFields:
     def matches(self, day: date) -> bool:
         if day.month not in self.months:
             return False
-        length, weekday = monthrange(day.year, day.month)[1], day.isoweekday() % 7
+        length, weekday = _month_length(day.year, day.month), day.isoweekday() % 7
         by_day = day.day in self.days or (day.day == length and LAST in self.days)
         by_weekday = (
             (weekday, 0) in self.weekdays
@@ -62,6 +62,11 @@ class CronFields:
             or (day.day + 7 > length and (weekday, LAST) in self.weekdays)
         )
         return (by_day and by_weekday) if self.both_days else (by_day or by_weekday)
+
+
+@lru_cache(maxsize=1024)
+def _month_length(year: int, month: int) -> int:
+    return monthrange(year, month)[1]
 
 
 @lru_cache(maxsize=16_384)

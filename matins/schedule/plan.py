@@ -1,9 +1,11 @@
 """What to do about a job that is due: which occurrences run, which were missed, and what comes next."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from matins.model import ids
 from matins.model.job import Definition
+from matins.model.rule import CronRule
 from matins.model.run import Trigger
 from matins.model.time import SECOND, format_duration, millis
 from matins.schedule.composed import Bounded
@@ -47,8 +49,17 @@ def jittered(job_id: str, job: Definition, occurrence: int) -> Due:
 
 
 def next_due(job_id: str, job: Definition, after: int) -> Due | None:
-    occurrence = timeline(job.rule, job.timezone).after(after)
+    rule, zone = job.rule, job.timezone
+    occurrence = (
+        _after(rule, zone, after) if isinstance(rule, CronRule) else timeline(rule, zone).after(after)
+    )
     return None if occurrence is None else jittered(job_id, job, occurrence)
+
+
+@lru_cache(maxsize=256)
+def _after(rule: CronRule, zone: str, at: int) -> int | None:
+    """The jobs of a burst mostly share their schedule."""
+    return timeline(rule, zone).after(at)
 
 
 def gap_between(line: Timeline, first: int, until: int, reason: str) -> Gap | None:
@@ -65,8 +76,10 @@ def plan(job_id: str, job: Definition, due: int, now: int, watching_since: int) 
     An occurrence is late if it passed while the beat was not watching, or if the next is due as well.
     One that is only held up by a burst of other jobs is not late, and is never dropped.
     """
-    line = timeline(job.rule, job.timezone)
     following = next_due(job_id, job, due)
+    if due >= watching_since and not job.max_lateness and not (following and following.fire_at <= now):
+        return Plan([due], "schedule", None, following)  # on time, as nearly all are
+    line = timeline(job.rule, job.timezone)
     passed = [due]
     if following and following.fire_at <= now:
         passed += latest(line, due, now, (MAX_CATCH_UP if job.catch_up == "all" else 1) + 1)

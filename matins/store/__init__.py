@@ -34,10 +34,13 @@ class Store:
         redis: Redis,
         url: str,
         settings: Settings,
-        publish: Callable[[list[Dispatch]], None],
+        publish: Callable[[list[Dispatch]], None] | None,
         clock: Callable[[], int] | None = None,
     ) -> None:
-        """`publish` is handed the messages of each transition. `clock` overrides Redis's, for tests."""
+        """`publish` is handed each transition's messages; None if the store is the broker too.
+
+        `clock` overrides Redis's, for tests.
+        """
         limits = {"KEEP_RUNS": settings.store.keep_runs, "PER_ENDPOINT": settings.delivery.per_endpoint}
         keys, replicas = Keys(settings.namespace), settings.store.replicas
         self._scripts = scripts = Scripts(redis, url, keys, limits, publish, clock, replicas)

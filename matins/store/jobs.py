@@ -12,6 +12,8 @@ from matins.schedule.plan import Due, Gap, Plan, jittered
 from matins.store.job_records import NewJob, StoredJob, UnreadableJob, read_job, why_unreadable
 from matins.store.part import PAGE, Part, decoded, text
 
+_BATCH = 200
+
 
 @dataclass(frozen=True, slots=True)
 class DueJob:
@@ -37,8 +39,8 @@ class Fired:
 
 class Jobs(Part):
     def add(self, jobs: Sequence[NewJob]) -> None:
-        for start in range(0, len(jobs), PAGE):
-            self._call("add_jobs", jobs=[_encode(job) for job in jobs[start : start + PAGE]])
+        for start in range(0, len(jobs), _BATCH):
+            self._call("add_jobs", jobs=[_encode(job) for job in jobs[start : start + _BATCH]])
 
     def update(self, old: StoredJob, new: NewJob, gap: Gap | None = None, lift_hold: bool = False) -> bool:
         """False if the job was changed or fired since `old` was read."""
@@ -120,7 +122,7 @@ class Jobs(Part):
         return DueBatch(now, [_due(*row) for row in rows], int(float(next_at)) if next_at else None)
 
     def fire(self, plans: Sequence[tuple[DueJob, Plan]]) -> list[Fired]:
-        """What this call recorded. A job that another beat got to first is left out."""
+        """The occurrences that this call recorded as skipped or missed. A worker will tell of those that it queued."""
         jobs = [
             {
                 "id": job.id,
@@ -165,7 +167,7 @@ def _encode(job: NewJob) -> dict[str, Any]:
 
 
 def _encode_run(job: DueJob, at: int) -> dict[str, Any]:
-    delay = jittered(job.id, job.definition, at).fire_at - at
+    delay = job.definition.jitter and jittered(job.id, job.definition, at).fire_at - at
     return {"id": ids.scheduled_run_id(job.id, at), "at": at, "jitter": delay or None}
 
 

@@ -90,6 +90,11 @@ class Keys:
         self.fence = at + "fence"  # channel: nobody listens; it marks a place in the replication stream
         self.events = at + "events"  # channel: "KIND ID JOB STATE" for each change
 
+    @property
+    def broker(self) -> str:
+        """What goes before a queue's name. These keys are Celery's, and no part of a backup."""
+        return self.format.removesuffix("format")
+
     def entries_index(self, job_id: str | None, state: str | None) -> str:
         """The narrowest index that has all such entries."""
         by_state = {None: self.entries, "delivered": self.entries, "dead": self.dead}.get(state, self.open)

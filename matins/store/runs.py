@@ -3,7 +3,10 @@
 from codecs import getincrementaldecoder
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 from matins.errors import BusyError, MatinsError, NotFoundError
 from matins.model.entry import NewEntry
@@ -47,11 +50,18 @@ class Runs(Part):
         self, job_id: str, job: Definition, runs: Mapping[str, int | None], trigger: Trigger, input: str = ""
     ) -> None:
         """Each run's id, with the occurrence that it stands for, if any."""
+        listed = [{"id": id, "at": at} for id, at in runs.items()]
+        for start in range(0, len(listed), 200):
+            self._request(job_id, job, listed[start : start + 200], trigger, input)
+
+    def _request(
+        self, job_id: str, job: Definition, runs: list[dict[str, Any]], trigger: Trigger, input: str
+    ) -> None:
         answer = self._call(
             "request_runs",
             [compress(Output(output=input).model_dump_json())] if input else [],
             most=_MOST_EVENTS if trigger == "event" else None,
-            runs=[{"id": id, "at": at} for id, at in runs.items()],
+            runs=runs,
             job_id=job_id,
             job_name=job.name,
             trigger=trigger,
@@ -92,7 +102,7 @@ class Runs(Part):
             return ClaimedRun(lease, run, None, "The job was removed.")
         try:
             given = Output.model_validate_json(decompress(handed)).output if handed else ""
-            return ClaimedRun(lease, run, Definition.model_validate_json(definition), input=given)
+            return ClaimedRun(lease, run, _definition(definition), input=given)
         except ValueError as error:
             return ClaimedRun(lease, run, None, f"The job's record cannot be read: {why_unreadable(error)}")
 
@@ -220,6 +230,16 @@ class Runs(Part):
         # The incremental decoder holds back a character whose last bytes have yet to come.
         output, stderr = (getincrementaldecoder("utf-8")("replace").decode(each or b"") for each in live)
         return Output(output=output, stderr=stderr)
+
+
+def _definition(encoded: bytes) -> Definition:
+    """A job's runs share one, unless it has arguments that a function could change in place."""
+    job = _known_definition(encoded) if len(encoded) < 4000 else Definition.model_validate_json(encoded)
+    flat = all(not isinstance(each, list | dict) for each in job.args.values())
+    return job if flat else job.model_copy(update={"args": deepcopy(job.args)})
+
+
+_known_definition = lru_cache(maxsize=1024)(Definition.model_validate_json)
 
 
 def _run(id: str, fields: Fields) -> Run:

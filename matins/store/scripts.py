@@ -18,6 +18,7 @@ from redis.commands.core import Script
 
 from matins.errors import MatinsError, StoreUnavailableError
 from matins.store.connection import translated
+from matins.store.hot import HotConnections
 from matins.store.keys import BUCKETS, FORMAT, RESTORING, Keys
 
 _FREEZE_PATIENCE = 2.0  # seconds: most backups are over by then, and nobody need hear of them
@@ -28,17 +29,19 @@ _HOUSEKEEPING = {
     *("fire_jobs", "release_due", "confirm_messages", "republish_messages"),
     *("prune_runs", "take_pace", "rest_pace", "page_index", "recent_runs"),
 }
+_NESTED = (dict, list)
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^--@include (\w+)\n", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
 class Dispatch:
-    """A message that a transition owes the broker. If it is never published, a beat notices."""
+    """A message that a transition owes a separate broker. If it is never published, a beat notices."""
 
     queue: str
     id: str  # a run's, or a lane's
-    title: str
+    envelope: bytes
     stamp: int  # the store's time before the publish
 
 
@@ -57,9 +60,13 @@ def _source(name: str) -> str:
 
 def _without_nulls(value: Any) -> Any:
     # cjson's null is truthy, so a missing value is left out instead.
-    if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
-    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+    if type(value) is list:
+        return [_without_nulls(each) if type(each) in _NESTED else each for each in value]
+    return {
+        key: _without_nulls(each) if type(each) in _NESTED else each
+        for key, each in value.items()
+        if each is not None
+    }
 
 
 class Scripts:
@@ -69,19 +76,25 @@ class Scripts:
         url: str,
         keys: Keys,
         limits: dict[str, int],
-        publish: Callable[[list[Dispatch]], None],
+        publish: Callable[[list[Dispatch]], None] | None,
         clock: Callable[[], int] | None,
         replicas: int,
     ) -> None:
         self.redis, self.url, self.keys = redis, url, keys
         self._publish, self._clock, self.replicas = publish, clock, replicas
-        self._constants = {"FORMAT": str(FORMAT), "BUCKETS": " ".join(map(str, BUCKETS)), **limits}
+        self._constants = {
+            "FORMAT": str(FORMAT),
+            "IS_BROKER": publish is None,
+            "BUCKETS": " ".join(map(str, BUCKETS)),
+            **limits,
+        }
+        self._hot = HotConnections(redis)
         self._loaded: dict[str, Script] = {}
 
     def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:
         """Run a script, publish the messages that it made, and return its answer."""
         now = self._clock() if self._clock else ""
-        encoded = json.dumps(_without_nulls(arguments), ensure_ascii=False).encode(errors="replace")
+        encoded = _encode(_without_nulls(arguments)).encode(errors="replace")
         deadline = time.monotonic() + _FREEZE_PATIENCE
         while (reply := self._run(name, [now, encoded, *blobs])) == b"frozen" and time.monotonic() < deadline:
             time.sleep(0.02)
@@ -96,16 +109,16 @@ class Scripts:
                 "`matins backup FILE` and `matins restore FILE --replace`."
             )
         stamp, answer, messages = reply
-        if messages:
+        if messages and self._publish:
             self._publish(
-                [Dispatch(q.decode(), id.decode(), title.decode(), stamp) for q, id, title in messages]
+                [Dispatch(q.decode(), id.decode(), envelope, stamp) for q, id, envelope in messages]
             )
         return answer
 
     def _run(self, name: str, arguments: list[Any]) -> Any:
         with translated(self.url):
             if not self.replicas or name in _HOUSEKEEPING:
-                return self._script(name)(args=arguments)
+                return self._hot.evaluate(self._script(name), arguments)
             # WAIT covers only its connection's writes, and a repeated script makes none. The message is one.
             pipeline: Any = self.redis.pipeline(transaction=False)
             self._script(name)(args=arguments, client=pipeline)

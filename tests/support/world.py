@@ -58,6 +58,7 @@ class World:
         own = {
             "home": self.home,
             "redis_url": "redis://store.invalid",
+            "broker_url": "redis://broker.invalid",
             "namespace": self.namespace,
             "timezone": "UTC",
         }

@@ -7,13 +7,16 @@ WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split()  #
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
 _OTHERS = """every daily weekly monthly yearly hourly weekday weekdays weekend weekends seconds minute
-minutes hour hours days week weeks month months between from until starting except next last today tomorrow noon
-midnight morning afternoon evening night"""
+minutes hour hours days week weeks month months between from until starting except next
+last today tomorrow noon midnight morning afternoon evening night"""
 KNOWN = [*WEEKDAYS, *MONTHS, *ORDINALS, *_OTHERS.split()]
 
+_NUMBER_WORDS = (
+    "one two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty sixty"
+)
 _NUMBERS = dict(
     zip(
-        "one two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty sixty".split(),  # noqa: SIM905
+        _NUMBER_WORDS.split(),
         (*range(1, 13), 15, 20, 30, 40, 50, 60),
         strict=True,
     )

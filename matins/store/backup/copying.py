@@ -77,7 +77,7 @@ class Backups(Part):
 
     @property
     def _prefix(self) -> bytes:
-        return self._keys.format.removesuffix("format").encode()
+        return self._keys.broker.encode()
 
     @contextmanager
     def _frozen(self, redis: Any) -> Iterator[Callable[[], None]]:

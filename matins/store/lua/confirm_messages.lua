@@ -1,10 +1,8 @@
--- Notes that the broker has taken these messages. One that was claimed in the meantime is not tracked.
+-- Notes that a separate broker has taken these messages. One that was claimed in the meantime is not tracked.
 -- messages: [{queue, id}]
+--@include messages
 
 for _, message in ipairs(arg.messages) do
-  if redis.call('ZREM', K.outbox, message.queue .. ' ' .. message.id) == 1 then
-    redis.call('ZADD', K.published .. message.queue, now, message.id)
-    redis.call('HSETNX', K.consumed, message.queue, 0)
-  end
+  if redis.call('ZREM', K.outbox, message.queue .. ' ' .. message.id) == 1 then note_published(message.queue, message.id) end
 end
 return answer()

@@ -1,7 +1,7 @@
 -- Records due occurrences and advances their jobs, each by compare-and-set on revision and due time,
 -- so that any number of beats can try.
 -- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}]
--- Answers [{job id, run id, 'queued' | 'skipped' | 'missed'}] for what this call recorded.
+-- Answers [{job id, run id, 'skipped' | 'missed'}] for what this call recorded and did not queue.
 --@include jobs
 --@include runs
 
@@ -35,21 +35,20 @@ local function fire(job, stored)
         fields.state, fields.error = 'skipped', 'Run ' .. previous_id .. ' had not finished.'
         create_run(run.id, fields)
       else
-        queue_run(run.id, fields, job.overlap ~= 'allow' or job.trigger ~= 'schedule')
+        queue_run(run.id, fields, job.overlap ~= 'allow' or job.trigger ~= 'schedule', stored.queue)
         completed = completed + 1
         if job.trigger == 'schedule' then previous_id = run.id end
       end
-      recorded[#recorded + 1] = {job.id, run.id, fields.state}
+      if fields.state ~= 'queued' then recorded[#recorded + 1] = {job.id, run.id, fields.state} end
     end
   end
   local due = completed < (job.times or math.huge) and job.next
-  write(K.job .. job.id, {completed = completed, previous = previous_id, state = due and 'scheduled' or 'completed'})
-  set_due(job.id, due)
+  set_due(job.id, due, {completed = completed, previous = previous_id, state = not due and 'completed' or nil})
   if not due then emit('job', job.id, job.id, 'completed') end
 end
 
 for _, job in ipairs(arg.jobs) do
-  local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous', 'hold')
+  local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous', 'hold', 'queue')
   if stored.revision == job.revision and tonumber(stored.due) == job.due then fire(job, stored) end
 end
 return answer(recorded)

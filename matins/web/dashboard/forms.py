@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from matins.errors import InputError
-from matins.model.job import ACTIONS, NEEDS, Job, JobSpec
+from matins.model.job import ACTIONS, DEFAULTS, NEEDS, Job
 from matins.model.options import Option, options
 
 MAIN = ("name", "schedule", "timezone", *ACTIONS, "deliver")  # the form places these itself
@@ -17,10 +17,7 @@ def texts(job: Job) -> dict[str, str]:
         "repeat": job.repeat.times,
         "origin": job.origin and job.origin.label,
     }
-    fields = {
-        name: "" if getattr(job, name) == JobSpec.model_fields[name].default else _text(values[name])
-        for name in options()
-    }
+    fields = {name: "" if getattr(job, name) == DEFAULTS[name] else _text(values[name]) for name in options()}
     return fields | {"action": next(action for action in reversed(ACTIONS) if fields[action])}
 
 

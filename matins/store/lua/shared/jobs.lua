@@ -1,8 +1,11 @@
 --@include tell
 
-local function set_due(id, due)
+-- `fields` are written along with it.
+local function set_due(id, due, fields)
+  fields = fields or {}
+  fields.due = due and due.occurrence or nil
+  if next(fields) then write(K.job .. id, fields) end
   if due then
-    redis.call('HSET', K.job .. id, 'due', due.occurrence)
     redis.call('ZADD', K.due, due.fire_at, id)
   else
     redis.call('HDEL', K.job .. id, 'due')

@@ -2,19 +2,41 @@
 
 -- A message is tracked from the step that calls for it to the claim that answers it.
 
+-- What kombu keeps in Redis for a task of Celery's protocol 2. It is written here so that a broker which is the
+-- store itself gets it in the same step, with no round trip. Ids and queues hold nothing that JSON escapes.
+local function envelope(queue, id, title)
+  local headers = '"task":"matins.deliver","id":"' .. id .. '-' .. stamp .. '"'
+  if queue ~= 'deliveries' then headers = '"task":"matins.run","id":"' .. id .. '","shadow":' .. cjson.encode(title or '') end
+  return '{"body":"[[\\"' .. id .. '\\",\\"' .. queue .. '\\",' .. stamp .. '],{},{}]","content-type":"application/json",'
+    .. '"content-encoding":"utf-8","headers":{"lang":"py",' .. headers .. '},"properties":{"delivery_tag":"'
+    .. id .. stamp .. '","delivery_info":{"exchange":"","routing_key":"' .. queue .. '"}}}'
+end
+
+local known_queues = {}
+
+local function note_published(queue, id)
+  redis.call('ZADD', K.published .. queue, stamp, id)
+  known_queues[queue] = known_queues[queue] or redis.call('HSETNX', K.consumed, queue, 0)
+end
+
 local function dispatch(queue, id, title)
-  redis.call('ZADD', K.outbox, now, queue .. ' ' .. id)
-  messages[#messages + 1] = {queue, id, title or ''}
+  if IS_BROKER then
+    redis.call('LPUSH', K.broker .. queue, envelope(queue, id, title))
+    note_published(queue, id)
+  else
+    redis.call('ZADD', K.outbox, stamp, queue .. ' ' .. id)
+    messages[#messages + 1] = {queue, id, envelope(queue, id, title)}
+  end
 end
 
 local function forget_message(queue, id)
-  redis.call('ZREM', K.outbox, queue .. ' ' .. id)
+  if not IS_BROKER then redis.call('ZREM', K.outbox, queue .. ' ' .. id) end
   redis.call('ZREM', K.published .. queue, id)
 end
 
 -- Queues keep their order, so whatever was confirmed before this stamp has left the queue as well.
-local function note_consumed(queue, stamp)
-  if stamp > (tonumber(redis.call('HGET', K.consumed, queue)) or 0) then
-    redis.call('HSET', K.consumed, queue, stamp)
+local function note_consumed(queue, sent_at)
+  if sent_at > (tonumber(redis.call('HGET', K.consumed, queue)) or 0) then
+    redis.call('HSET', K.consumed, queue, sent_at)
   end
 end

@@ -12,6 +12,8 @@ if not now then
   now = time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
+local stamp = string.format('%.0f', now)
+
 local arg = cjson.decode(ARGV[2])
 local messages = {}
 
@@ -21,18 +23,15 @@ local function answer(value) return {now, value or 0, messages} end
 
 -- The named fields of a hash, as a table. A key of the wrong type reads as a missing one.
 local function read(key, ...)
-  local names, record = {...}, {}
-  for index, value in ipairs(redis.pcall('HMGET', key, ...)) do
-    record[names[index]] = value or nil
-  end
+  local names, values, record = {...}, redis.pcall('HMGET', key, ...), {}
+  for index = 1, #values do record[names[index]] = values[index] or nil end
   return record
 end
 
 local function write(key, fields)
-  local flat = {}
+  local flat, size = {}, 0
   for name, value in pairs(fields) do
-    flat[#flat + 1] = name
-    flat[#flat + 1] = value
+    flat[size + 1], flat[size + 2], size = name, value, size + 2
   end
   redis.call('HSET', key, unpack(flat))
 end

@@ -7,7 +7,7 @@ local function unfinished(state) return state == 'queued' or state == 'running' 
 
 local function create_run(id, fields)
   local order = redis.call('INCR', K.sequence)
-  fields.created_at = now
+  fields.created_at = stamp
   if fields.state ~= 'queued' then fields.finished_at = now end
   write(K.run .. id, fields)
   redis.call('ZADD', K.history, order, id)
@@ -35,10 +35,13 @@ local function dispatch_run(id)
   dispatch(queue, id, run.job_name or run.job_id)
 end
 
-local function queue_run(id, fields, in_line)
-  fields.state, fields.in_line = 'queued', in_line and 1 or nil
+-- `queue` is its job's, if the caller has read that already.
+local function queue_run(id, fields, in_line, queue)
+  local first = not in_line or redis.call('RPUSH', K.line .. fields.job_id, id) == 1
+  fields.state, fields.in_line = 'queued', in_line and '1' or nil
+  fields.queue = first and (queue or read(K.job .. fields.job_id, 'queue').queue or 'runs') or nil
   create_run(id, fields)
-  if not in_line or redis.call('RPUSH', K.line .. fields.job_id, id) == 1 then dispatch_run(id) end
+  if first then dispatch(fields.queue, id, fields.job_name or fields.job_id) end
 end
 
 local function leave_line(id, job_id)

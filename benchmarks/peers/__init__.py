@@ -1,0 +1,1 @@
+"""Programs that drive the peers. They run in the peers' own environment, and import nothing of Matins."""
