@@ -1,5 +1,6 @@
 """`matins import`."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ def import_(
     from matins.importers.importing import Import
     from matins.importers.reading import read_jobs
 
+    gc.disable()  # all that it makes lives to the end, and collecting among it would take ever longer
     source, found = read_jobs(file, zone and zone_name(zone), format)
     with _progress(len(found)) as advance:
         report = Import(client(), source, advance).run(found, dry=dry_run)

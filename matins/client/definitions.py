@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping
 from copy import copy
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from matins.backend import Backend
 from matins.client.doubts import doubts, strangers
 from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
 from matins.errors import InputError, NotFoundError, naming
-from matins.model.base import did_you_mean, explain, quoted
+from matins.model.base import did_you_mean, explain, quoted, trusting
 from matins.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec
 from matins.model.secrets import holds_a_mask, unmasked
 from matins.model.target import Target
@@ -96,7 +95,7 @@ class Definer:
                     field=name,
                 )
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
-        job = _blank().model_copy(update=fields)
+        job = trusting(Definition, fields)
         if not self._lenient and (old is None or job.rule != old.rule):
             check_ahead(job, self._now)
         check_repeat_and_jitter(job, self._now)
@@ -194,13 +193,6 @@ class Definer:
         return typed
 
 
-@cache
-def _blank() -> Definition:
-    """Copying it is ten times as fast as constructing one field by field."""
-    empty: dict[str, Any] = dict.fromkeys(Definition.model_fields)
-    return Definition.model_construct(**empty)
-
-
 def _standing_templates(old: Definition, new: JobSpec, changed: set[str]) -> dict[str, Any]:
     """A value that came from a ${VARIABLE} is exported as that until it is changed."""
     kept: dict[str, Any] = {}
@@ -247,7 +239,7 @@ def _check_storable(job: Definition) -> None:
 
 def _kept(name: str, value: object) -> bool:
     """An empty value means the default; but a mistyped name is kept, so that it is refused."""
-    return value not in (None, "") or name not in JobSpec.model_fields
+    return value not in (None, "") or name not in DEFAULTS
 
 
 def _renamed(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from matins.model.job import Definition, JobSpec
 from matins.model.rule import BoundedRule, ManualRule, ManyRule, OnceRule, Rule
 from matins.model.time import format_duration, instant, millis, moment
 from matins.schedule.parse import parse_schedule, shortest_gap
-from matins.schedule.timeline import timeline
+from matins.schedule.timeline import first_after
 from matins.schedule.timing import BOUNDS, Bounds, zone_named_in
 
 
@@ -32,7 +32,7 @@ def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None) -> Rule
 
 
 def check_ahead(job: Definition, now: int) -> None:
-    if isinstance(job.rule, ManualRule) or timeline(job.rule, job.timezone).after(now) is not None:
+    if isinstance(job.rule, ManualRule) or first_after(job.rule, job.timezone, now) is not None:
         return
     if any(getattr(job, name) for name in BOUNDS):
         raise InputError(

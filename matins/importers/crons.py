@@ -1,6 +1,7 @@
 """Other schedulers' cron expressions, respelled so that Matins fires at the same instants."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _RANGES = [(0, 59), (0, 23), (1, 31), (1, 12), (0, 7), (0, 59)]
@@ -11,6 +12,7 @@ class Respelled(NamedTuple):
     warnings: list[str]
 
 
+@lru_cache(maxsize=4096)
 def respell(expression: str, *, seconds_first: bool = False, always_or: bool = False) -> Respelled:
     """What is not cron at all is passed on as it is, for the parser to refuse with the reason."""
     fields = expression.replace("?", "*").split()

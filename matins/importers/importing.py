@@ -74,7 +74,10 @@ class Import:
                     derive(self._source, well_formed(job.identity), repeats[job.identity])[:12],
                 )
             )
-        stored = {each.id: each for each in self._jobs.get_many([id for ids in choices for id in ids if id])}
+        stored = {
+            each.id: each
+            for each in self._jobs.get_many(self._jobs.existing([id for ids in choices for id in ids if id]))
+        }
         taken: set[str] = set()
         for job, (own, derived) in zip(found, choices, strict=True):
             id, holder = own or derived, stored.get(own or "")

@@ -177,7 +177,7 @@ _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 
 
-_SHOWN = frozenset(JobFields.model_fields)
+_SHOWN = tuple(JobFields.model_fields)
 # They are made by factories, since pydantic would deep-copy a plain list for every job that it reads.
 DEFAULTS = {
     name: field.get_default(call_default_factory=True) for name, field in JobSpec.model_fields.items()
@@ -196,7 +196,8 @@ class Definition(JobSpec):
 
     def shown(self) -> dict[str, Any]:
         """The fields of `JobFields`, with their secrets masked."""
-        return {name: value and masked(value) for name, value in vars(self).items() if name in _SHOWN}
+        values = vars(self)
+        return {name: (value := values[name]) and masked(value) for name in _SHOWN}
 
 
 class Repeat(Model):

@@ -48,11 +48,13 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
         spans += [hook.span(1) for hook in _HOOK_TOKEN.finditer(text, *url.span(3))]
         pairs = _QUERY_PAIR.finditer(text, *url.span(4))
         spans += [pair.span(2) for pair in pairs if _is_secret_name(pair[1]) or pair[1] == "code"]
-    inline = _INLINE.finditer(text) if "=" in text or "Bearer " in text else ()
+    inline = _INLINE.finditer(text)
     return sorted([*spans, *(each.span(2) for each in inline if not each[1] or _is_secret_name(each[1]))])
 
 
 def mask_urls(text: str) -> str:
+    if "://" not in text and "=" not in text and "Bearer " not in text:
+        return text
     shown, position = "", 0
     for start, end in _secret_spans(text):
         shown += text[position:start] + MASK if start >= position else ""
@@ -67,7 +69,7 @@ def masked(value: Any, name: object = "") -> Any:
     if isinstance(value, list):
         return [masked(each, name) for each in value]
     if isinstance(value, str):
-        return MASK if value and _is_secret_name(name) else mask_urls(value)
+        return MASK if value and name and _is_secret_name(name) else mask_urls(value)
     return value
 
 

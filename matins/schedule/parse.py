@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice, pairwise
 
 from matins.errors import InputError
@@ -10,7 +11,7 @@ from matins.model.rule import CronRule, IntervalRule, ManualRule, ManyRule, Once
 from matins.model.time import MINUTE, SECOND, parse_duration
 from matins.schedule.cron_fields import read_cron
 from matins.schedule.line import occurrences
-from matins.schedule.timeline import timeline
+from matins.schedule.timeline import first_after, timeline
 from matins.schedule.times import parse_time
 from matins.schedule.zones import split_zone
 
@@ -23,6 +24,7 @@ _ISO = re.compile(r"(?:at |on )?(\d{4}-\d\d-\d\d(?:t\S+| \d\d:\d\d[\d:.+z-]*)?)"
 _CRON = re.compile(r"@[a-z]+|.*[*?].*|[\d,/-]+ [\d,/-]+ \S+ .+")
 
 
+@lru_cache(maxsize=4096)
 def parse_schedule(text: str, zone: str, now: int, start: int | None = None) -> Rule:
     """An interval and a stride count from `start` if there is one, and like a relative time from `now` if not."""
     if len(text) > MAX_LENGTH:
@@ -66,7 +68,7 @@ def _one(text: str, zone: str, now: int, start: int | None) -> Rule:
         return elapsed
     else:
         rule = _in_words(text, zone, now, start)
-    if not isinstance(rule, OnceRule) and timeline(rule, zone).after(now) is None:
+    if not isinstance(rule, OnceRule) and first_after(rule, zone, now) is None:
         fix = (
             "Check its dates"
             if not isinstance(rule, CronRule)

@@ -1,16 +1,14 @@
 """What to do about a job that is due: which occurrences run, which were missed, and what comes next."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from matins.model import ids
 from matins.model.job import Definition
-from matins.model.rule import CronRule
 from matins.model.run import Trigger
 from matins.model.time import SECOND, format_duration, millis
 from matins.schedule.composed import Bounded
 from matins.schedule.line import Timeline, latest
-from matins.schedule.timeline import timeline
+from matins.schedule.timeline import first_after, timeline
 
 MAX_CATCH_UP = 100
 # A beat that starts this soon after an occurrence has only been restarted; the occurrence is on time.
@@ -49,17 +47,8 @@ def jittered(job_id: str, job: Definition, occurrence: int) -> Due:
 
 
 def next_due(job_id: str, job: Definition, after: int) -> Due | None:
-    rule, zone = job.rule, job.timezone
-    occurrence = (
-        _after(rule, zone, after) if isinstance(rule, CronRule) else timeline(rule, zone).after(after)
-    )
+    occurrence = first_after(job.rule, job.timezone, after)
     return None if occurrence is None else jittered(job_id, job, occurrence)
-
-
-@lru_cache(maxsize=256)
-def _after(rule: CronRule, zone: str, at: int) -> int | None:
-    """The jobs of a burst mostly share their schedule."""
-    return timeline(rule, zone).after(at)
 
 
 def gap_between(line: Timeline, first: int, until: int, reason: str) -> Gap | None:

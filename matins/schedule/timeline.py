@@ -1,6 +1,7 @@
 """The occurrences of a rule."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from matins.model.rule import BoundedRule, CronRule, IntervalRule, ManyRule, OnceRule, Rule
@@ -51,6 +52,16 @@ def timeline(rule: Rule, zone: str) -> Timeline:
     if isinstance(rule, IntervalRule):
         return Interval(rule.every, rule.since)
     return Once(rule.at if isinstance(rule, OnceRule) else -1)  # a manual rule: nothing is ever ahead
+
+
+def first_after(rule: Rule, zone: str, at: int) -> int | None:
+    return _cron_after(rule, zone, at) if isinstance(rule, CronRule) else timeline(rule, zone).after(at)
+
+
+@lru_cache(maxsize=4096)
+def _cron_after(rule: CronRule, zone: str, at: int) -> int | None:
+    """The jobs of a burst, or of an import, mostly share their schedules."""
+    return timeline(rule, zone).after(at)
 
 
 def carried_back(rule: Rule) -> Rule:

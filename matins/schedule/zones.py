@@ -34,6 +34,7 @@ def _names() -> dict[str, str]:
     return {name.casefold(): name for name in available_timezones() - {"localtime", "Factory"}}
 
 
+@lru_cache(maxsize=1024)
 def zone_name(typed: str) -> str:
     """The database's spelling of a zone, in whatever letter case it was typed."""
     text = typed.strip()

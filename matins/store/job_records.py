@@ -3,18 +3,22 @@
 import math
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
 from matins.errors import InputError
-from matins.model.base import explain
+from matins.model.base import explain, trusting
 from matins.model.ids import new_token
 from matins.model.job import Definition, Job, JobState, Repeat
+from matins.model.run import RunState
 from matins.model.time import moment
 from matins.schedule.plan import Due
 from matins.schedule.timeline import timeline
 from matins.store.part import Fields
+
+_JOB_STATES, _RUN_STATES = get_args(JobState), (None, *get_args(RunState))
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +90,13 @@ def _stored(id: str, definition: Definition, fields: Fields) -> StoredJob:
     outcome = {
         name: fields.get(name) for name in ("state", "last_status", "last_error", "last_delivery_error")
     }
-    record = Job.model_validate(
+    if outcome["state"] not in _JOB_STATES or outcome["last_status"] not in _RUN_STATES:
+        raise ValueError("its state is not one that this version knows")
+    record = trusting(
+        Job,
         {
+            "problems": [],
+            "notices": [],
             **definition.shown(),
             **counts,
             **outcome,
@@ -100,6 +109,6 @@ def _stored(id: str, definition: Definition, fields: Fields) -> StoredJob:
             "next_run_at": moments.get("due"),
             "held_until": moments.get("hold"),
             "last_run_at": moments.get("last_run_at"),
-        }
+        },
     )
     return StoredJob(definition, record, times.get("due"), fields.get("request"))

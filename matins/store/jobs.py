@@ -72,6 +72,12 @@ class Jobs(Part):
             job for start in range(0, len(job_ids), PAGE) for job in self._page(job_ids[start : start + PAGE])
         ]
 
+    def existing(self, job_ids: list[str]) -> list[str]:
+        with self._redis() as redis:
+            pages = [job_ids[start : start + PAGE] for start in range(0, len(job_ids), PAGE)]
+            scores = [score for page in pages for score in redis.zmscore(self._keys.jobs, page)]
+        return [id for id, score in zip(job_ids, scores, strict=True) if score]
+
     def _page(self, job_ids: list[str]) -> list[StoredJob | UnreadableJob]:
         with self._redis() as redis:
             # A transaction, so that no edit falls between a definition and its revision.

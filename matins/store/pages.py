@@ -10,7 +10,7 @@ from matins.model.entry import EntryState, inbox_lane
 from matins.model.target import Target
 from matins.store.part import Part, text
 
-_REACH = 2500  # records that one script looks at
+_REACH = 2000  # records that one script looks at
 _TRIES = 4  # scripts for one page; a filter that has found too few by then gives a short page
 
 
