@@ -18,7 +18,8 @@ class HotConnections:
 
     def __init__(self, redis: Redis) -> None:
         self._pool: Any = redis.connection_pool
-        self._idle: list[tuple[Any, float]] = []
+        # Kept on the pool, so that stores which share one do not each hold some of it back.
+        self._idle: list[tuple[Any, float]] = vars(self._pool).setdefault("matins_idle", [])
 
     def evaluate(self, script: Script, arguments: list[Any]) -> Any:
         connection = self._take()

@@ -37,8 +37,13 @@ def test_two_beats_that_read_the_same_job_fire_it_once(world):
     world.advance("1m")
     [job] = world.store.jobs.due(10).jobs
     plans = [(job, plan(job.id, job.definition, job.due, world.now, START))]
-    assert [len(world.store.jobs.fire(plans)) for _ in "12"] == [1, 0]
-    assert world.broker.depth("runs") == 1
+    for _ in range(2):
+        world.store.jobs.fire(plans)
+    assert (world.states(), world.client.jobs()[0].repeat.completed, world.broker.depth("runs")) == (
+        ["queued"],
+        1,
+        1,
+    )
 
 
 @pytest.mark.parametrize("change", ["pause", "remove", "edit"])
