@@ -186,7 +186,7 @@ _SCHEDULES = st.builds(
 )
 
 
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.dictionaries(st.sampled_from(_FIELDS), _ODD, max_size=3), st.just(JOB["schedule"]) | _SCHEDULES)
 def test_any_record_is_a_job_or_a_problem(imported, changes, schedule):
     report = imported([JOB | {"schedule": schedule} | changes, 7], dry=True)

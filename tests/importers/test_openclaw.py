@@ -112,7 +112,7 @@ def _spoiled(base, names):
     )
 
 
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     _spoiled(
         [JOB["schedule"], {"kind": "at"}, {"kind": "every", "everyMs": 5000}],

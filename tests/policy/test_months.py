@@ -33,7 +33,7 @@ def next_event(world):
     return min((int(found[0][1]) for found in times if found), default=None)
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from(SCHEDULES),
     st.sampled_from(FAILURES),

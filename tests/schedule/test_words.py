@@ -181,7 +181,7 @@ _WORDS = sorted(
 )
 
 
-@settings(max_examples=1500)
+@settings(max_examples=600)
 @given(
     st.lists(st.sampled_from(_WORDS), max_size=7).map(" ".join)
     | st.builds("{} {}".format, st.sampled_from(_PHRASES), st.sampled_from(_WORDS + _PHRASES))

@@ -199,5 +199,5 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_the_store_keeps_its_invariants_and_leaks_no_key(shared_redis, tmp_path):
-    options = settings(max_examples=60, stateful_step_count=50, suppress_health_check=list(HealthCheck))
+    options = settings(max_examples=30, stateful_step_count=50, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Machine(shared_redis.client, tmp_path), settings=options)

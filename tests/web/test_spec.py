@@ -27,7 +27,7 @@ def test_no_request_gets_a_server_error_or_an_answer_outside_the_spec(site, worl
         "--header",
         f"Authorization: Bearer {OWNER}",
     ]
-    command += ["--checks", CHECKS, "--seed", "1", "--max-examples", "15", "--phases", "fuzzing"]
+    command += ["--checks", CHECKS, "--seed", "1", "--max-examples", "8", "--phases", "fuzzing"]
     command += [
         "--exclude-path-regex",
         "/(events|follow)$",

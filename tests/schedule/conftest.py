@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def world(real_world):
+    return real_world
