@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo up test test-web test-redis test-servers test-model lint format bench chaos clean
+.PHONY: demo up test pytest test-web test-redis test-servers test-model lint format bench chaos clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -11,7 +11,11 @@ demo: $(INSTALLED)
 up: $(INSTALLED)
 	@$(BIN)/matins up
 
-test: lint
+# Side by side, since mypy leaves a core idle for a minute.
+test: $(INSTALLED)
+	@$(MAKE) --no-print-directory -j2 lint pytest
+
+pytest: $(INSTALLED)
 	$(BIN)/pytest -n 3 --dist worksteal
 
 test-web: $(INSTALLED)

@@ -36,13 +36,12 @@ def python_of(peer):
 
 
 class Trial(Stack):
-    def __enter__(self):
-        return self
+    repeats = False  # whether its jobs go on running after those that are waited for
 
-    def __init__(self, fsync="everysec"):
+    def __init__(self):
         self._temporary = tempfile.TemporaryDirectory()
         folder = Path(self._temporary.name)
-        self.server = RedisServer(folder / "redis", "--appendfsync", fsync)
+        self.server = RedisServer(folder / "redis", "--appendfsync", "everysec")
         self.redis, self.tally = self.server.client, folder / "tally"
         super().__init__(folder, redis_url=self.server.url, log__level="warning")
         self.env |= {
@@ -52,6 +51,9 @@ class Trial(Stack):
             "C_FORCE_ROOT": "1",
         }
         self.inline = {"call": "benchmarks.jobs:tally", "inline": True, "args": {"path": str(self.tally)}}
+
+    def __enter__(self):
+        return self
 
     def __exit__(self, kind, *_):
         with contextlib.redirect_stdout(sys.stdout if kind else io.StringIO()):
@@ -89,9 +91,8 @@ class Trial(Stack):
             assert time.monotonic() < deadline, f"only {len(lines(self.tally))} of {count} ran"
             time.sleep(0.2)  # the times are the function's own, so slow polling costs no accuracy
         times = sorted(map(float, lines(self.tally)))
-        return times[:count] if self.repeats else until(lambda: len(times) == count and times, 0)
-
-    repeats = False  # whether more runs than were waited for are expected
+        assert self.repeats or len(times) == count, f"{len(times)} ran, and not {count}"
+        return times[:count]
 
     def queued_after(self, instant, queue, count):
         """Seconds from the instant until the queue holds this many messages."""

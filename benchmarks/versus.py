@@ -47,7 +47,7 @@ def enqueue_matins(trial, varied=False, count=BURST):
 
 
 def enqueue_peer(start, trial):
-    return trial.queued_after(start(trial, BURST, 12), "celery", BURST)
+    return trial.queued_after(start(trial, BURST, 14), "celery", BURST)
 
 
 def burst_matins(trial):
@@ -59,7 +59,7 @@ def burst_matins(trial):
 def burst_redbeat(trial, pool):
     for arguments in [("-c", "2")] if pool == "prefork" else [("-P", "solo")] * 2:
         trial.celery_worker(*arguments, "--prefetch-multiplier", "64")
-    first = _redbeat(trial, BURST, 14)
+    first = _redbeat(trial, BURST, 18)
     return trial.ran(BURST)[-1] - first
 
 

@@ -79,9 +79,8 @@ def _connect(url: str, timeout: float) -> smtplib.SMTP:
     try:
         server.ehlo_or_helo_if_needed()
         if not encrypted and (server.has_extn("starttls") or (parts.password and host not in _LOOPBACK)):
-            server.starttls(
-                context=ssl.create_default_context()
-            )  # or fail: a password never travels in the clear
+            # This fails if it cannot be had: a password never travels in the clear.
+            server.starttls(context=ssl.create_default_context())
             server.ehlo()
         if parts.username:
             server.login(unquote(parts.username), unquote(parts.password or ""))

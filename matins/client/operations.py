@@ -57,9 +57,8 @@ class OperationMethods(StatusMethods):
         found = [*job.problems, *filter(None, [job.last_delivery_error])]
         if job.state == "scheduled" and not hosts and any(role.pools for role in roles):
             found.append(f"No worker serves its pool. Start `{worker_command(job.pool)}`.")
-        if job.state == "scheduled" and (
-            not hosts or socket.gethostname() in hosts
-        ):  # others have other keys
+        # Other machines have other keys.
+        if job.state == "scheduled" and (not hosts or socket.gethostname() in hosts):
             found += missing_keys(stored.definition, self._backend)
         if (group := job.concurrency_group) and group not in self._backend.settings.concurrency_groups:
             found.append(

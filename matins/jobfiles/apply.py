@@ -42,15 +42,9 @@ class Step:
 
     @property
     def action(self) -> Literal["add", "change", "remove", "keep"]:
-        return (
-            "add"
-            if not self.old
-            else "remove"
-            if not self.new
-            else "change"
-            if self.differences()
-            else "keep"
-        )
+        if self.old and self.new:
+            return "change" if self.differences() else "keep"
+        return "add" if self.new else "remove"
 
     def differences(self) -> dict[str, tuple[Any, Any]]:
         """By option, what it is and what it will be, as they may be shown."""
@@ -120,9 +114,8 @@ class Application:
             keys = {key.replace("-", "_"): key for key in job.raw} if isinstance(job.raw, dict) else {}
             key = keys.get(error.field or "", "tz" if error.field == "timezone" else error.field or "")
             message = str(error)
-            if (
-                error.field in job.templates
-            ):  # what it quotes may be cut or respelled, and so escape the masker
+            # What it quotes may be cut or respelled, and so escape the masker.
+            if error.field in job.templates:
                 template = quoted(job.templates[error.field]).replace("\\", "\\\\")
                 message = re.sub(r"'[^']*'", template, message, count=1)
             self._errors.append(
@@ -185,9 +178,8 @@ class Application:
                     if old
                     else definer.new(job.options)
                 )
-                source = (
-                    old.definition.source if old else self._source
-                )  # only a job that it made is ever its to prune
+                # Only a job that it made is ever its to prune.
+                source = old.definition.source if old else self._source
                 step = Step(
                     id, old, new.model_copy(update={"templates": job.templates, "source": source}), job.paused
                 )

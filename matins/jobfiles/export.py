@@ -101,9 +101,8 @@ class Export:
                 )
         if None in values.get("env", {}).values():
             values["env"] = [key if text is None else f"{key}={text}" for key, text in values["env"].items()]
-        if re.search(
-            r"\bnull\b|\d{19}", arguments := json.dumps(values.get("args", {}))
-        ):  # which TOML cannot say
+        # TOML has no null, and no number that long.
+        if re.search(r"\bnull\b|\d{19}", arguments := json.dumps(values.get("args", {}))):
             values["args"] = arguments
         values |= {
             "id": None if stored.id in self._names else stored.id,

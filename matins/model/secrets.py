@@ -38,12 +38,10 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
     for url in _URL.finditer(text) if "://" in text else ():
         if url[1]:
             spans.append((url.start(1) + url[1].find(":") + 1, url.end(1)))
-        for word in _LONG_WORD.finditer(
-            text, url.start(3 if url[2] else 4), url.end()
-        ):  # no host: a file's path
-            if not all(
-                map(_PROSE.fullmatch, re.split(r"[_:-]", word[0]))
-            ):  # words and small numbers are no token
+        # With no host, the path is a file's.
+        for word in _LONG_WORD.finditer(text, url.start(3 if url[2] else 4), url.end()):
+            # Words and small numbers are no token.
+            if not all(map(_PROSE.fullmatch, re.split(r"[_:-]", word[0]))):
                 spans.append(word.span())
         spans += [hook.span(1) for hook in _HOOK_TOKEN.finditer(text, *url.span(3))]
         pairs = _QUERY_PAIR.finditer(text, *url.span(4))

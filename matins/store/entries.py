@@ -92,11 +92,7 @@ class Entries(Part):
         return self._pages(self._keys.dead, newest_first=False)
 
     def get_many(self, entry_ids: list[str]) -> list[Entry]:
-        entries = []
-        for id, fields in zip(entry_ids, self._hashes(self._keys.entry, entry_ids), strict=True):
-            with suppress(ValueError):  # pruned since its id was read, or unreadable
-                entries.append(_entry(id, fields))
-        return entries
+        return self._records(self._keys.entry, entry_ids, _entry)
 
     def newest(
         self, job_id: str | None = None, state: EntryState | None = None, page: int = PAGE

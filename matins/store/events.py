@@ -14,9 +14,8 @@ class Events(Part):
             while True:
                 message = subscription.get_message(timeout=patience)
                 if message is None:
-                    self._call(
-                        "now"
-                    )  # a connection that has died in silence must not look like a quiet store
+                    # A connection that has died in silence must not look like a quiet store.
+                    self._call("now")
                 if message and message["type"] == "message":
                     yield Event(*text(message["data"]).split())
                 else:

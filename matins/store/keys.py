@@ -26,9 +26,8 @@ class Keys:
         self.sequence = at + "sequence"  # counter: orders records by creation
         self.secrets = at + "secrets"  # hash: secrets made once per store
         self.tokens = at + "tokens"  # hash: the digest of a token's secret to its record
-        self.session = (
-            at + "session:"
-        )  # string, expiring: by its digest, the digest of the token that opened it
+        # String, expiring: by its digest, the digest of the token that opened it.
+        self.session = at + "session:"
         self.totals = at + "totals"  # hash: the counters behind the metrics
         self.roles = at + "roles"  # zset: live processes by when they expire
         self.role_details = at + "role-details"  # hash: each one's latest description

@@ -2,8 +2,8 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 from matins.model.time import moment
 from matins.store.connection import translated
@@ -12,6 +12,7 @@ from matins.store.scripts import Scripts
 PAGE = 500
 
 Fields = dict[str, str]
+_T = TypeVar("_T")
 
 
 class Part:
@@ -31,6 +32,13 @@ class Part:
                 pipeline.hgetall(prefix + id)
             replies = pipeline.execute(raise_on_error=False)
         return [decoded(reply) if isinstance(reply, dict) else {} for reply in replies]
+
+    def _records(self, prefix: str, ids: list[str], read: Callable[[str, Fields], _T]) -> list[_T]:
+        records = []
+        for id, fields in zip(ids, self._hashes(prefix, ids), strict=True):
+            with suppress(ValueError):  # pruned since its id was read, or unreadable
+                records.append(read(id, fields))
+        return records
 
     def _pages(self, index: str, *, newest_first: bool, size: int = PAGE) -> Iterator[list[str]]:
         """An index's ids. Paging by score skips and repeats nothing when others write in between."""

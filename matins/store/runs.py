@@ -211,11 +211,7 @@ class Runs(Part):
             yield from self.get_many(run_ids)
 
     def get_many(self, run_ids: list[str]) -> list[Run]:
-        runs = []
-        for id, fields in zip(run_ids, self._hashes(self._keys.run, run_ids), strict=True):
-            with suppress(ValueError):  # pruned since its id was read, or unreadable
-                runs.append(_run(id, fields))
-        return runs
+        return self._records(self._keys.run, run_ids, _run)
 
     def output(self, id: str) -> Output:
         """All of a finished run's output, or what a running one has printed so far."""

@@ -41,9 +41,8 @@ def status_of(error: Exception) -> int:
 
 def refusal(request: Request, error: Exception) -> Response:
     status, problem = status_of(error), _problem(error)
-    if status == 503 and not hasattr(
-        request.state, "token"
-    ):  # where the store is, is not for a stranger to learn
+    # Where the store is, is not for a stranger to learn.
+    if status == 503 and not hasattr(request.state, "token"):
         problem = Problem(error="The store cannot be used. `matins doctor` says why.")
     headers = dict(getattr(error, "headers", None) or {}) | (
         {"www-authenticate": "Bearer"} if status == 401 else {}

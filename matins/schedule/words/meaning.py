@@ -62,9 +62,8 @@ def split_dates(text: str, zone: str, now: int) -> tuple[str, int | None, int | 
     for last, (said, day) in sorted(edges.items(), reverse=True):
         said.day, said.days, said.months = day, None, None
         said.words = {name: words for name, words in said.words.items() if name not in ("days", "months")}
-        if said.times and _has_no_time(
-            text, today
-        ):  # in `daily starting march 1 at 9`, the 9 is the schedule's
+        # In `daily starting march 1 at 9`, the 9 is the schedule's.
+        if said.times and _has_no_time(text, today):
             text += "".join(f" {said.words[name]}" for name in ("times", "part") if name in said.words)
             said.times = None
         _refuse(

@@ -59,9 +59,8 @@ class Backups(Part):
                 )
             # A store that is in use keeps its own tokens, so that none comes back that was revoked since.
             spared = self._keys.tokens.encode() if redis.exists(self._keys.format) else None
-            redis.set(
-                self._keys.format, RESTORING
-            )  # if we die, no role mistakes half a store for a whole one
+            # If we die, no role mistakes half a store for a whole one.
+            redis.set(self._keys.format, RESTORING)
             for names in self._batches(redis, renew):
                 if doomed := set(names) - {spared}:
                     redis.unlink(*doomed)

@@ -50,9 +50,8 @@ async def _paging(
     cursor: Annotated[str | None, Query(description="The last page's X-Next-Cursor header.")] = None,
 ) -> Paging:
     known = {"limit", "cursor", *inspect.signature(request.scope["endpoint"]).parameters} - {"who", "paging"}
-    for name in (
-        request.query_params.keys() - known
-    ):  # or a mistyped filter would pass for one that all records meet
+    # A mistyped filter must not pass for one that all records meet.
+    for name in request.query_params.keys() - known:
         raise InputError(
             f"this list has no such filter. Choose from: {', '.join(sorted(known))}.", field=name[:50]
         )

@@ -99,9 +99,8 @@ def _resets(error: Exception, details: object) -> Iterator[int]:
     inner = dig(details, "metadata", "headers")
     headers = {**(getattr(error, "headers", None) or {}), **(inner if isinstance(inner, dict) else {})}
     now = instant(datetime.now(UTC))
-    if regained := re.search(
-        r"regain access on (\S+) at (\d\d:\d\d) UTC", str(details)
-    ):  # Anthropic's spend limit
+    # Anthropic's spend limit.
+    if regained := re.search(r"regain access on (\S+) at (\d\d:\d\d) UTC", str(details)):
         with suppress(ValueError):
             yield instant(datetime.fromisoformat(f"{regained[1]}T{regained[2]}Z")) - now
     for name, value in ((name.lower(), str(value)) for name, value in headers.items()):
