@@ -108,7 +108,7 @@ def notice_matins(trial):
     trial.start("beat", "worker")
     delays = []
     for count in range(1, 11):
-        job = trial.client.add("in 1ms", **trial.inline)
+        [job] = trial.client.add_many([{"schedule": "in 1ms", **trial.inline}])
         delays.append((trial.ran(count)[-1] - job.next_run_at.timestamp()) * 1000)
     return max(delays)
 
