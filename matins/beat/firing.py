@@ -1,24 +1,58 @@
-"""Fires the jobs that are due."""
+"""Fires the jobs that are due.
+
+The next instant's jobs are planned in the second before it, so that only the store's own step is left when it comes.
+Such a plan is a shortcut and no more: whatever it misses, or the store refuses, is found due and planned afresh.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from matins.backend import Backend
 from matins.beat.watch import Watch
 from matins.errors import InputError
 from matins.logs import log
-from matins.schedule.plan import Plan, plan
+from matins.model.time import SECOND
+from matins.schedule.plan import plan
+from matins.store.firing import DueBatch, DueJob, Shot, shot
 from matins.store.job_records import UnreadableJob, why_unreadable
-from matins.store.jobs import DueJob
 
 BATCH = 200  # which keeps one script well under 50 ms
+LEAD = SECOND
+_SPARE = 3  # milliseconds at the end of a wait that are slept here, since the loop's own sleep is not exact
+_UNPLANNABLE = (InputError, ValueError, LookupError, ArithmeticError)
+
+
+@dataclass(slots=True)
+class _Coming:
+    at: int = 0  # by the store's clock
+    opens: float = 0.0  # the same instant by ours
+    read: int = 0
+    shots: list[Shot] = field(default_factory=list)
 
 
 class Firing:
-    def __init__(self, backend: Backend, watch: Watch) -> None:
-        self._jobs, self._watch = backend.store.jobs, watch
+    def __init__(self, backend: Backend, watch: Watch, timer: Callable[[], float] = time.monotonic) -> None:
+        self._store, self._watch, self._timer = backend.store, watch, timer
+        self._coming = _Coming()
 
     def step(self) -> int | None:
-        batch = self._jobs.due(BATCH)
+        if self._coming.shots and (self._coming.opens - self._timer()) * SECOND <= _SPARE:
+            self._fire_planned()
+            return 0
+        batch = self._store.firing.due(BATCH, LEAD, (self._coming.at, self._coming.read))
         self._watch.tick(batch.now)
-        plans: list[tuple[DueJob, Plan]] = []
+        if batch.next_at is not None and batch.ahead:
+            self._plan_ahead(batch, batch.next_at)
+            spare = _SPARE if self._coming.shots else 0
+            return 0 if len(batch.jobs) == BATCH else max(batch.next_at - batch.now - spare, 0)
+        if batch.jobs:
+            self._fire_due(batch)
+            return 0
+        return None if batch.next_at is None else batch.next_at - batch.now - LEAD
+
+    def _fire_due(self, batch: DueBatch) -> None:
+        shots: list[Shot] = []
         size = 0
         for job in batch.jobs:
             if size >= BATCH:  # catching up can make many runs of one job
@@ -28,17 +62,43 @@ class Firing:
                 continue
             try:
                 decided = plan(job.id, job.definition, job.due, batch.now, self._watch.since)
-            except (InputError, ValueError, LookupError, ArithmeticError) as error:
+            except _UNPLANNABLE as error:
                 self._set_aside(UnreadableJob(job.id, job.revision, why_unreadable(error)))
                 continue
-            plans.append((job, decided))
+            shots.append(shot(job, decided))
             size += max(len(decided.runs), 1)
-        for fired in self._jobs.fire(plans) if plans else []:
+        if shots:
+            self._fire(shots)
+
+    def _plan_ahead(self, batch: DueBatch, at: int) -> None:
+        if self._coming.at != at:
+            self._coming = _Coming(at)
+        self._coming.opens = self._timer() + (at - batch.now) / SECOND
+        self._coming.read += len(batch.jobs)
+        for job in batch.jobs:
+            # What is out of the ordinary is left until it is due.
+            if isinstance(job, DueJob) and not job.definition.max_lateness:
+                try:
+                    decided = plan(job.id, job.definition, job.due, at, self._watch.since)
+                except _UNPLANNABLE:
+                    continue
+                if decided.runs == [job.due]:
+                    self._coming.shots.append(shot(job, decided))
+
+    def _fire_planned(self) -> None:
+        coming = self._coming
+        time.sleep(max(coming.opens - self._timer(), 0))
+        shots, coming.shots = coming.shots[:BATCH], coming.shots[BATCH:]
+        if not self._fire(shots, planned_for=coming.at):
+            self._coming = _Coming()
+
+    def _fire(self, shots: list[Shot], planned_for: int | None = None) -> bool:
+        volley = self._store.firing.fire(shots, planned_for)
+        self._watch.tick(volley.now)
+        for fired in volley.not_queued:
             log.info(f"occurrence {fired.state}", job_id=fired.job_id, run_id=fired.run_id)
-        if batch.jobs:
-            return 0
-        return None if batch.next_at is None else batch.next_at - batch.now
+        return volley.in_time
 
     def _set_aside(self, job: UnreadableJob) -> None:
-        if self._jobs.set_aside(job):
+        if self._store.jobs.set_aside(job):
             log.error("job set aside: it cannot be read", job_id=job.id, reason=job.reason)

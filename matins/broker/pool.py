@@ -4,9 +4,14 @@ from typing import Any
 
 from celery.concurrency.thread import TaskPool
 from celery.utils.dispatch import Signal
+from celery.worker import state
 
 # Sent when the worker has stopped consuming. Receivers return once their work is finished or handed back.
 draining = Signal(name="draining")
+
+
+def free_slots(pool: Any) -> int:
+    return int(pool.num_processes) - len(state.reserved_requests)
 
 
 def _nothing() -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from redis import RedisError
@@ -19,10 +21,9 @@ class Publisher:
 
     def publish(self, messages: Sequence[Dispatch]) -> None:
         with self._pipeline() as pipeline:
-            for queue in {message.queue for message in messages}:
-                pipeline.lpush(
-                    self._prefix + queue, *(each.envelope for each in messages if each.queue == queue)
-                )
+            for (queue, urgent), alike in groupby(messages, attrgetter("queue", "urgent")):
+                push = pipeline.rpush if urgent else pipeline.lpush
+                push(self._prefix + queue, *(each.envelope for each in alike))
             pipeline.execute()
 
     def depth(self, queue: str) -> int:

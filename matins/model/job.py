@@ -156,16 +156,17 @@ class JobSpec(JobFields):
 
     @model_validator(mode="after")
     def _check_action(self) -> Self:
-        given = [action for action in ACTIONS if getattr(self, action)]
+        values = vars(self)
+        given = [action for action in ACTIONS if values[action]]
         if not given:
             raise ValueError("A job needs something to do: give a command, a script, a call or a prompt.")
         if len(given) > 1 and given != ["script", "prompt"]:
             raise ValueError(f"A job does one thing: give only one of {' and '.join(given)}.")
         for option, action in NEEDS.items():
-            if getattr(self, option) and action not in given:
+            if values[option] and action not in given:
                 raise ValueError(f"{option} applies only to a job with a {action}; remove it.")
         for one, other in _EXCLUSIVE:
-            if getattr(self, one) and getattr(self, other):
+            if values[one] and values[other]:
                 raise ValueError(f"{one} and {other} do not go together; remove one.")
         return self
 

@@ -1,10 +1,8 @@
 """Sends one message through its adapter: part by part, at the platform's pace, and around what is in the way."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 
 from matins.adapters.base import Parcel
@@ -18,6 +16,7 @@ from matins.adapters.errors import (
 )
 from matins.adapters.registry import Adapters
 from matins.model.time import DAY, SECOND
+from matins.results.deadline import within
 from matins.store.pacing import Pacing
 
 MOST_PARTS = 5
@@ -120,16 +119,7 @@ class Courier:
 
     def _within_timeout(self, request: Callable[[Parcel], str], parcel: Parcel) -> str:
         """A library's timeout bounds each read. This bounds the whole, so that no lane is held for ever."""
-        done: Future[str] = Future()
-
-        def call() -> None:
-            try:
-                done.set_result(request(parcel))
-            except BaseException as error:
-                done.set_exception(error)
-
-        threading.Thread(target=copy_context().run, args=(call,), name="send", daemon=True).start()
         # The extra second lets the library's own timeout, which knows whether anything left, come first.
-        if not wait([done], self._adapter.timeout + 1).done:
+        if not (done := within(self._adapter.timeout + 1, partial(request, parcel))):
             raise UnknownOutcomeError(f"No answer within {self._adapter.timeout:g}s")
         return done.result()

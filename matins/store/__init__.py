@@ -9,6 +9,7 @@ from matins.settings import Settings
 from matins.store.access import Access
 from matins.store.entries import Entries
 from matins.store.events import Events
+from matins.store.firing import Firing
 from matins.store.fleet import Fleet
 from matins.store.inbox import Inbox
 from matins.store.incidents import Incidents
@@ -45,6 +46,7 @@ class Store:
         keys, replicas = Keys(settings.namespace), settings.store.replicas
         self._scripts = scripts = Scripts(redis, url, keys, limits, publish, clock, replicas)
         self.jobs = Jobs(scripts)
+        self.firing = Firing(scripts)
         self.runs = Runs(scripts)
         self.entries = Entries(scripts)
         self.incidents = Incidents(scripts)

@@ -1,16 +1,23 @@
-"""Runs a script on a connection that was used a moment ago.
+"""Runs scripts on a connection that was used a moment ago.
 
 redis-py's pool, retries and instrumentation cost more than a script itself, and a busy worker pays that twice a run.
 """
 
 import os
 import time
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+from hiredis import pack_command
 from redis import Redis, exceptions
 from redis.commands.core import Script
 
 _FRESH = 0.5  # seconds; after that the pool looks a connection over before it is used again
+
+
+class Call(NamedTuple):
+    script: Script
+    arguments: list[bytes]
 
 
 class HotConnections:
@@ -21,20 +28,33 @@ class HotConnections:
         # Kept on the pool, so that stores which share one do not each hold some of it back.
         self._idle: list[tuple[Any, float]] = vars(self._pool).setdefault("matins_idle", [])
 
-    def evaluate(self, script: Script, arguments: list[Any]) -> Any:
+    def evaluate(self, call: Call) -> Any:
+        return unwrapped(self.evaluate_all([call])[0])
+
+    def evaluate_all(self, calls: Sequence[Call]) -> list[Any]:
+        """In one round trip. A script that the server refuses has its error as its reply, and stops no other."""
+        try:
+            replies = self._exchange(calls)
+        except exceptions.ConnectionError:
+            return [_the_long_way(call) for call in calls]
+        return [
+            _the_long_way(call) if isinstance(reply, exceptions.NoScriptError) else reply
+            for call, reply in zip(calls, replies, strict=True)
+        ]
+
+    def _exchange(self, calls: Sequence[Call]) -> list[Any]:
+        commands: list[Any] = [(b"EVALSHA", script.sha, 0, *arguments) for script, arguments in calls]
+        packed = b"".join(map(pack_command, commands))
         connection = self._take()
         try:
-            connection.send_command(b"EVALSHA", script.sha, 0, *arguments)
-            reply = connection.read_response()
-        except BaseException as error:
-            if not isinstance(error, exceptions.ResponseError):
-                connection.disconnect()  # a reply may still be on its way
+            connection.send_packed_command([packed])
+            replies = [_reply(connection) for _ in calls]
+        except BaseException:
+            connection.disconnect()  # a reply may still be on its way
             self._pool.release(connection)
-            if not isinstance(error, exceptions.NoScriptError | exceptions.ConnectionError):
-                raise
-            return script(args=arguments)  # the long way loads it, or connects afresh; a repeat is safe
+            raise
         self._idle.append((connection, time.monotonic()))
-        return reply
+        return replies
 
     def _take(self) -> Any:
         while True:
@@ -46,3 +66,24 @@ class HotConnections:
                 if time.monotonic() - used_at < _FRESH:
                     return connection
                 self._pool.release(connection)
+
+
+def unwrapped(reply: Any) -> Any:
+    if isinstance(reply, BaseException):
+        raise reply
+    return reply
+
+
+def _reply(connection: Any) -> Any:
+    try:
+        return connection.read_response()
+    except exceptions.ResponseError as error:
+        return error
+
+
+def _the_long_way(call: Call) -> Any:
+    """Loads the script, or connects afresh. A repeat is safe."""
+    try:
+        return call.script(args=call.arguments)
+    except exceptions.ResponseError as error:
+        return error

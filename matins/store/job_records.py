@@ -1,20 +1,20 @@
 """A job as it is written to the store, and as it is read back."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import get_args
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
 from matins.errors import InputError
 from matins.model.base import explain, trusting
-from matins.model.ids import new_token
+from matins.model.ids import new_token, scheduled_run_id
 from matins.model.job import Definition, Job, JobState, Repeat
 from matins.model.run import RunState
 from matins.model.time import moment
-from matins.schedule.plan import Due
+from matins.schedule.plan import Due, Gap
 from matins.schedule.timeline import timeline
 from matins.store.part import Fields
 
@@ -55,6 +55,14 @@ class UnreadableJob:
     id: str
     revision: str
     reason: str
+
+
+def encode_due(due: Due | None) -> dict[str, int] | None:
+    return {"occurrence": due.occurrence, "fire_at": due.fire_at} if due else None
+
+
+def encode_gap(job_id: str, gap: Gap | None) -> dict[str, Any] | None:
+    return {"id": scheduled_run_id(job_id, gap.first), **asdict(gap)} if gap else None
 
 
 def why_unreadable(error: Exception) -> str:

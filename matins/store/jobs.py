@@ -1,40 +1,15 @@
 """Jobs in the store."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
 from typing import Any
 
 from matins.errors import InputError
-from matins.model import ids
-from matins.model.job import Definition
 from matins.model.queues import run_queue
-from matins.schedule.plan import Due, Gap, Plan, jittered
-from matins.store.job_records import NewJob, StoredJob, UnreadableJob, read_job, why_unreadable
+from matins.schedule.plan import Gap
+from matins.store.job_records import NewJob, StoredJob, UnreadableJob, encode_due, encode_gap, read_job
 from matins.store.part import PAGE, Part, decoded, text
 
 _BATCH = 200
-
-
-@dataclass(frozen=True, slots=True)
-class DueJob:
-    id: str
-    definition: Definition
-    revision: str
-    due: int
-
-
-@dataclass(frozen=True, slots=True)
-class DueBatch:
-    now: int
-    jobs: list[DueJob | UnreadableJob]
-    next_at: int | None  # when the first job that is not in this batch fires
-
-
-@dataclass(frozen=True, slots=True)
-class Fired:
-    job_id: str
-    run_id: str
-    state: str
 
 
 class Jobs(Part):
@@ -50,7 +25,7 @@ class Jobs(Part):
             expected_revision=old.revision,
             expected_due=old.due,
             job_name=new.definition.name,
-            gap=_encode_gap(old.id, gap),
+            gap=encode_gap(old.id, gap),
             lift_hold=lift_hold,
         )
         if answer == -1:
@@ -123,29 +98,6 @@ class Jobs(Part):
                 text(member).rpartition("\n")[0] for member in redis.zrange(self._keys.names, 0, limit - 1)
             ]
 
-    def due(self, limit: int) -> DueBatch:
-        now, next_at, rows = self._call("due_jobs", limit=limit)
-        return DueBatch(now, [_due(*row) for row in rows], int(float(next_at)) if next_at else None)
-
-    def fire(self, plans: Sequence[tuple[DueJob, Plan]]) -> list[Fired]:
-        """The occurrences that this call recorded as skipped or missed. A worker will tell of those that it queued."""
-        jobs = [
-            {
-                "id": job.id,
-                "revision": job.revision,
-                "due": job.due,
-                "name": job.definition.name,
-                "overlap": job.definition.overlap,
-                "times": job.definition.repeat,
-                "trigger": plan.trigger,
-                "runs": [_encode_run(job, at) for at in plan.runs],
-                "gap": _encode_gap(job.id, plan.gap),
-                "next": _encode_due(plan.next),
-            }
-            for job, plan in plans
-        ]
-        return [Fired(*map(text, row)) for row in self._call("fire_jobs", jobs=jobs)]
-
     def restore(self, job: StoredJob) -> None:
         self._call("restore_job", id=job.id, revision=job.revision)
 
@@ -167,28 +119,6 @@ def _encode(job: NewJob) -> dict[str, Any]:
         "request": job.request,
         "completed": job.completed or None,
         "state": job.state,
-        "due": _encode_due(job.due),
+        "due": encode_due(job.due),
         "follows": {"id": after, "title": name, "overlap": job.definition.overlap} if after else None,
     }
-
-
-def _encode_run(job: DueJob, at: int) -> dict[str, Any]:
-    delay = job.definition.jitter and jittered(job.id, job.definition, at).fire_at - at
-    return {"id": ids.scheduled_run_id(job.id, at), "at": at, "jitter": delay or None}
-
-
-def _encode_due(due: Due | None) -> dict[str, int] | None:
-    return {"occurrence": due.occurrence, "fire_at": due.fire_at} if due else None
-
-
-def _encode_gap(job_id: str, gap: Gap | None) -> dict[str, Any] | None:
-    return {"id": ids.scheduled_run_id(job_id, gap.first), **asdict(gap)} if gap else None
-
-
-def _due(id: bytes, definition: bytes, revision: bytes, due: bytes) -> DueJob | UnreadableJob:
-    try:
-        if not revision:
-            raise ValueError("it has no revision")
-        return DueJob(text(id), Definition.model_validate_json(definition), text(revision), int(due))
-    except ValueError as error:
-        return UnreadableJob(text(id), text(revision), why_unreadable(error))

@@ -18,7 +18,8 @@ from redis.commands.core import Script
 
 from matins.errors import MatinsError, StoreUnavailableError
 from matins.store.connection import translated
-from matins.store.hot import HotConnections
+from matins.store.convoy import Convoy
+from matins.store.hot import Call, HotConnections
 from matins.store.keys import BUCKETS, FORMAT, RESTORING, Keys
 
 _FREEZE_PATIENCE = 2.0  # seconds: most backups are over by then, and nobody need hear of them
@@ -29,6 +30,8 @@ _HOUSEKEEPING = {
     *("fire_jobs", "release_due", "confirm_messages", "republish_messages"),
     *("prune_runs", "take_pace", "rest_pace", "page_index", "recent_runs"),
 }
+# A busy process makes these from all its threads at once.
+_CROWDED = {"claim_run", "finish_run", "claim_lane", "settle_lane"}
 _NESTED = (dict, list)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _FOLDER = Path(__file__).with_name("lua")
@@ -42,7 +45,7 @@ class Dispatch:
     queue: str
     id: str  # a run's, or a lane's
     envelope: bytes
-    stamp: int  # the store's time before the publish
+    urgent: bool  # it goes to the front of its queue
 
 
 @cache
@@ -81,7 +84,7 @@ class Scripts:
         replicas: int,
     ) -> None:
         self.redis, self.url, self.keys = redis, url, keys
-        self._publish, self._clock, self.replicas = publish, clock, replicas
+        self._publish, self._clock, self._replicas = publish, clock, replicas
         self._constants = {
             "FORMAT": str(FORMAT),
             "IS_BROKER": publish is None,
@@ -89,11 +92,12 @@ class Scripts:
             **limits,
         }
         self._hot = HotConnections(redis)
+        self._convoy = Convoy(self._hot)
         self._loaded: dict[str, Script] = {}
 
     def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:
         """Run a script, publish the messages that it made, and return its answer."""
-        now = self._clock() if self._clock else ""
+        now = b"%d" % self._clock() if self._clock else b""
         encoded = _encode(_without_nulls(arguments)).encode(errors="replace")
         deadline = time.monotonic() + _FREEZE_PATIENCE
         while (reply := self._run(name, [now, encoded, *blobs])) == b"frozen" and time.monotonic() < deadline:
@@ -108,26 +112,30 @@ class Scripts:
                 f"{FORMAT}. Nothing was changed. Upgrade Matins; or if the store is the older, migrate it with "
                 "`matins backup FILE` and `matins restore FILE --replace`."
             )
-        stamp, answer, messages = reply
+        answer, messages = reply
         if messages and self._publish:
             self._publish(
-                [Dispatch(q.decode(), id.decode(), envelope, stamp) for q, id, envelope in messages]
+                [
+                    Dispatch(q.decode(), id.decode(), envelope, bool(urgent))
+                    for q, id, envelope, urgent in messages
+                ]
             )
         return answer
 
-    def _run(self, name: str, arguments: list[Any]) -> Any:
+    def _run(self, name: str, arguments: list[bytes]) -> Any:
         with translated(self.url):
-            if not self.replicas or name in _HOUSEKEEPING:
-                return self._hot.evaluate(self._script(name), arguments)
+            if not self._replicas or name in _HOUSEKEEPING:
+                way = self._convoy if name in _CROWDED else self._hot
+                return way.evaluate(Call(self._script(name), arguments))
             # WAIT covers only its connection's writes, and a repeated script makes none. The message is one.
             pipeline: Any = self.redis.pipeline(transaction=False)
             self._script(name)(args=arguments, client=pipeline)
             reply, _, copies = (
-                pipeline.publish(self.keys.fence, "").wait(self.replicas, _REPLICA_PATIENCE).execute()
+                pipeline.publish(self.keys.fence, "").wait(self._replicas, _REPLICA_PATIENCE).execute()
             )
-        if copies < self.replicas:
+        if copies < self._replicas:
             raise StoreUnavailableError(
-                f"The primary took the change, but only {copies} of {self.replicas} replicas have it, so a failover "
+                f"The primary took the change, but only {copies} of {self._replicas} replicas have it, so a failover "
                 "could undo it. Look before you repeat it, and bring the replicas back or lower store.replicas."
             )
         return reply

@@ -3,6 +3,7 @@ import pytest
 from matins import MatinsError
 from matins.model.time import MINUTE, SECOND, instant
 from matins.schedule.plan import plan
+from matins.store.firing import shot
 from tests.support.world import START, at
 
 
@@ -35,10 +36,10 @@ def test_an_interval_keeps_its_lattice_when_fired_late(world):
 def test_two_beats_that_read_the_same_job_fire_it_once(world):
     world.add(overlap="allow")
     world.advance("1m")
-    [job] = world.store.jobs.due(10).jobs
-    plans = [(job, plan(job.id, job.definition, job.due, world.now, START))]
+    [job] = world.store.firing.due(10).jobs
+    shots = [shot(job, plan(job.id, job.definition, job.due, world.now, START))]
     for _ in range(2):
-        world.store.jobs.fire(plans)
+        world.store.firing.fire(shots)
     assert (world.states(), world.client.jobs()[0].repeat.completed, world.broker.depth("runs")) == (
         ["queued"],
         1,
@@ -50,9 +51,10 @@ def test_two_beats_that_read_the_same_job_fire_it_once(world):
 def test_a_fire_planned_before_a_change_does_nothing(world, change):
     added = world.add()
     world.advance("1m")
-    [job] = world.store.jobs.due(10).jobs
+    [job] = world.store.firing.due(10).jobs
     getattr(world.client, change)(added.id)
-    assert world.store.jobs.fire([(job, plan(job.id, job.definition, job.due, world.now, START))]) == []
+    world.store.firing.fire([shot(job, plan(job.id, job.definition, job.due, world.now, START))])
+    assert world.broker.depth("runs") == 0
 
 
 def test_a_one_time_job_that_fails_does_not_loop(world):

@@ -42,6 +42,16 @@ def test_a_lost_run_gets_three_attempts_and_then_its_owner_hears(world, job):
     assert "last of 3 attempts" in notice
 
 
+def test_a_second_attempt_passes_a_backlog_without_making_it_look_lost(world, job, sweep):
+    lost = world.client.run(job.id)
+    world.claim()
+    backlog = [world.client.run(job.id).id for _ in range(3)]
+    rescue(world)
+    assert world.claim().run.id == lost.id
+    sweep(5)
+    assert [message.id for message in world.broker.queues["runs"]] == backlog
+
+
 def test_on_lost_report_runs_nothing_again_and_keeps_what_was_printed(world):
     run = world.client.run(world.add("every 365d", deliver=HOOK, on_lost="report").id)
     world.store.runs.append_output(world.claim().lease, (0, b"half way"), (0, b""))

@@ -3,6 +3,7 @@ import signal
 
 import httpx2
 import pytest
+import redis
 
 from tests.support.redis_server import RedisServer, free_port
 from tests.support.stack import BIN
@@ -86,6 +87,31 @@ def test_a_full_worker_holds_back_no_run(stack):
     for run in stack.client.runs():
         assert stack.json("cancel", run.id)["id"] == run.id
     assert {run.state for run in stack.finished(job, 3)} == {"cancelled"}
+
+
+@pytest.mark.parametrize("separate_broker", [False, True])
+def test_a_backlog_holds_up_no_retry_and_is_taken_no_faster_than_slots_free(
+    stack, own_redis, separate_broker
+):
+    stack.configure(redis_url=own_redis.url, policy__retry_backoff="100ms")
+    stack.configure(**({"broker_url": own_redis.url.replace("/0", "/1")} if separate_broker else {}))
+    broker = redis.Redis(port=own_redis.port, db=int(separate_broker))
+    waits = "until [ -e open$MATINS_ATTEMPT ]; do sleep 0.05; done"
+    first = stack.client.run(
+        stack.client.add("manual", command=f"{waits}; false", workdir=stack.folder, retries=1)
+    )
+    slow = stack.client.add("manual", command="sleep 100", overlap="allow")
+    for _ in range(20):
+        stack.client.run(slow)
+    stack.start("beat", "worker -c 6")
+    until(lambda: stack.client.status().counts.running == 6)
+    assert broker.llen("matins:runs") == 15
+
+    (stack.folder / "open1").touch()
+    until(lambda: broker.llen("matins:runs") == 15 and first.id.encode() in broker.lindex("matins:runs", -1))
+    stack.client.cancel(next(run for run in stack.client.runs(slow) if run.state == "running"))
+    until(lambda: stack.client.get_run(first.id).attempt == 2)
+    assert broker.llen("matins:runs") == 14
 
 
 def test_a_run_goes_only_to_its_pool(stack):

@@ -1,6 +1,7 @@
 """Matins in one process: the real store scripts and roles, a clock that the test moves, a broker in memory."""
 
-from collections import defaultdict, deque
+import json
+from collections import defaultdict, deque, namedtuple
 from datetime import datetime
 
 from matins.backend import Backend
@@ -19,6 +20,8 @@ from matins.worker.worker import Worker
 
 LEASE = 15_000
 
+Message = namedtuple("Message", "id queue stamp")
+
 
 def at(text):
     return instant(datetime.fromisoformat(text))
@@ -36,7 +39,9 @@ class MemoryBroker:
         if self.down:
             raise StoreUnavailableError("The broker is down.")
         for message in messages:
-            self.queues[message.queue].append(message)
+            queue = self.queues[message.queue]
+            arguments = json.loads(json.loads(message.envelope)["body"])[0]
+            (queue.appendleft if message.urgent else queue.append)(Message(*arguments))
 
     def depth(self, queue):
         return len(self.queues[queue])
@@ -78,7 +83,8 @@ class World:
     def tick(self, span="0s"):
         """Time passes with a beat watching, which then fires what is due and releases due retries."""
         self.advance(span)
-        while Firing(self.backend, self.watch).step() == 0:
+        firing = Firing(self.backend, self.watch)
+        while firing.step() == 0 and self.store.firing.due(1).jobs:
             pass
         while self.store.messages.release_due(500) == 0:
             pass

@@ -1,9 +1,18 @@
--- Reads the jobs that are due.
--- limit. Answers {now, when the first of the rest is due, [{id, definition, revision, due}]}.
+-- Reads the jobs that are due. If none is, and the next are due within `lead`, it reads those instead.
+-- limit; lead; known: {at, count}, the jobs of a coming instant that the caller has read already.
+-- Answers {now, when the first job that is not due yet fires or '', whether the jobs are that instant's,
+-- [{id, definition, revision, due}]}.
+
+local ids = scored_until(K.due, now, arg.limit)
+local next_at = tonumber(redis.call('ZRANGE', K.due, #ids, #ids, 'WITHSCORES')[2])
+local ahead = #ids == 0 and next_at and next_at - now <= arg.lead
+if ahead then
+  ids = redis.call('ZRANGEBYSCORE', K.due, next_at, next_at, 'LIMIT', arg.known.at == next_at and arg.known.count or 0, arg.limit)
+end
 
 local jobs = {}
-for index, id in ipairs(scored_until(K.due, now, arg.limit)) do
+for index, id in ipairs(ids) do
   local job = read(K.job .. id, 'revision', 'due')
   jobs[index] = {id, redis.call('HGET', K.definitions, id) or '', job.revision or '', job.due or ''}
 end
-return answer({now, redis.call('ZRANGE', K.due, #jobs, #jobs, 'WITHSCORES')[2] or '', jobs})
+return answer({now, next_at or '', ahead and 1 or 0, jobs})

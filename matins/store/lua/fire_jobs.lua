@@ -1,9 +1,12 @@
 -- Records due occurrences and advances their jobs, each by compare-and-set on revision and due time,
 -- so that any number of beats can try.
--- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}]
--- Answers [{job id, run id, 'skipped' | 'missed'}] for what this call recorded and did not queue.
+-- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}];
+-- planned_for?: the instant for which they were planned beforehand.
+-- Answers {now, 1 or 0 if this is not that instant, [{job id, run id, 'skipped' | 'missed'}] for what it did not queue}.
 --@include jobs
 --@include runs
+
+if arg.planned_for and (now < arg.planned_for or now >= arg.planned_for + 1000) then return answer({now, 0, {}}) end
 
 local recorded = {}
 
@@ -51,4 +54,4 @@ for _, job in ipairs(arg.jobs) do
   local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous', 'hold', 'queue')
   if stored.revision == job.revision and tonumber(stored.due) == job.due then fire(job, stored) end
 end
-return answer(recorded)
+return answer({now, 1, recorded})

@@ -4,10 +4,10 @@
 
 -- What kombu keeps in Redis for a task of Celery's protocol 2. It is written here so that a broker which is the
 -- store itself gets it in the same step, with no round trip. Ids and queues hold nothing that JSON escapes.
-local function envelope(queue, id, title)
+local function envelope(queue, id, title, sent_at)
   local headers = '"task":"matins.deliver","id":"' .. id .. '-' .. stamp .. '"'
   if queue ~= 'deliveries' then headers = '"task":"matins.run","id":"' .. id .. '","shadow":' .. cjson.encode(title or '') end
-  return '{"body":"[[\\"' .. id .. '\\",\\"' .. queue .. '\\",' .. stamp .. '],{},{}]","content-type":"application/json",'
+  return '{"body":"[[\\"' .. id .. '\\",\\"' .. queue .. '\\",' .. sent_at .. '],{},{}]","content-type":"application/json",'
     .. '"content-encoding":"utf-8","headers":{"lang":"py",' .. headers .. '},"properties":{"delivery_tag":"'
     .. id .. stamp .. '","delivery_info":{"exchange":"","routing_key":"' .. queue .. '"}}}'
 end
@@ -19,13 +19,15 @@ local function note_published(queue, id)
   known_queues[queue] = known_queues[queue] or redis.call('HSETNX', K.consumed, queue, 0)
 end
 
-local function dispatch(queue, id, title)
+-- An `urgent` message goes to the front. It has no stamp, since taking it says nothing of those that it passed.
+local function dispatch(queue, id, title, urgent)
+  local message = envelope(queue, id, title, urgent and '0' or stamp)
   if IS_BROKER then
-    redis.call('LPUSH', K.broker .. queue, envelope(queue, id, title))
+    redis.call(urgent and 'RPUSH' or 'LPUSH', K.broker .. queue, message)
     note_published(queue, id)
   else
     redis.call('ZADD', K.outbox, stamp, queue .. ' ' .. id)
-    messages[#messages + 1] = {queue, id, envelope(queue, id, title)}
+    messages[#messages + 1] = {queue, id, message, urgent and 1 or 0}
   end
 end
 

@@ -19,7 +19,7 @@ local messages = {}
 
 local function blob(number) return ARGV[2 + number] end
 
-local function answer(value) return {now, value or 0, messages} end
+local function answer(value) return {value or 0, messages} end
 
 -- The named fields of a hash, as a table. A key of the wrong type reads as a missing one.
 local function read(key, ...)

@@ -27,12 +27,13 @@ local function record_gap(job_id, job_name, gap)
 end
 
 -- Sends a queued run to its job's pool. A run has a `queue` only once it has been sent out.
+-- A second attempt has waited its turn once already, so no backlog holds it up.
 local function dispatch_run(id)
-  local run = read(K.run .. id, 'job_id', 'job_name', 'queue')
+  local run = read(K.run .. id, 'job_id', 'job_name', 'queue', 'attempt')
   local queue = read(K.job .. run.job_id, 'queue').queue or run.queue or 'runs'
   if run.queue then forget_message(run.queue, id) end
   redis.call('HSET', K.run .. id, 'queue', queue)
-  dispatch(queue, id, run.job_name or run.job_id)
+  dispatch(queue, id, run.job_name or run.job_id, run.attempt ~= nil)
 end
 
 -- `queue` is its job's, if the caller has read that already.
