@@ -45,7 +45,7 @@ class Firing:
         if batch.next_at is not None and batch.ahead:
             self._plan_ahead(batch, batch.next_at)
             spare = _SPARE if self._coming.shots else 0
-            return 0 if len(batch.jobs) == BATCH else max(batch.next_at - batch.now - spare, 0)
+            return 0 if batch.more else max(batch.next_at - batch.now - spare, 0)
         if batch.jobs:
             self._fire_due(batch)
             return 0

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from matins.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome
-from matins.model.ids import new_token
+from matins.model.ids import derive, new_token
 from matins.model.time import moment
 from matins.store.keys import Keys
 from matins.store.leases import Lease
 from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
+
+_LONG = 8000  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,7 @@ class ClaimedEntry:
     id: str
     fields: Fields
     encoded: bytes
+    long_body: bytes
     unheard: list[str]  # for a standing notice: the first entries that it is about
     unheard_total: int
 
@@ -28,7 +31,7 @@ class ClaimedEntry:
 
     def read(self) -> tuple[Entry, Message]:
         """Raises ValueError if the record is damaged."""
-        return _entry(self.id, self.fields), Message.model_validate_json(decompress(self.encoded))
+        return _entry(self.id, self.fields), _message(self.fields, self.encoded, self.long_body)
 
 
 class Entries(Part):
@@ -37,9 +40,9 @@ class Entries(Part):
         answer = self._call("claim_lane", lane=lease.id, token=lease.token, stamp=stamp, lease=length)
         if not answer:
             return None
-        id, fields, message, total, unheard = answer
+        id, fields, message, body, total, unheard = answer
         return ClaimedEntry(
-            lease, text(id), decoded(fields), message, [text(each) for each in unheard], total
+            lease, text(id), decoded(fields), message, body, [text(each) for each in unheard], total
         )
 
     def advance(self, lease: Lease, parts: int, wait: int | None = None) -> bool:
@@ -88,8 +91,8 @@ class Entries(Part):
             return read_messages(redis, self._keys, entry_ids)
 
     def dead_ids(self) -> Iterator[list[str]]:
-        """In pages, oldest first."""
-        return self._pages(self._keys.dead, newest_first=False)
+        """Oldest first, in pages that one script can take."""
+        return self._pages(self._keys.dead, newest_first=False, size=100)
 
     def get_many(self, entry_ids: list[str]) -> list[Entry]:
         return self._records(self._keys.entry, entry_ids, _entry)
@@ -102,21 +105,32 @@ class Entries(Part):
 
 
 def encode_entries(entries: Sequence[NewEntry], first_blob: int) -> tuple[list[dict[str, Any]], list[bytes]]:
-    """Entries as the scripts take them, and their messages."""
-    encoded = [
-        {
-            "id": entry.id,
-            "type": entry.message.type,
-            "target": entry.message.target.label,
-            "lane": entry.lane,
-            "gates": " ".join(entry.gates),
-            "inbox": entry.message.target.platform == INBOX or None,
-            "ladder": " ".join(map(str, entry.ladder)),
-            "blob": number,
-        }
-        for number, entry in enumerate(entries, first_blob)
-    ]
-    return encoded, [compress(entry.message.model_dump_json()) for entry in entries]
+    """Entries as the scripts take them, and their blobs. A long body is stored once for all its targets."""
+    encoded = []
+    blobs: list[bytes] = []
+    bodies: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        message, body = entry.message, entry.message.body
+        if len(body) > _LONG:
+            message = message.model_copy(update={"body": ""})
+            if body not in bodies:
+                bodies[body] = {"name": derive(entry.id, body), "blob": first_blob + len(blobs)}
+                blobs.append(compress(body))
+        encoded.append(
+            {
+                "id": entry.id,
+                "type": message.type,
+                "target": message.target.label,
+                "lane": entry.lane,
+                "gates": " ".join(entry.gates),
+                "inbox": message.target.platform == INBOX or None,
+                "ladder": " ".join(map(str, entry.ladder)),
+                "blob": first_blob + len(blobs),
+                "body": bodies.get(body),
+            }
+        )
+        blobs.append(compress(message.model_dump_json()))
+    return encoded, blobs
 
 
 def read_messages(redis: Any, keys: Keys, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
@@ -125,12 +139,16 @@ def read_messages(redis: Any, keys: Keys, entry_ids: list[str]) -> list[tuple[En
     for id in entry_ids:
         pipeline.hgetall(keys.entry + id).get(keys.message + id)
     replies, found = pipeline.execute(), []
-    for id, fields, message in zip(entry_ids, replies[::2], replies[1::2], strict=True):
+    for id, fields, message in zip(entry_ids, map(decoded, replies[::2]), replies[1::2], strict=True):
+        body = redis.hget(keys.shared + fields["body"], "value") if "body" in fields else None
         with suppress(ValueError):
-            found.append(
-                (_entry(id, decoded(fields)), Message.model_validate_json(decompress(message or b"")))
-            )
+            found.append((_entry(id, fields), _message(fields, message or b"", body or b"")))
     return found
+
+
+def _message(fields: Fields, encoded: bytes, body: bytes) -> Message:
+    message = Message.model_validate_json(decompress(encoded))
+    return message.model_copy(update={"body": decompress(body).decode()}) if "body" in fields else message
 
 
 def _entry(id: str, fields: Fields) -> Entry:

@@ -26,6 +26,7 @@ class DueBatch:
     now: int
     next_at: int | None  # when the next job fires, after those that were due
     ahead: bool  # none was due, and these are the jobs of `next_at`
+    more: bool  # the batch was full
     jobs: list[DueJob | UnreadableJob]
 
 
@@ -46,10 +47,10 @@ class Volley:
 class Firing(Part):
     def due(self, limit: int, lead: int = 0, known: tuple[int, int] = (0, 0)) -> DueBatch:
         """With none due, the jobs of an instant within `lead`, past the `known` instant's first so many."""
-        now, next_at, ahead, rows = self._call(
+        now, next_at, ahead, more, rows = self._call(
             "due_jobs", limit=limit, lead=lead, known={"at": known[0], "count": known[1]}
         )
-        return DueBatch(now, next_at or None, bool(ahead), [_due(*row) for row in rows])
+        return DueBatch(now, next_at or None, bool(ahead), bool(more), [_due(*row) for row in rows])
 
     def fire(self, shots: Sequence[Shot], planned_for: int | None = None) -> Volley:
         """Plans that were made ahead of time hold for one second from their instant."""

@@ -9,13 +9,19 @@ from matins.schedule.plan import Gap
 from matins.store.job_records import NewJob, StoredJob, UnreadableJob, encode_due, encode_gap, read_job
 from matins.store.part import PAGE, Part, decoded, text
 
-_BATCH = 200
+_BATCH, _BATCH_BYTES = 200, 1_000_000
+_READ = 100  # a definition can be 100 kB
 
 
 class Jobs(Part):
     def add(self, jobs: Sequence[NewJob]) -> None:
-        for start in range(0, len(jobs), _BATCH):
-            self._call("add_jobs", jobs=[_encode(job) for job in jobs[start : start + _BATCH]])
+        batch, size = [], 0
+        for number, job in enumerate(jobs, 1):
+            batch.append(_encode(job))
+            size += len(batch[-1]["definition"])
+            if len(batch) == _BATCH or size > _BATCH_BYTES or number == len(jobs):
+                self._call("add_jobs", jobs=batch)
+                batch, size = [], 0
 
     def update(self, old: StoredJob, new: NewJob, gap: Gap | None = None, lift_hold: bool = False) -> bool:
         """False if the job was changed or fired since `old` was read."""
@@ -43,9 +49,8 @@ class Jobs(Part):
 
     def get_many(self, job_ids: list[str]) -> list[StoredJob | UnreadableJob]:
         """Those of the jobs that exist."""
-        return [
-            job for start in range(0, len(job_ids), PAGE) for job in self._page(job_ids[start : start + PAGE])
-        ]
+        pages = (job_ids[start : start + _READ] for start in range(0, len(job_ids), _READ))
+        return [job for page in pages for job in self._page(page)]
 
     def existing(self, job_ids: list[str]) -> list[str]:
         with self._redis() as redis:

@@ -56,11 +56,13 @@ class Keys:
         self.group_woken = at + "group-woken:"  # set: those that were sent out again, and are not yet claimed
         self.crowded = at + "crowded"  # hash: the size of each group that has runs waiting
         self.reruns = at + "reruns"  # zset: failed run ids by when their next attempt is due
-        self.input = at + "input:"  # string: the output that an unfinished run was handed, compressed
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far
         self.live_stderr = at + "live-stderr:"
+        self.shared = (
+            at + "shared:"
+        )  # hash: a run's input or an entry's long body, compressed, and its holders
 
         self.entry = at + "entry:"  # hash
         self.message = at + "message:"  # string: what an undelivered entry sends, compressed

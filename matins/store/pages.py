@@ -72,7 +72,12 @@ class Pages(Part):
 
     def outlines(self, job_ids: list[str], limit: int) -> dict[str, list[Outline]]:
         """Each job's latest runs, oldest first."""
-        answers = self._call("recent_runs", job_ids=job_ids, limit=limit)
+        step = max(_REACH // limit, 1)
+        answers = [
+            answer
+            for start in range(0, len(job_ids), step)
+            for answer in self._call("recent_runs", job_ids=job_ids[start : start + step], limit=limit)
+        ]
         rows = [[line.split() for line in text(each).splitlines()[::-1]] for each in answers]
         return {
             job_id: [Outline(id, state, int(at)) for id, state, at in runs]

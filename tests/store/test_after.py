@@ -15,7 +15,20 @@ def test_a_follower_runs_once_with_its_leaders_output_and_only_on_success(world)
     world.work()
     [run] = world.client.runs(follower)
     assert (run.trigger, world.client.output(run).output) == ("after", "v2 v2 ")
-    assert not [key for key in world.dump() if key.startswith("input:")]
+    assert not [key for key in world.dump() if key.startswith("shared:")]
+
+
+def test_followers_share_one_input_until_the_last_has_ended(world):
+    leader = world.add()
+    first, *_ = (world.add(None, after=leader.id) for _ in range(3))
+    world.result(leader, "v3")
+    assert len([key for key in world.dump() if key.startswith("shared:")]) == 1
+    world.client.remove(first)
+    for _ in range(2):
+        claimed = world.claim()
+        assert claimed.input == "v3"
+        world.finish(claimed)
+    assert not [key for key in world.dump() if key.startswith("shared:")]
 
 
 def test_a_follower_keeps_its_overlap_policy_and_its_pause(world):

@@ -12,6 +12,7 @@ from matins.store.backup import copying, migrations
 from tests.support.world import World
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
+LONG = "line\n" * 2000 + "end"
 FIXTURES = Path(__file__).parent / "backups"
 
 
@@ -35,6 +36,10 @@ def populate(world):
     world.attempts("permanent")
     world.result(brief, "waiting \x00\xff")
     world.attempts("transient")
+    long = world.add("manual", name="long", deliver=HOOK)
+    world.add(None, name="reader", after="long", pool="later")
+    world.result(long, LONG)
+    world.attempts("transient")
     world.result(unheard, state="error", error="It broke.")
     world.store.memory.remember(brief.id, "note", "seen", "ticket 41")
     world.client.run(disk)
@@ -42,7 +47,7 @@ def populate(world):
 
 def check_populated(world):
     client = world.client
-    assert [job.name for job in client.jobs()] == ["brief", "follower", "disk", "unheard"]
+    assert [job.name for job in client.jobs()] == ["brief", "follower", "disk", "unheard", "long", "reader"]
     assert client.job("brief").next_run_at.isoformat() == "2027-01-04T08:00:00+01:00"
     assert world.store.jobs.get(client.job("disk").id).definition.env == {"API_TOKEN": "swordfish"}
     assert world.store.memory.recall(client.job("brief").id, "note") == {"seen": "ticket 41"}
@@ -55,8 +60,9 @@ def check_populated(world):
         world.tick("1m")
         republishing.step()
     assert world.claim().job.name == "disk"
+    assert world.claim("runs.later").input == LONG
     client.redeliver_dead()
-    assert sorted(world.attempts("sent")) == ["refused", "waiting \x00\xff"]
+    assert sorted(world.attempts("sent")) == [LONG, "refused", "waiting \x00\xff"]
 
 
 def test_a_backup_restores_whole_into_another_namespace(world, empty, tmp_path):

@@ -185,3 +185,21 @@ def test_an_older_success_elsewhere_does_not_clear_a_newer_error(world):
     world.attempts("permanent")
     world.store.entries.settle(older.lease, "sent", "")
     assert world.client.job(job.id).last_delivery_error
+
+
+def test_a_long_result_is_stored_once_until_its_last_entry_is_done_with(world):
+    def copies():
+        return [key for key in world.dump() if key.startswith("shared:")]
+
+    text = "Grüße " * 5000
+    hooks = [f"webhook:http://127.0.0.1:9/{n}" for n in range(2)]
+    world.result(world.add("manual", deliver=[*hooks, "origin"], failure_target="local"), text)
+    for outcome in ("sent", "permanent"):
+        claimed = world.claim_entry()
+        assert (claimed.read()[1].body, len(copies())) == (text, 1)
+        world.store.entries.settle(claimed.lease, outcome, outcome)
+    assert world.client.discard_dead() == 1
+    [letter] = world.client.inbox()
+    assert letter.content.endswith(text)
+    world.client.acknowledge(letter.id)
+    assert copies() == []

@@ -2,7 +2,7 @@
 -- id. Answers 1, or 0 if it never was in an inbox.
 --@include entries
 
-local entry = read(K.entry .. arg.id, 'inbox', 'state', 'run_id', 'job_id')
+local entry = read(K.entry .. arg.id, 'inbox', 'state', 'run_id', 'job_id', 'body')
 if not entry.inbox then return answer(0) end
 if entry.state ~= 'delivered' then
   write(K.entry .. arg.id, {state = 'delivered', delivered_at = now})

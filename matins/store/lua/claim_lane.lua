@@ -1,7 +1,8 @@
 -- Gives a queued lane to one sender, under a lease, to try its oldest entry.
 -- lane; token; lease; stamp, from the message.
--- Answers {entry id, its fields, its message, 0, {}}, or 0 if there is nothing for this caller to send.
+-- Answers {entry id, its fields, its message, its long body or '', 0, {}}, or 0 if there is nothing for this caller to send.
 -- A standing notice has no message. Its answer ends with how many entries it is about, and the first ten.
+--@include sharing
 --@include lanes
 
 local key = K.lane .. arg.lane
@@ -25,17 +26,17 @@ forget_message('deliveries', arg.lane)
 if lane.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.lane_leases, now + arg.lease, arg.lane)
-local claimed = {lane.entry, redis.call('HGETALL', K.entry .. lane.entry), redis.call('GET', K.message .. lane.entry) or '', 0, {}}
-local standing = read(K.entry .. lane.entry, 'standing').standing
-if standing then
+local entry, message = read(K.entry .. lane.entry, 'standing', 'body'), redis.call('GET', K.message .. lane.entry)
+local claimed = {lane.entry, redis.call('HGETALL', K.entry .. lane.entry), message or '', shared(entry.body), 0, {}}
+if entry.standing then
   -- One thread's results are never quoted in another, so each try is about the oldest entry's target alone.
   local covered, target = {}, nil
-  for _, id in ipairs(redis.call('ZRANGE', K.unheard .. standing, 0, 999)) do
+  for _, id in ipairs(redis.call('ZRANGE', K.unheard .. entry.standing, 0, 999)) do
     local its = read(K.entry .. id, 'target').target
     target = target or its
     if its == target then covered[#covered + 1] = id end
   end
   redis.call('HSET', key, 'covers', table.concat(covered, ' '))
-  claimed[4], claimed[5] = #covered, {unpack(covered, 1, math.min(#covered, 10))}
+  claimed[5], claimed[6] = #covered, {unpack(covered, 1, math.min(#covered, 10))}
 end
 return answer(claimed)

@@ -4,7 +4,7 @@
 --@include runs
 
 local key = K.run .. arg.id
-local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter')
+local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input')
 
 local function takes_a_slot()
   local group = read(K.job .. run.job_id, 'group').group
@@ -48,5 +48,5 @@ forget_message(arg.queue, arg.id)
 if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.leases, now + arg.lease, arg.id)
-local definition, input = redis.call('HGET', K.definitions, run.job_id), redis.call('GET', K.input .. arg.id)
-return answer({redis.call('HGETALL', key), definition or '', input or ''})
+local definition = redis.call('HGET', K.definitions, run.job_id)
+return answer({redis.call('HGETALL', key), definition or '', shared(run.input)})

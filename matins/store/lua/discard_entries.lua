@@ -5,7 +5,7 @@
 
 local discarded = {}
 for _, id in ipairs(arg.ids) do
-  local entry = read(K.entry .. id, 'state', 'run_id', 'job_id', 'lane')
+  local entry = read(K.entry .. id, 'state', 'run_id', 'job_id', 'lane', 'body')
   if entry.state == 'dead' then
     redis.call('DEL', K.entry .. id)
     for _, index in ipairs({K.dead, K.entries, K.job_entries .. entry.job_id}) do redis.call('ZREM', index, id) end

@@ -58,7 +58,7 @@ local function start_follower(job_id)
     new.state, new.error = 'skipped', 'Run ' .. line[1] .. ' had not finished.'
     return create_run(id, new)
   end
-  redis.call('SET', K.input .. id, output)
+  new.input = share(arg.id .. '-output', output)
   queue_run(id, new, follower.overlap ~= 'allow')
 end
 

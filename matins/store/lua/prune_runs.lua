@@ -4,7 +4,7 @@
 --@include retention
 
 local skip, cutoff = arg.skip, now - arg.age
-local ids = redis.call('ZRANGE', K.history, skip, skip + 199)
+local ids = redis.call('ZRANGE', K.history, skip, skip + RUNS_AT_ONCE - 1)
 for _, id in ipairs(ids) do
   local run = read(K.run .. id, 'job_id', 'created_at', 'finished_at', 'kept')
   if (tonumber(run.created_at) or 0) > cutoff then return answer(-1) end
@@ -15,4 +15,4 @@ for _, id in ipairs(ids) do
     skip = skip + 1
   end
 end
-return answer(#ids == 200 and skip or -1)
+return answer(#ids == RUNS_AT_ONCE and skip or -1)

@@ -18,7 +18,7 @@ redis.call('ZREM', K.jobs, arg.id)
 
 -- Newest first, so that cancelling a run does not send out the one behind it.
 local skip = arg.skip
-local ids = redis.call('ZREVRANGE', K.job_history .. arg.id, skip, skip + 199)
+local ids = redis.call('ZREVRANGE', K.job_history .. arg.id, skip, skip + RUNS_AT_ONCE - 1)
 for _, id in ipairs(ids) do
   if read(K.run .. id, 'state').state == 'queued' then cancel_run(id, 'The job was removed.') end
   local run = read(K.run .. id, 'state', 'kept')
@@ -31,6 +31,6 @@ for _, id in ipairs(ids) do
     drop_run(id, arg.id)
   end
 end
-if #ids == 200 then return answer(skip) end
+if #ids == RUNS_AT_ONCE then return answer(skip) end
 if redis.call('HDEL', K.definitions, arg.id) == 1 then emit('job', arg.id, arg.id, 'removed') end
 return answer(-1)

@@ -14,7 +14,7 @@ for _, run in ipairs(arg.runs) do
   if not exists(K.run .. run.id) then
     if arg.most and unfinished_runs() >= arg.most then return answer('full') end
     local fields = {job_id = arg.job_id, job_name = arg.job_name, trigger = arg.trigger, scheduled_for = run.at or now}
-    if blob(1) then redis.call('SET', K.input .. run.id, blob(1)) end
+    fields.input = blob(1) and share(run.id, blob(1))
     queue_run(run.id, fields, arg.in_line)
   end
 end

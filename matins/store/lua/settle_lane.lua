@@ -17,7 +17,7 @@ end
 if arg.only_if_expired and tonumber(redis.call('ZSCORE', K.lane_leases, arg.lane)) > now then return answer(0) end
 
 local id, key = lane.entry, K.entry .. lane.entry
-local entry = read(key, 'run_id', 'job_id', 'type', 'target', 'order', 'gates', 'tries', 'waits', 'log', 'standing')
+local entry = read(key, 'run_id', 'job_id', 'type', 'target', 'order', 'gates', 'tries', 'waits', 'log', 'standing', 'body')
 if entry.standing then
   settle_notice(entry.standing, arg.outcome == 'sent', lane.covers, arg.wait)
   return answer(arg.outcome == 'sent' and 'delivered' or 'retrying')

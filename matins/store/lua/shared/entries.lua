@@ -1,3 +1,4 @@
+--@include sharing
 --@include lanes
 --@include retention
 
@@ -12,7 +13,8 @@ local function clear_delivery_error(job_id)
   redis.call('HDEL', K.job .. job_id, 'last_delivery_error', 'failed_entry', 'failed_lane', 'failed_order')
 end
 
--- entry: id, type, target, lane, gates, ladder, inbox?, and blob, the number of its message among the blobs.
+-- entry: id, type, target, lane, gates, ladder, inbox?; blob, the number of its message among the blobs;
+-- and body?: {name, blob}, if that is kept apart from the message.
 local function create_entry(run_id, entry)
   if exists(K.entry .. entry.id) then return end
   local run = read(K.run .. run_id, 'job_id', 'job_name', 'entries')
@@ -20,7 +22,7 @@ local function create_entry(run_id, entry)
   write(K.entry .. entry.id, {
     run_id = run_id, job_id = run.job_id, job_name = run.job_name, type = entry.type, target = entry.target,
     lane = entry.lane, gates = entry.gates, ladder = entry.ladder, inbox = entry.inbox and entry.lane,
-    state = 'pending', order = order, created_at = now,
+    state = 'pending', order = order, created_at = now, body = entry.body and share(entry.body.name, blob(entry.body.blob)),
   })
   redis.call('SET', K.message .. entry.id, blob(entry.blob))
   for _, index in ipairs({K.entries, K.open, K.job_entries .. run.job_id}) do redis.call('ZADD', index, order, entry.id) end
@@ -39,6 +41,7 @@ end
 -- The entry needs nothing more, and may have been the last thing that its run was kept for.
 local function close_entry(id, entry)
   redis.call('DEL', K.message .. id)
+  unshare(entry.body)
   count_on_job(entry.job_id, 'undelivered', -1)
   local run = read(K.run .. entry.run_id, 'job_id', 'finished_at')
   if run.job_id and redis.call('HINCRBY', K.run .. entry.run_id, 'undelivered', -1) == 0 and run.finished_at then

@@ -1,3 +1,5 @@
+local RUNS_AT_ONCE = 50  -- that one script drops; each may take 20 entries or more with it
+
 local function drop_run(id, job_id)
   for _, entry_id in ipairs(words(read(K.run .. id, 'entries').entries)) do
     redis.call('DEL', K.entry .. entry_id)

@@ -1,3 +1,4 @@
+--@include sharing
 --@include messages
 --@include retention
 
@@ -82,8 +83,9 @@ local function end_run(id, job_id, state)
   emit('run', id, job_id, state)
   count('runs ' .. state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
-  redis.call('DEL', K.input .. id)
-  if (tonumber(read(K.run .. id, 'undelivered').undelivered) or 0) == 0 then keep_run(id, job_id) end
+  local run = read(K.run .. id, 'undelivered', 'input')
+  unshare(run.input)
+  if (tonumber(run.undelivered) or 0) == 0 then keep_run(id, job_id) end
 end
 
 -- A queued run ends here. A running one is asked to stop, and its worker records the end.
