@@ -9,11 +9,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import agents, core, delivery, files, recovery, versus, web
+from benchmarks import agents, core, delivery, files, firing, growth, recovery, scripts, size, throughput, web
 from tests.support.stack import Stack
 
 
 def alone(benchmark):
+    """With default settings, on the embedded store."""
     with tempfile.TemporaryDirectory() as folder:
         stack = Stack(Path(folder))
         try:
@@ -23,19 +24,46 @@ def alone(benchmark):
                 stack.close()
 
 
-OURS = [core.lateness, core.backlog, core.listing, core.idle, delivery.isolation, agents.agents, web.pages]
-OURS += [files.importing, recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker]
-BENCHMARKS = {name: partial(versus.race, name, rounds=3) for name in versus.RACES}
-BENCHMARKS |= {each.__name__: partial(alone, each) for each in OURS}
-usual = list(BENCHMARKS)
-BENCHMARKS["soak"] = partial(alone, recovery.soak)  # half an hour, so only by name
+def each_alone(*benchmarks):
+    return {each.__name__: partial(alone, each) for each in benchmarks}
 
-if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
-    sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
+
+GROUPS = {
+    "peers": {
+        "enqueue": firing.enqueue,
+        "burst": firing.burst,
+        "drain": throughput.drain,
+        "events": throughput.drain_with_events,
+        "start": firing.start,
+        "notice": firing.notice,
+        "memory": size.memory,
+        "shell": firing.shell,
+        "deliver": throughput.deliver,
+    },
+    "scale": {
+        "million": size.million,
+        "linear": growth.linear,
+        "scripts": scripts.scripts,
+        "retries": delivery.retries,
+        "redis_cpu": growth.redis_cpu,
+    },
+    "laptop": each_alone(
+        *(core.lateness, core.backlog, core.listing, core.idle),
+        *(delivery.isolation, agents.agents, web.pages, files.importing),
+    ),
+    "recovery": each_alone(recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker),
+}
+BENCHMARKS = {name: each for group in GROUPS.values() for name, each in group.items()} | each_alone(
+    recovery.soak
+)
+
+names = [name for asked in sys.argv[1:] or GROUPS for name in GROUPS.get(asked, [asked])]
+if unknown := set(names) - set(BENCHMARKS):
+    sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join([*GROUPS, *BENCHMARKS])}.")
 for variable in [name for name in os.environ if name.startswith("MATINS_")]:
     del os.environ[variable]
 
 print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
-for name in sys.argv[1:] or usual:
+for name in names:
     for line in BENCHMARKS[name]():
         print(f"{name:12} {line}", flush=True)

@@ -1,8 +1,9 @@
-"""Bare Celery, with RedBeat or with its own beat."""
+"""Bare Celery, with RedBeat or with its own beat. A plan is `COUNT FIRST SPACING`: daily jobs, due that far apart."""
 
 import json
 import os
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 
 import httpx2
@@ -12,6 +13,8 @@ from celery.schedules import schedule
 from benchmarks import jobs
 
 URL, TALLY = os.environ["PEER_REDIS"], os.environ["PEER_TALLY"]
+DAY = timedelta(days=1)
+
 app = Celery(broker=URL)
 app.conf.update(
     task_ignore_result=True,
@@ -33,25 +36,34 @@ def post(url):
     http.post(url, json={"content": "done"}).raise_for_status()
 
 
-def _entry(first, every):
-    every = timedelta(seconds=every)
+def due_times(count, first, spacing):
+    return [datetime.fromtimestamp(float(first) + n * float(spacing), UTC) for n in range(int(count))]
+
+
+def _entries(*plan):
     return {
-        "task": "tally",
-        "schedule": schedule(every),
-        "last_run_at": datetime.fromtimestamp(first, UTC) - every,
+        f"job {plan[1]} {n}": {"task": "tally", "schedule": schedule(DAY), "last_run_at": due - DAY}
+        for n, due in enumerate(due_times(*plan))
     }
 
 
 if plan := os.environ.get("PEER_PLAN"):  # for Celery's own beat, which has its schedule in its settings
-    count, first, every = json.loads(plan)
-    app.conf.beat_schedule = {f"job {n}": _entry(first, every) for n in range(count)}
+    app.conf.beat_schedule = _entries(*json.loads(plan))
 
 
-def store(count, first, every):
+def store(*plan):
     from redbeat import RedBeatSchedulerEntry
 
-    for n in range(int(count)):
-        RedBeatSchedulerEntry(f"job {first} {n}", app=app, **_entry(float(first), float(every))).save()
+    for name, entry in _entries(*plan).items():
+        RedBeatSchedulerEntry(name, app=app, **entry).save()
+
+
+def drip(count, pause):
+    """Stores jobs that are due at once, and prints when."""
+    for _ in range(int(count)):
+        time.sleep(float(pause))
+        store(1, now := time.time(), 0)
+        print(now, flush=True)
 
 
 def queue(count, name, *arguments):
@@ -61,4 +73,4 @@ def queue(count, name, *arguments):
 
 
 if __name__ == "__main__":
-    {"store": store, "queue": queue}[sys.argv[1]](*sys.argv[2:])
+    {"store": store, "drip": drip, "queue": queue}[sys.argv[1]](*sys.argv[2:])

@@ -1,4 +1,4 @@
-"""One tick of Hermes Agent with `DUE` script jobs among `STORED`. Prints the time at which it began."""
+"""One tick of Hermes Agent with `DUE` script jobs among `STORED`. Prints how many seconds it took."""
 
 import json
 import os
@@ -16,5 +16,6 @@ model = jobs.create_job(None, "every 1d", script="tally.sh", no_agent=True)
 now = {"next_run_at": datetime.now(UTC).isoformat()}
 records = [model | {"id": f"{n:012x}"} | (now if n < due else {}) for n in range(stored)]
 (home / "cron" / "jobs.json").write_text(json.dumps({"jobs": records}))
-print(time.time(), flush=True)
+start = time.monotonic()
 scheduler.tick(verbose=False)
+print(time.monotonic() - start)

@@ -1,0 +1,138 @@
+"""How long the store's scripts keep Redis to themselves, on the most that each can be given.
+
+Every case runs on the real scripts, under a clock that it moves. Redis's own SLOWLOG does the timing.
+"""
+
+import base64
+import json
+import os
+
+from benchmarks.race import Race
+from matins.beat.republishing import Republishing
+from matins.beat.rescue import Rescue
+from matins.client.pages import Pages
+from matins.logs import configure_logs
+from matins.model.run import MAX_OUTPUT
+from matins.store.pages import Window
+from tests.support.world import Message, World
+
+HOOKS = [f"webhook:http://127.0.0.1:9/{n}" for n in range(20)]
+
+
+class _Queue:
+    def __init__(self, redis, key):
+        self._redis, self._key = redis, key
+
+    def __len__(self):
+        return self._redis.llen(self._key)
+
+    def popleft(self):
+        return Message(*json.loads(json.loads(self._redis.rpop(self._key))["body"])[0])
+
+
+def _noise(size):
+    """Text that compresses as badly as text can."""
+    return base64.b85encode(os.urandom(size))[:size].decode()
+
+
+def _add(world, count, **options):
+    job = {"schedule": "every 1m"} | ({} if "prompt" in options else {"command": "true"}) | options
+    return world.client.add_many(job | {"name": f"job {n}"} for n in range(count))
+
+
+def _finish_all(world, **details):
+    while claimed := world.claim():
+        world.finish(claimed, **details)
+
+
+def _settle_all(world, outcome):
+    while claimed := world.claim_entry():
+        world.store.entries.settle(claimed.lease, outcome, f"it was {outcome}", entry_id=claimed.id)
+
+
+def burst(world):
+    _add(world, 5000)
+    world.tick("1m")
+    world.redis.delete(f"{world.namespace}:runs")
+    republishing = Republishing(world.backend)
+    for _ in range(40):
+        world.advance("1s")
+        republishing.step()
+    leases = [world.claim().lease for _ in range(5000)]
+    world.store.leases.renew("run", leases, 1000)
+    world.tick("20s")
+    Rescue(world.backend, world.watch).step()
+
+
+def largest_jobs(world):
+    for job in _add(world, 400, prompt=_noise(100_000))[:2]:
+        world.client.pause(job)
+    world.tick("1m")
+    world.client.jobs()
+
+
+def catching_up(world):
+    _add(world, 200, catch_up="all")
+    world.outage("3h")
+
+
+def largest_output(world):
+    [job] = _add(world, 1, deliver=HOOKS)
+    world.client.add_many([{"schedule": "manual", "command": "true", "after": job.id}] * 100)
+    world.result(job, _noise(MAX_OUTPUT))
+    _settle_all(world, "sent")
+
+
+def outage_of_a_receiver(world):
+    """1,000 results in one lane and 1,000 in lanes of their own climb their ladders, die, and are replayed."""
+    [busy] = _add(world, 1, deliver=HOOKS[0], schedule="manual")
+    for job in [busy] * 1000 + _add(world, 1000, deliver=HOOKS[1], schedule="manual"):
+        world.result(job)
+    for _ in range(2):
+        for pause in ("0s", "2m", "5m", "15m", "30m"):
+            world.tick(pause)
+            _settle_all(world, "transient")
+        world.tick("1h")
+        _settle_all(world, "transient")
+        world.client.redeliver_dead()
+    _settle_all(world, "permanent")
+    world.client.discard_dead()
+
+
+def history(world):
+    """Full histories, each run with 20 entries, are listed, removed and pruned."""
+    jobs = _add(world, 3, deliver=HOOKS, schedule="manual")
+    for job in jobs * 100:
+        world.result(job)
+    _settle_all(world, "sent")
+    world.client.remove(jobs[0])
+    quiet = _add(world, 50)
+    for _ in range(100):
+        world.tick("1m")
+        _finish_all(world)
+    world.store.pages.outlines([job.id for job in quiet], 100)
+    Pages(world.client).runs(Window(500), state="lost")
+    world.advance("31d")
+    skip = 0
+    while skip >= 0:
+        skip = world.store.runs.prune(30 * 86_400_000, skip)
+
+
+def _longest(case, trial):
+    world = World(trial.redis, trial.folder)
+    world.configure(broker_url=None, agent={"model": "openai:any", "api_key": "none"}, log={"level": "error"})
+    configure_logs(world.backend.settings, "benchmark")
+    world.broker.queues = {
+        name: _Queue(trial.redis, f"{world.namespace}:{name}") for name in ("runs", "deliveries")
+    }
+    trial.redis.config_set("slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
+    case(world)
+    names = {script.sha: name for name, script in world.store._scripts._loaded.items()}
+    slowest = max(trial.redis.slowlog_get(100_000), key=lambda each: each["duration"])
+    command, sha, *_ = [*slowest["command"].decode(errors="replace").split(), ""]
+    trial.remark = names.get(sha, command)
+    return {"ms": slowest["duration"] / 1000}
+
+
+CASES = [burst, largest_jobs, catching_up, largest_output, outage_of_a_receiver, history]
+scripts = Race.of_our_own({case.__name__: lambda trial, case=case: _longest(case, trial) for case in CASES})
