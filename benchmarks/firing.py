@@ -152,7 +152,7 @@ def _notice_redbeat(trial):
     trial.celery_worker("-P", "solo")
     _redbeat(trial, 1)
     trial.ran(1)
-    trial.tally.unlink()
+    trial.tally.write_text("")
     return _worst(trial, list(map(float, lines(trial.peer(CELERY, "drip", 20, 0.37, wait=True).log))))
 
 

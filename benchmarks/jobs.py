@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import cache
 
 
 def clock():
@@ -14,6 +15,9 @@ def nap():
 
 def tally(path):
     """Leaves proof that it really ran, and when."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    os.write(descriptor, b"%.6f\n" % time.time())
-    os.close(descriptor)
+    os.write(_opened(path), b"%.6f\n" % time.time())
+
+
+@cache
+def _opened(path):
+    return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)

@@ -38,7 +38,7 @@ def _timed(call, *arguments, **options):
 
 
 def _late(trial):
-    trial.tally.unlink(missing_ok=True)
+    trial.tally.write_text("")
     first = spaced_jobs(trial, 20)
     return lateness(trial.ran(20), first)
 

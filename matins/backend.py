@@ -56,6 +56,7 @@ class Backend:
         publish = self._publish if settings.broker_url else None
         self.store = Store(redis or connect(self.url), self.url, settings, publish, clock)
         self._file: tuple[Path, object] | None = None
+        self._refresh_gap, self._looked_at = 0.0, -math.inf
         self._secret = ("", -math.inf)
         self._adopt(settings)
 
@@ -70,8 +71,9 @@ class Backend:
 
     def refresh(self) -> None:
         """Take up a changed settings file, so that a new destination or a mended token needs no restart."""
-        if self._file is None:
+        if self._file is None or time.monotonic() - self._looked_at < self._refresh_gap:
             return
+        self._looked_at = time.monotonic()
         path, known = self._file
         if (version := _version(path)) == known:
             return
@@ -106,10 +108,11 @@ class Backend:
             self.embedded.ensure()
 
     def warm_up(self) -> None:
-        """Build the models now, so that the first run does not wait for that."""
+        """For a role: build the models now, so that the first run does not wait for that."""
         for model in (Definition, Run, Output, Entry, Message):
             model.model_rebuild()
         _ = self.composer
+        self._refresh_gap = 0.01  # seconds; a role that is busy would look at the file twice for each run
 
     def webhook_secret(self) -> str:
         from matins.adapters.webhook import new_secret

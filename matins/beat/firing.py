@@ -73,7 +73,7 @@ class Firing:
     def _plan_ahead(self, batch: DueBatch, at: int) -> None:
         if self._coming.at != at:
             self._coming = _Coming(at)
-        self._coming.opens = self._timer() + (at - batch.now) / SECOND
+        self._coming.opens = self._timer() + (at - batch.now - batch.micros / 1000) / SECOND
         self._coming.read += len(batch.jobs)
         for job in batch.jobs:
             # What is out of the ordinary is left until it is due.

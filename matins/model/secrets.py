@@ -34,6 +34,8 @@ def _is_secret_name(name: object) -> bool:
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:
     """Each URL's password and what looks like a token in it; and the likes of `PGPASSWORD=…` and `Bearer …`."""
+    if "://" not in text and "=" not in text and "Bearer " not in text:
+        return []
     spans = []
     for url in _URL.finditer(text) if "://" in text else ():
         if url[1]:
@@ -51,8 +53,6 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
 
 
 def mask_urls(text: str) -> str:
-    if "://" not in text and "=" not in text and "Bearer " not in text:
-        return text
     shown, position = "", 0
     for start, end in _secret_spans(text):
         shown += text[position:start] + MASK if start >= position else ""
@@ -108,8 +108,8 @@ class Masker:
         # Longest first, so that a secret which contains another is hidden whole.
         self.secrets = sorted({each for each in secrets if len(each) >= _SHORTEST}, key=len, reverse=True)
 
-    def including(self, more: Iterable[str]) -> "Masker":
-        return Masker([*self.secrets, *more])
+    def including(self, more: list[str]) -> "Masker":
+        return Masker([*self.secrets, *more]) if more else self
 
     def values(self, text: str) -> str:
         """For a job's output, whose URLs may be the very thing that its reader wants."""

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from matins.backend import Backend
@@ -98,15 +99,15 @@ def _read(backend: Backend, facts: Facts) -> tuple[Facts, Health]:
 
 
 def _ending(backend: Backend, facts: Facts, decision: Decision, health: Health) -> Ending:
-    ending = Ending(
+    ending = partial(
+        Ending,
         health=health,
-        incidents=decision.incidents,
         retry=(decision.retry.at, decision.retry.counter) if decision.retry else None,
         hold_until=decision.hold_until,
         pause=decision.pause,
     )
     try:
-        return replace(ending, entries=_entries(backend, facts, decision))
+        return ending(incidents=decision.incidents, entries=_entries(backend, facts, decision))
     except StoreUnavailableError:
         raise
     except Exception as error:
@@ -114,7 +115,7 @@ def _ending(backend: Backend, facts: Facts, decision: Decision, health: Health) 
         logging.getLogger("matins").exception("could not make the entries of run %s", facts.run.id)
         untold = [each.model_copy(update={"alerted_at": None}) for each in decision.incidents]
         cause = backend.masker.everything(f"The message of run {facts.run.id} could not be made: {error!r}")
-        return replace(ending, incidents=untold, delivery_error=cause[:500])
+        return ending(incidents=untold, delivery_error=cause[:500])
 
 
 def _entries(backend: Backend, facts: Facts, decision: Decision) -> list[NewEntry]:

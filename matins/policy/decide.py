@@ -70,6 +70,8 @@ def stalled(facts: Facts, settings: Settings) -> Decision:
 
 
 def _succeeded(facts: Facts, settings: Settings) -> Decision:
+    if not facts.incidents:
+        return Decision([])
     now, cooldown = moment(facts.now), settings.policy.cooldown
     known = _remembered(facts, settings)
     was_open = [each for each in known if not each.closed_at]

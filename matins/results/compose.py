@@ -118,8 +118,7 @@ class Composer:
 
 
 def _place(role: str, place: Target | None) -> dict[str, str]:
-    parts = dict(place or ())
-    return {f"MATINS_{role}_{name.upper()}": parts.get(name) or "" for name in Target.model_fields}
+    return {f"MATINS_{role}_{name.upper()}": value or "" for name, value in place or ()}
 
 
 def _cron(job: Definition, run: Run, result: Result) -> dict[str, Any]:

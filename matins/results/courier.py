@@ -119,7 +119,6 @@ class Courier:
 
     def _within_timeout(self, request: Callable[[Parcel], str], parcel: Parcel) -> str:
         """A library's timeout bounds each read. This bounds the whole, so that no lane is held for ever."""
+        overdue = UnknownOutcomeError(f"No answer within {self._adapter.timeout:g}s")
         # The extra second lets the library's own timeout, which knows whether anything left, come first.
-        if not (done := within(self._adapter.timeout + 1, partial(request, parcel))):
-            raise UnknownOutcomeError(f"No answer within {self._adapter.timeout:g}s")
-        return done.result()
+        return within(self._adapter.timeout + 1, partial(request, parcel), overdue)

@@ -3,40 +3,44 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from contextvars import copy_context
 from functools import partial
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 _T = TypeVar("_T")
-_Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 
 # Not a ThreadPoolExecutor, whose threads Python waits for at exit, and which queues calls behind those that hang.
-_idle: list[_Inbox] = []
+_idle: list[SimpleQueue[Callable[[], None]]] = []
 os.register_at_fork(after_in_child=_idle.clear)
 
 
-def within(seconds: float, function: Callable[[], _T]) -> Future[_T] | None:
-    """The finished call, made in the caller's context; or None if it is still under way."""
+def within(seconds: float, function: Callable[[], _T], overdue: Exception) -> _T:
+    """Calls `function` in a copy of the caller's context. Raises `overdue` if it is still under way by then."""
+    outcomes: SimpleQueue[_T | BaseException] = SimpleQueue()
+
+    def call() -> None:
+        try:
+            outcomes.put(function())
+        except BaseException as error:
+            outcomes.put(error)
+
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="send", daemon=True).start()
-    outcome: Future[_T] = Future()
-    inbox.put((partial(copy_context().run, function), outcome))
-    return outcome if wait([outcome], seconds).done else None
-
-
-def _serve(inbox: _Inbox) -> None:
-    while True:
-        _call(*inbox.get())
-        _idle.append(inbox)
-
-
-def _call(function: Callable[[], Any], outcome: Future[Any]) -> None:
+    inbox.put(partial(copy_context().run, call))
     try:
-        outcome.set_result(function())
-    except BaseException as error:
-        outcome.set_exception(error)
+        outcome = outcomes.get(timeout=seconds)
+    except Empty:
+        raise overdue from None
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+        _idle.append(inbox)

@@ -27,8 +27,9 @@ class Keeper:
 
     def hold(self, lease: Lease, on_refused: Callable[[], None] | None = None) -> None:
         with self._changed:
+            if not self._held:
+                self._changed.notify_all()
             self._held[lease] = on_refused
-            self._changed.notify_all()
             if self._thread is None:
                 self._thread = threading.Thread(target=self._keep, name="keeper", daemon=True)
                 self._thread.start()

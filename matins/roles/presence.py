@@ -15,9 +15,11 @@ from matins.model.status import Role, RoleKind
 from matins.model.time import millis
 from matins.roles.patience import outage
 
+_HOST = socket.gethostname()
+
 
 def process_name() -> str:
-    return f"{os.getpid()}@{socket.gethostname()}"
+    return f"{os.getpid()}@{_HOST}"
 
 
 class Presence:
@@ -35,7 +37,7 @@ class Presence:
         self._lifetime = millis(backend.settings.worker.lease)
         self._role = Role(
             kind=kind,
-            host=socket.gethostname(),
+            host=_HOST,
             pid=os.getpid(),
             started_at=datetime.now(UTC),
             pools=list(pools),

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from matins.errors import NotFoundError
@@ -9,9 +10,18 @@ from matins.model.job import Definition
 from matins.settings.model import Settings
 
 
+def _home() -> Path:
+    return _home_at(os.environ.get("HOME"))
+
+
+@cache
+def _home_at(_variable: str | None) -> Path:
+    return Path.home()
+
+
 def located(path: str, base: Path | None = None) -> Path:
     """A stored path on this machine. A relative one counts from `base`, else from HOME."""
-    return (base or Path.home()) / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown ~user
+    return (base or _home()) / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown ~user
 
 
 def script_path(job: Definition, script: str) -> Path:
@@ -22,7 +32,7 @@ def workdir(job: Definition) -> Path:
     if job.workdir:
         return located(job.workdir)
     script = job.script or job.monitor_script
-    return located(script).parent if script else Path.home()
+    return located(script).parent if script else _home()
 
 
 def skill_folder(name: str, job: Definition, settings: Settings) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from matins.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome
@@ -161,7 +162,7 @@ def _entry(id: str, fields: Fields) -> Entry:
             "id": id,
             "retry_count": max(int(fields.get("tries", 0)) - 1, 0),
             "next_retry_at": values["next_retry_at"] if fields.get("state") == "retrying" else None,
-            "rungs_left": [f"{rung}ms" for rung in rungs]
+            "rungs_left": [timedelta(milliseconds=int(rung)) for rung in rungs]
             if fields.get("state") not in ("delivered", "dead")
             else [],
             "attempts": [

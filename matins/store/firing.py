@@ -9,8 +9,9 @@ from matins.model.job import Definition
 from matins.schedule.plan import Plan, jittered
 from matins.store.job_records import UnreadableJob, encode_due, encode_gap, why_unreadable
 from matins.store.part import Part, text
+from matins.store.scripts import encode
 
-Shot = NewType("Shot", dict[str, Any])  # one job's plan, as the script takes it
+Shot = NewType("Shot", bytes)  # one job's plan, as the script takes it
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class DueJob:
 @dataclass(frozen=True, slots=True)
 class DueBatch:
     now: int
+    micros: int  # past that millisecond
     next_at: int | None  # when the next job fires, after those that were due
     ahead: bool  # none was due, and these are the jobs of `next_at`
     more: bool  # the batch was full
@@ -47,32 +49,31 @@ class Volley:
 class Firing(Part):
     def due(self, limit: int, lead: int = 0, known: tuple[int, int] = (0, 0)) -> DueBatch:
         """With none due, the jobs of an instant within `lead`, past the `known` instant's first so many."""
-        now, next_at, ahead, more, rows = self._call(
+        now, micros, next_at, ahead, more, rows = self._call(
             "due_jobs", limit=limit, lead=lead, known={"at": known[0], "count": known[1]}
         )
-        return DueBatch(now, next_at or None, bool(ahead), bool(more), [_due(*row) for row in rows])
+        return DueBatch(now, micros, next_at or None, bool(ahead), bool(more), [_due(*row) for row in rows])
 
     def fire(self, shots: Sequence[Shot], planned_for: int | None = None) -> Volley:
         """Plans that were made ahead of time hold for one second from their instant."""
-        now, in_time, rows = self._call("fire_jobs", jobs=shots, planned_for=planned_for)
+        now, in_time, rows = self._call("fire_jobs", [b"[%b]" % b",".join(shots)], planned_for=planned_for)
         return Volley(now, bool(in_time), [Fired(*map(text, row)) for row in rows])
 
 
 def shot(job: DueJob, plan: Plan) -> Shot:
-    return Shot(
-        {
-            "id": job.id,
-            "revision": job.revision,
-            "due": job.due,
-            "name": job.definition.name,
-            "overlap": job.definition.overlap,
-            "times": job.definition.repeat,
-            "trigger": plan.trigger,
-            "runs": [_encode_run(job, at) for at in plan.runs],
-            "gap": encode_gap(job.id, plan.gap),
-            "next": encode_due(plan.next),
-        }
-    )
+    fields = {
+        "id": job.id,
+        "revision": job.revision,
+        "due": job.due,
+        "name": job.definition.name,
+        "overlap": job.definition.overlap,
+        "times": job.definition.repeat,
+        "trigger": plan.trigger,
+        "runs": [_encode_run(job, at) for at in plan.runs],
+        "gap": encode_gap(job.id, plan.gap),
+        "next": encode_due(plan.next),
+    }
+    return Shot(encode(fields))
 
 
 def _encode_run(job: DueJob, at: int) -> dict[str, Any]:

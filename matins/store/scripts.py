@@ -33,7 +33,7 @@ _HOUSEKEEPING = {
 # A busy process makes these from all its threads at once.
 _CROWDED = {"claim_run", "finish_run", "claim_lane", "settle_lane"}
 _NESTED = (dict, list)
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^--@include (\w+)\n", re.MULTILINE)
 
@@ -59,6 +59,10 @@ def _source(name: str) -> str:
         return _INCLUDE.sub(fragment, (_FOLDER / "shared" / f"{match[1]}.lua").read_text())
 
     return _INCLUDE.sub(fragment, "--@include prelude\n" + (_FOLDER / f"{name}.lua").read_text())
+
+
+def encode(arguments: dict[str, Any]) -> bytes:
+    return _dumps(_without_nulls(arguments)).encode(errors="replace")
 
 
 def _without_nulls(value: Any) -> Any:
@@ -98,7 +102,7 @@ class Scripts:
     def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:
         """Run a script, publish the messages that it made, and return its answer."""
         now = b"%d" % self._clock() if self._clock else b""
-        encoded = _encode(_without_nulls(arguments)).encode(errors="replace")
+        encoded = encode(arguments)
         deadline = time.monotonic() + _FREEZE_PATIENCE
         while (reply := self._run(name, [now, encoded, *blobs])) == b"frozen" and time.monotonic() < deadline:
             time.sleep(0.02)

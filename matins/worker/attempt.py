@@ -49,9 +49,8 @@ class Attempt:
         own = job_variables(job.env)
         self.targets = backend.router.route(job.deliver, job.origin).targets
         self.variables = own | backend.composer.variables(job, run, next(iter(self.targets), None))
-        self.masker = backend.masker.including(
-            secrets_in([own, job.args, job.deliver, str(job.origin), job.monitor_url, job.base_url])
-        )
+        places = [own, job.args, job.deliver, job.origin and str(job.origin), job.monitor_url, job.base_url]
+        self.masker = backend.masker.including(secrets_in(list(filter(None, places))))
         self.output = Capture(MAX_OUTPUT, self.masker.secrets)
         self.stderr = Capture(MAX_STDERR, self.masker.secrets)
         self.saved = (0, 0)  # how much of each stream the store has

@@ -1,7 +1,6 @@
 """Chooses a run's runner, and gives it a context of its own."""
 
 import tempfile
-from contextlib import ExitStack
 from functools import partial
 
 from matins import context
@@ -14,12 +13,12 @@ from matins.worker.runners.shell import run_command, run_script
 
 
 def perform(attempt: Attempt) -> Result:
-    with ExitStack() as stack:
-        if attempt.run.trigger in ("after", "event"):
-            file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="matins-input-"))
-            file.write(attempt.input.encode())
-            file.flush()
-            attempt.variables["MATINS_INPUT_FILE"] = file.name
+    if attempt.run.trigger not in ("after", "event"):
+        return context._isolated(attempt.variables, partial(_run, attempt))
+    with tempfile.NamedTemporaryFile(prefix="matins-input-") as file:
+        file.write(attempt.input.encode())
+        file.flush()
+        attempt.variables["MATINS_INPUT_FILE"] = file.name
         return context._isolated(attempt.variables, partial(_run, attempt))
 
 

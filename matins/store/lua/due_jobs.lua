@@ -1,6 +1,6 @@
 -- Reads the jobs that are due. If none is, and the next are due within `lead`, it reads those instead.
 -- limit; lead; known: {at, count}, the jobs of a coming instant that the caller has read already.
--- Answers {now, when the first job that is not due yet fires or '', whether the jobs are that instant's,
+-- Answers {now, its microseconds, when the first job that is not due yet fires or '', whether the jobs are that instant's,
 -- whether there may be more, [{id, definition, revision, due}]}.
 
 local ids = scored_until(K.due, now, arg.limit)
@@ -17,4 +17,4 @@ for index, id in ipairs(ids) do
   bytes = bytes + #jobs[index][2]
   if bytes > 1e6 then break end
 end
-return answer({now, next_at or '', ahead and 1 or 0, (#jobs < #ids or #ids == arg.limit) and 1 or 0, jobs})
+return answer({now, micros, next_at or '', ahead and 1 or 0, (#jobs < #ids or #ids == arg.limit) and 1 or 0, jobs})

@@ -1,7 +1,7 @@
 -- Records due occurrences and advances their jobs, each by compare-and-set on revision and due time,
 -- so that any number of beats can try.
--- jobs: [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}];
--- planned_for?: the instant for which they were planned beforehand.
+-- planned_for?: the instant for which the jobs were planned beforehand.
+-- blobs: as JSON, [{id, revision, due, name?, overlap, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}].
 -- Answers {now, 1 or 0 if this is not that instant, [{job id, run id, 'skipped' | 'missed'}] for what it did not queue}.
 --@include jobs
 --@include runs
@@ -50,7 +50,7 @@ local function fire(job, stored)
   if not due then emit('job', job.id, job.id, 'completed') end
 end
 
-for _, job in ipairs(arg.jobs) do
+for _, job in ipairs(cjson.decode(blob(1))) do
   local stored = read(K.job .. job.id, 'revision', 'due', 'completed', 'previous', 'hold', 'queue')
   if stored.revision == job.revision and tonumber(stored.due) == job.due then fire(job, stored) end
 end

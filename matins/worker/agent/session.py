@@ -26,7 +26,7 @@ pydantic_ai.BANNER_ENABLED = False
 def ask(attempt: Attempt, candidates: list[Candidate], briefing: Briefing) -> None:
     job, settings, bridge = attempt.job, attempt.backend.settings.agent, Bridge(attempt)
     attempt.session.session_id = new_token()
-    attempt.masker = attempt.masker.including(each.key for each in candidates if each.key)
+    attempt.masker = attempt.masker.including([each.key for each in candidates if each.key])
     limits = UsageLimits(
         request_limit=job.max_turns or settings.max_turns,
         total_tokens_limit=job.max_tokens or settings.max_tokens,

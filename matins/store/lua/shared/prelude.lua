@@ -6,10 +6,10 @@ local format, frozen = unpack(redis.call('MGET', K.format, K.frozen))
 if frozen then return 'frozen' end
 if format and format ~= FORMAT then return format end
 
-local now = tonumber(ARGV[1])
+local now, micros = tonumber(ARGV[1]), 0
 if not now then
   local time = redis.call('TIME')
-  now = time[1] * 1000 + math.floor(time[2] / 1000)
+  now, micros = time[1] * 1000 + math.floor(time[2] / 1000), time[2] % 1000
 end
 
 local stamp = string.format('%.0f', now)
