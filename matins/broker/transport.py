@@ -9,6 +9,7 @@ from matins.model.secrets import MASK
 from matins.settings.redis_url import sentinels_in
 from matins.store.connection import TIMEOUT, sentinel_options, url_options
 
+# The store writes these names into its messages: see store/lua/shared/messages.lua.
 RUN_TASK = "matins.run"
 DELIVER_TASK = "matins.deliver"
 

@@ -7,6 +7,7 @@ from matins.errors import StoreUnavailableError
 from matins.model.queues import DELIVERIES, RUNS, run_queue
 from matins.model.status import Role
 from matins.model.time import millis
+from matins.store.messages import Survey
 
 _LEASES = 4  # how long a role may leave work waiting: a reconnection takes less
 
@@ -29,10 +30,10 @@ def blockages(backend: Backend) -> list[str]:
     return found
 
 
-def judged_roles(backend: Backend) -> list[Role]:
+def judged_roles(backend: Backend, survey: Survey | None = None) -> list[Role]:
     """The live roles, each marked as stuck or not."""
     limit = _LEASES * millis(backend.settings.worker.lease)
-    survey = backend.store.messages.survey()
+    survey = survey or backend.store.messages.survey()
     waiting = {each.queue for each in survey.backlogs if survey.now - each.oldest > limit}
 
     def stuck(role: Role) -> bool:

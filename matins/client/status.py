@@ -13,9 +13,9 @@ class StatusMethods(ClientBase):
     def status(self) -> Status:
         """The live roles, the totals, and whatever stops work from moving."""
         now, store = self._now(), self._backend.store
-        roles, counts, next_due = judged_roles(self._backend), store.fleet.counts(), store.fleet.next_due()
-        backlogs = store.messages.survey().backlogs
-        queued = {pool_of(each.queue): each.count for each in backlogs if each.queue != DELIVERIES}
+        survey, counts, next_due = store.messages.survey(), store.fleet.counts(), store.fleet.next_due()
+        roles = judged_roles(self._backend, survey)
+        queued = {pool_of(each.queue): each.count for each in survey.backlogs if each.queue != DELIVERIES}
         blocks = blockages(self._backend)
         problems = blocks + role_problems(roles, list(queued))
         if next_due and now - next_due > MINUTE:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from matins.errors import InputError
 from matins.model.base import quoted
-from matins.model.rule import CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.model.rule import BoundedRule, CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
 from matins.model.time import MINUTE, SECOND, parse_duration
 from matins.schedule.cron_fields import read_cron
 from matins.schedule.line import occurrences
@@ -63,7 +63,7 @@ def _one(text: str, zone: str, now: int, start: int | None) -> Rule:
     if match := _ISO.fullmatch(spelled):
         return OnceRule(at=parse_time(match[1].upper(), zone))
     if _CRON.fullmatch(spelled) or spelled in _ADVERBS:
-        rule: Rule = CronRule(cron=read_cron(f"@{spelled}" if spelled in _ADVERBS else text).canonical)
+        rule: Rule = _cron(text)
     elif (elapsed := _elapsed(spelled, now, start)) is not None:
         return elapsed
     else:
@@ -78,8 +78,12 @@ def _one(text: str, zone: str, now: int, start: int | None) -> Rule:
     return rule
 
 
+def _cron(text: str) -> CronRule:
+    return CronRule(cron=read_cron(f"@{text}" if text.lower() in _ADVERBS else text).canonical)
+
+
 def _in_words(text: str, zone: str, now: int, start: int | None) -> Rule:
-    from matins.schedule.words.meaning import bounded, from_words, split_dates
+    from matins.schedule.words.meaning import from_words, split_dates
     from matins.schedule.words.spelling import evened
 
     phrase, first, last = split_dates(evened(text), zone, now)
@@ -89,12 +93,12 @@ def _in_words(text: str, zone: str, now: int, start: int | None) -> Rule:
         raise InputError(f"{quoted(text)} is not a schedule. {FORMS}")
     start = start if first is None else first
     if phrase in _ADVERBS:
-        rule: Rule = CronRule(cron=read_cron(f"@{phrase}").canonical)
+        rule: Rule = _cron(phrase)
     else:
         rule = _elapsed(phrase, now, start) or from_words(
             phrase, zone, now, now if start is None else start - 1
         )
-    return bounded(rule, first, last)
+    return rule if (first, last) == (None, None) else BoundedRule(rule=rule, start=first, end=last)
 
 
 def _elapsed(text: str, now: int, start: int | None) -> Rule | None:

@@ -29,7 +29,6 @@ class Preview(Model):
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
-    zone: str
     start: int | None
     end: int | None
     quiet: list[tuple[int, int]]
@@ -44,7 +43,7 @@ class Bounds:
 
             with naming("quiet_hours"):
                 quiet = quiet_hours(text)
-        return cls(zone, start, end, quiet)
+        return cls(start, end, quiet)
 
     def around(self, rule: Rule) -> Rule:
         if (self.start, self.end, self.quiet) == (None, None, []):

@@ -1,12 +1,16 @@
 """Which models a run may use, and with which key. This needs none of the agent libraries."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from matins.errors import MatinsError
 from matins.model.job import BUILT_IN_ONLY, Definition
 from matins.settings.agent import Agent
+
+_A = TypeVar("_A")
+_B = TypeVar("_B")
 
 # The providers that a plain install can call. Others need their own package, and find their own key.
 PROVIDERS = ("openai", "anthropic", "openrouter", "deepseek", "together", "fireworks", "cerebras")
@@ -45,15 +49,20 @@ def candidates(job: Definition, settings: Agent, variables: Mapping[str, str]) -
         raise NoModelError(
             "No model is set. Give the job --model PROVIDER:MODEL, or set model under [agent]."
         )
-    usable, refusals = [], []
-    for name in names:
+    return usable(names, lambda name: _candidate(name, job, settings, variables), NoModelError)
+
+
+def usable(chain: Sequence[_A], build: Callable[[_A], _B], refusal: type[Exception]) -> list[_B]:
+    """Those of a fallback chain that can be built. If none can, the first one's refusal is raised."""
+    built, refusals = [], []
+    for each in chain:
         try:
-            usable.append(_candidate(name, job, settings, variables))
-        except NoModelError as error:
+            built.append(build(each))
+        except refusal as error:
             refusals.append(error)
-    if not usable:
+    if not built:
         raise refusals[0]
-    return usable
+    return built
 
 
 def _pinned_name(job: Definition, settings: Agent) -> str:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from matins.errors import InputError
 from matins.model.base import quoted
-from matins.model.rule import BoundedRule, CronRule, ManyRule, OnceRule, Rule, Stride
+from matins.model.rule import CronRule, ManyRule, OnceRule, Rule, Stride
 from matins.model.time import HOUR, MINUTE, SECOND, moment
 from matins.schedule.cron_fields import LAST, read_cron
 from matins.schedule.timeline import timeline
@@ -78,16 +78,6 @@ def _has_no_time(text: str, today: date) -> bool:
         said = read_clauses(text, today)
         return not (said.times or said.step)
     return False
-
-
-def bounded(
-    rule: Rule, start: int | None, end: int | None, quiet: list[tuple[int, int]] | None = None
-) -> Rule:
-    return (
-        rule
-        if (start, end) == (None, None) and not quiet
-        else BoundedRule(rule=rule, start=start, end=end, quiet=quiet or [])
-    )
 
 
 def _several(text: str, today: date) -> list[Said] | None:

@@ -11,7 +11,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import UsageLimits
 
 from matins.model.ids import new_token
-from matins.settings.choice import Candidate
+from matins.settings.choice import Candidate, usable
 from matins.worker.agent.bridge import Bridge
 from matins.worker.agent.briefing import Briefing
 from matins.worker.agent.faults import as_failure
@@ -65,14 +65,7 @@ def ask(attempt: Attempt, candidates: list[Candidate], briefing: Briefing) -> No
 
 
 def _model(attempt: Attempt, bridge: Bridge, candidates: list[Candidate], transcript: Transcript) -> Model:
-    models, refusals = [], []
-    for candidate in candidates:
-        try:
-            models.append(Metered(candidate, attempt, bridge, transcript))
-        except RunError as error:
-            refusals.append(error)
-    if not models:
-        raise refusals[0]
+    models = usable(candidates, lambda each: Metered(each, attempt, bridge, transcript), RunError)
     return FallbackModel(*models) if len(models) > 1 else models[0]
 
 
