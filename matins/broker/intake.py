@@ -20,7 +20,8 @@ class Intake:
     def __init__(self, channel: Any, free_slots: Callable[[], int]) -> None:
         self._channel, self._free_slots = channel, free_slots
         self._appetite = self._asked = 1
-        channel._brpop_start, channel.handlers["BRPOP"] = self._ask, self._take
+        channel._brpop_start = self._ask
+        channel._brpop_read = channel.handlers["BRPOP"] = self._take
 
     def _ask(self) -> None:
         channel = self._channel
