@@ -9,7 +9,7 @@ from matins.client.base import ClientBase
 from matins.client.changes import plan_change
 from matins.client.definitions import Definer, callers_origin
 from matins.errors import ConflictError, InputError, MatinsError
-from matins.model.ids import derive, keyed_job_id, new_job_id
+from matins.model.ids import derive, new_job_id
 from matins.model.job import Definition, Job
 from matins.model.target import Target
 from matins.model.time import SECOND
@@ -69,7 +69,7 @@ class JobMethods(ClientBase):
     def _add(self, options: Mapping[str, Any], key: str | None = None, origin: Target | None = None) -> Job:
         """A repeat of a request with a `key` gives the job that the first one made."""
         now, jobs = self._now(), self._backend.store.jobs
-        id = keyed_job_id(key) if key else new_job_id()
+        id = derive("job", key)[:12] if key else new_job_id()
         request = key and derive(json.dumps(options, sort_keys=True, default=str))
         notices: list[str] = []
         if not (key and jobs.get(id)):

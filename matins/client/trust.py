@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from matins.backend import Backend
-from matins.errors import ConflictError, ForbiddenError, InputError
-from matins.model.ids import keyed_job_id
+from matins.errors import ForbiddenError, InputError
 from matins.model.job import Job, JobSpec
 from matins.model.target import Target
 from matins.model.values import granted, is_powerful
@@ -51,7 +50,6 @@ class Untrusted:
         """`options` are the caller's. `given` are those that the surface vouches for, such as the origin."""
         self._backend.refresh()
         self._check(options, given.get("origin"))
-        self._check_name(options.get("name"), key and keyed_job_id(key))
         # Named outright, so that a later change of the defaults gives it no shell, and no outside agent.
         toolsets = harmless(granted(None, self._backend.settings.agent.toolsets))
         if not options.get("prompt"):
@@ -62,8 +60,6 @@ class Untrusted:
         old, agent = self._client._stored(job), self._backend.settings.agent
         was = old.definition
         self._check(changes, was.origin)
-        if changes.get("name") != was.name:
-            self._check_name(changes.get("name"), old.id)
         if changes.get("prompt", was.prompt) != was.prompt and (
             not (was.prompt and changes["prompt"])
             or self._backend.store.jobs.followers(old.id)
@@ -78,11 +74,6 @@ class Untrusted:
         return self._client._edit(
             old.id, changes, revision or (old.revision if "prompt" in changes else None)
         )
-
-    def _check_name(self, name: object, own_id: str | None) -> None:
-        """A namesake would break the commands and scripts in which its owner names the other job."""
-        if isinstance(name, str) and set(self._client._open().jobs.named(name.strip(), limit=2)) - {own_id}:
-            raise ConflictError("name: another job has that name. Choose another.", field="name")
 
     def _check(self, options: Mapping[str, Any], origin: Target | None) -> None:
         if forbidden := sorted(set(options) & set(JobSpec.model_fields) - ALLOWED | set(options) & {"unpin"}):

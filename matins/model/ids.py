@@ -13,11 +13,6 @@ def new_job_id() -> str:
     return os.urandom(6).hex()
 
 
-def keyed_job_id(key: str) -> str:
-    """For a request with an idempotency key."""
-    return derive("job", key)[:12]
-
-
 def is_job_id(text: str) -> bool:
     """Whether an id from elsewhere is safe in our keys, events and URLs."""
     return re.fullmatch(r"[a-z0-9][a-z0-9_-]{3,63}", text) is not None and text != "self"

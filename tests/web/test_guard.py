@@ -60,20 +60,6 @@ def test_a_restore_brings_no_revoked_token_back(site, world, tmp_path):
     assert site.holding(secret).get("/api/v1/jobs").status_code == 401
 
 
-def test_an_untrusted_caller_cannot_make_a_name_ambiguous(site, world):
-    http, url, key = site.scoped("schedule"), "/api/v1/jobs", {"idempotency-key": "once"}
-    backup = world.add(name="Backup")
-    first, again = (http.post(url, json=PROMPT | {"name": "mine"}, headers=key).json() for _ in range(2))
-    assert first["id"] == again["id"]
-    refused = [
-        http.post(url, json=PROMPT | {"name": " backup"}),
-        http.patch(f"{url}/mine", json={"name": "BACKUP"}),
-    ]
-    assert [(each.status_code, each.json()["field"]) for each in refused] == [(409, "name")] * 2
-    assert http.patch(f"{url}/mine", json={"name": "Mine"}).json()["name"] == "Mine"
-    assert world.client.job("backup").id == backup.id
-
-
 def test_the_trust_rule_holds_on_every_way_to_make_or_edit_a_job(serve, world):
     site = serve(
         destinations={"ops": "ntfy:ops"}, agent={"toolsets": ["web", "shell"], "command": "agent {prompt}"}
