@@ -18,25 +18,30 @@ STARTS, SPACING = 100, 0.113  # so that they fall on every part of a second
 def _first(count):
     """The first due time, late enough for a peer to have loaded its jobs."""
     python_of("celery")
-    return soon(6 + count / 500)
+    return soon(7 + count / 400)
+
+
+def _when_ready(trial, first):
+    until((trial.folder / "ready").exists, 120)
+    assert time.time() < first - 1, "the peer took longer to start than its allowance"
+    return first
 
 
 def _redbeat(trial, count, spacing=0):
     trial.peer(CELERY, "store", count, first := _first(count), spacing, wait=True)
     trial.celery("beat", "-S", "redbeat.RedBeatScheduler")
-    assert time.time() < first - 3, "setting up took longer than its allowance"
-    return first
+    return _when_ready(trial, first)
 
 
 def _celery_beat(trial, count, spacing=0):
     trial.env["PEER_PLAN"] = json.dumps([count, first := _first(count), spacing])
     trial.celery("beat", "-S", "celery.beat:Scheduler")  # in memory, which is faster than its default file
-    return first
+    return _when_ready(trial, first)
 
 
 def _apscheduler(trial, count, spacing=0, action="enqueue"):
     trial.peer("benchmarks.peers.apscheduler_app", action, count, first := _first(count), spacing)
-    return first
+    return _when_ready(trial, first)
 
 
 def _enqueue(trial, varied=False, forewarned=True):
@@ -94,7 +99,10 @@ def spaced_jobs(trial, count=STARTS):
     """Daily jobs that fall due one by one. Returns the first one's time."""
     first = soon(2)
     times = (datetime.fromtimestamp(round(first + n * SPACING, 3), UTC) for n in range(count))
-    jobs = ({"schedule": at.isoformat(timespec="milliseconds"), **trial.inline} for at in times)
+    jobs = (
+        {"schedule": "every 1d", "start": at.isoformat(timespec="milliseconds"), **trial.inline}
+        for at in times
+    )
     added = trial.add_named(jobs, f"at {first}")
     assert abs(added[1].next_run_at.timestamp() - first - SPACING) < 0.0005
     return first
@@ -112,7 +120,9 @@ def _spread(trial, first):
 
 def _start(trial):
     trial.start("beat", "worker")
-    return _spread(trial, spaced_jobs(trial))
+    spread = _spread(trial, spaced_jobs(trial))
+    trial.ran_and_recorded(STARTS)
+    return spread
 
 
 def _start_peer(scheduler, trial):
@@ -145,6 +155,7 @@ def _notice(trial):
         time.sleep(0.37)
         added.append(time.time())
         trial.client.add_many([{"schedule": "in 1ms", **trial.inline}])
+    trial.ran_and_recorded(len(added))
     return _worst(trial, added)
 
 

@@ -34,7 +34,7 @@ def _deliveries(count, trial):
 
 
 def _output(size, trial, runs=10):
-    """Each run prints random base64, and is delivered. The figures are for one."""
+    """Each run prints random base64, of which 1 MiB at most is kept and delivered. The figures are for one."""
     worker, _ = trial.start("worker", "deliver")
     command = f"head -c {size * 3 // 4} /dev/urandom | base64"
     job = trial.client.add("manual", command=command, deliver=f"webhook:{trial.sink()}")
@@ -60,7 +60,7 @@ linear = Race.of_our_own(
 
 
 def _redis_cpu(trial, delivered=False, count=10_000):
-    """From the fire to the last record: the scripts, the queues, the network and the append-only file."""
+    """From the fire to the last record: the scripts, the queues, the network and writing the append-only file."""
     trial.start("beat", "worker", *(["deliver"] if delivered else []))
     action = {"call": "benchmarks.jobs:clock", "inline": True, "deliver": f"webhook:{trial.sink()}"}
     instant = trial.burst(count, **(action if delivered else {}))

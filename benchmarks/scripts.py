@@ -1,4 +1,4 @@
-"""How long the store's scripts keep Redis to themselves, on the most that each can be given.
+"""How long one store script keeps Redis to itself, on the most that it can be given.
 
 Every case runs on the real scripts, under a clock that it moves. Redis's own SLOWLOG does the timing.
 """

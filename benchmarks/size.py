@@ -28,7 +28,7 @@ def _memory_redbeat(trial):
     return _idling(trial, trial.celery("beat", "-S", "redbeat.RedBeatScheduler"))
 
 
-memory = Race({"Matins": _memory}, {"RedBeat": _memory_redbeat})
+memory = Race({"Matins": _memory}, {"RedBeat, looking every second": _memory_redbeat})
 
 
 def _timed(call, *arguments, **options):

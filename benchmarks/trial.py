@@ -52,6 +52,7 @@ class Trial(Stack):
         self.env |= {
             "PEER_REDIS": self.server.url,
             "PEER_TALLY": str(self.tally),
+            "PEER_READY": str(folder / "ready"),
             "PYTHONPATH": str(ROOT),
             "C_FORCE_ROOT": "1",
             "no_proxy": "127.0.0.1",
@@ -137,9 +138,10 @@ class Trial(Stack):
         return times
 
     def ran_and_recorded(self, count, counter="runs ok"):
-        times = self.ran(count)
+        """Each record needs a call of its own, so equal counts mean that none was lost or repeated."""
+        self.ran(count)
         until(lambda: self.recorded(counter) == count)
-        return times
+        return self.ran(count)
 
     def queued_after(self, instant, queue, count):
         """Seconds from the instant until the queue holds this many messages."""

@@ -3,10 +3,11 @@
 import sys
 from urllib.parse import urlsplit
 
+from apscheduler.events import EVENT_SCHEDULER_STARTED
 from apscheduler.jobstores.redis import RedisJobStore
 from apscheduler.schedulers.blocking import BlockingScheduler
 
-from benchmarks.peers.celery_app import TALLY, URL, app, due_times
+from benchmarks.peers.celery_app import TALLY, URL, app, due_times, ready
 
 
 def enqueue():
@@ -21,4 +22,5 @@ if __name__ == "__main__":
     function, arguments = ("benchmarks.jobs:tally", [TALLY]) if sys.argv[1] == "run" else (enqueue, [])
     for due in due_times(*sys.argv[2:]):
         scheduler.add_job(function, "interval", arguments, days=1, start_date=due)
+    scheduler.add_listener(ready, EVENT_SCHEDULER_STARTED)
     scheduler.start()

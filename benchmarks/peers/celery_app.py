@@ -5,9 +5,10 @@ import os
 import sys
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import httpx2
-from celery import Celery
+from celery import Celery, signals
 from celery.schedules import schedule
 
 from benchmarks import jobs
@@ -24,6 +25,11 @@ app.conf.update(
     beat_max_loop_interval=1,
 )
 http = httpx2.Client(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None))
+
+
+@signals.beat_init.connect
+def ready(*_, **__):
+    Path(os.environ["PEER_READY"]).touch()
 
 
 @app.task(name="tally")

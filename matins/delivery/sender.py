@@ -42,16 +42,14 @@ class Sender:
 
     def serve(self, lane: str, stamp: int) -> str | None:
         """The entry's new state, or None if there was nothing to send just now."""
-        if self._draining.is_set():
-            return None
         lease = Lease(lane)
-        claim = partial(self._entries.claim, lease, stamp=stamp, length=self._keeper.length)
-        claimed = outage.outlast(claim, self._draining)
-        if claimed is None:
-            return None
-        self._keeper.hold(lease)
+        self._keeper.hold(lease)  # before the claim, so that a drain waits for one that is under way
         try:
-            return self._attempt(claimed)
+            if self._draining.is_set():
+                return None
+            claim = partial(self._entries.claim, lease, stamp=stamp, length=self._keeper.length)
+            claimed = outage.outlast(claim, self._draining)
+            return self._attempt(claimed) if claimed else None
         finally:
             self._keeper.release(lease)
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 _T = TypeVar("_T")
 
+_MOST_IDLE = 64
 # Not a ThreadPoolExecutor, whose threads Python waits for at exit, and which queues calls behind those that hang.
 _idle: list[SimpleQueue[Callable[[], None]]] = []
 os.register_at_fork(after_in_child=_idle.clear)
@@ -43,4 +44,6 @@ def within(seconds: float, function: Callable[[], _T], overdue: Exception) -> _T
 def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
     while True:
         inbox.get()()
+        if len(_idle) >= _MOST_IDLE:
+            return
         _idle.append(inbox)

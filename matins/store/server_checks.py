@@ -24,7 +24,7 @@ class ServerChecks(Part):
                 yield "The store does not let us read INFO, so its persistence cannot be checked. Allow +info."
                 return
         if int(str(version := info.get("redis_version", 7)).partition(".")[0]) < 7:
-            yield f"The store is Redis {version}, and no worker can take a run from it. Upgrade it to 7.0 or later."
+            yield f"The store is Redis {version}, which Matins does not support. Upgrade it to 7.0 or later."
         if not info.get("aof_enabled"):
             yield "The store keeps no append-only file, so a crash loses recent jobs and results. Set appendonly yes."
         elif info.get("aof_last_write_status", "ok") != "ok":

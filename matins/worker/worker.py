@@ -19,6 +19,7 @@ from matins.roles.lost import take_back
 from matins.roles.patience import outage
 from matins.roles.presence import process_name
 from matins.store.leases import Lease
+from matins.store.runs import ClaimedRun
 from matins.worker.attempt import Attempt, RunError, StoppedError
 from matins.worker.guardian import guardian
 from matins.worker.overruns import Overruns
@@ -33,35 +34,30 @@ class Worker:
         self._keeper = Keeper(backend, "run", on_tick=self._tend)
         self._attempts: dict[Lease, Attempt] = {}
         self._draining, self._leaving = threading.Event(), threading.Event()
+        self._grace_is_over = False
         self.overruns = Overruns(idle=lambda: not self._attempts)
 
     def execute(self, run_id: str, queue: str, stamp: int) -> Result | None:
         """None if the run was not this worker's to finish."""
-        if self._draining.is_set():
-            return None
-        self._backend.refresh()
-        lease = Lease(run_id)
-        claim = partial(
-            self._runs.claim,
-            lease,
-            queue=queue,
-            stamp=stamp,
-            worker=process_name(),
-            length=self._keeper.length,
-            groups=self._backend.settings.concurrency_groups,
-        )
-        claimed = outage.outlast(claim, self._draining)
-        if claimed is None:
-            return None
-        if claimed.job is None:
-            result = Result("error", error=claimed.problem)
-            outage.outlast(partial(self._runs.finish_alone, lease, result), self._leaving)
-            return result
+        lease, attempt = Lease(run_id), None
+        self._keeper.hold(lease)  # before the claim, so that a drain waits for one that is under way
+        try:
+            claimed = self._claim(lease, queue, stamp)
+            if claimed is None:
+                return None
+            if claimed.job is None:
+                result = Result("error", error=claimed.problem)
+                outage.outlast(partial(self._runs.finish_alone, lease, result), self._leaving)
+                return result
+            attempt = Attempt(self._backend, lease, claimed.run, claimed.job, claimed.input)
+        finally:
+            if attempt is None:
+                self._keeper.release(lease)
 
-        attempt = self._attempts[lease] = Attempt(
-            self._backend, lease, claimed.run, claimed.job, claimed.input
-        )
+        self._attempts[lease] = attempt
         self._keeper.hold(lease, on_refused=partial(attempt.stop, "taken back"))
+        if self._grace_is_over:
+            attempt.stop("shutdown")
         log.debug("run started", job_id=attempt.run.job_id, run_id=run_id, attempt=attempt.run.attempt)
         work = partial(perform, attempt)
         if attempt.job.inline:
@@ -75,10 +71,26 @@ class Worker:
         if self._attempts:
             log.info("letting runs finish", runs=len(self._attempts), grace=format_duration(millis(grace)))
         if not let_finish(self._keeper, grace.total_seconds()):
+            self._grace_is_over = True
             for attempt in list(self._attempts.values()):
                 attempt.stop("shutdown")
             self._keeper.wait_until_idle(_HAND_BACK)
         self._leaving.set()
+
+    def _claim(self, lease: Lease, queue: str, stamp: int) -> ClaimedRun | None:
+        if self._draining.is_set():
+            return None
+        self._backend.refresh()
+        claim = partial(
+            self._runs.claim,
+            lease,
+            queue=queue,
+            stamp=stamp,
+            worker=process_name(),
+            length=self._keeper.length,
+            groups=self._backend.settings.concurrency_groups,
+        )
+        return outage.outlast(claim, self._draining)
 
     def _conclude(self, attempt: Attempt, work: Callable[[], Result]) -> Result | None:
         about = {"job": attempt.job.name, "job_id": attempt.run.job_id, "run_id": attempt.run.id}

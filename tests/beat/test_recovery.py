@@ -52,6 +52,17 @@ def test_a_second_attempt_passes_a_backlog_without_making_it_look_lost(world, jo
     assert [message.id for message in world.broker.queues["runs"]] == backlog
 
 
+def test_a_second_attempt_whose_message_is_lost_still_goes_first(world, job, sweep):
+    lost = world.client.run(job.id)
+    world.claim()
+    world.broker.down = True
+    rescue(world)
+    world.broker.down = False
+    world.client.run(job.id)
+    sweep(3)
+    assert world.claim().run.id == lost.id
+
+
 def test_on_lost_report_runs_nothing_again_and_keeps_what_was_printed(world):
     run = world.client.run(world.add("every 365d", deliver=HOOK, on_lost="report").id)
     world.store.runs.append_output(world.claim().lease, (0, b"half way"), (0, b""))

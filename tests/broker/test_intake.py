@@ -51,11 +51,35 @@ def test_a_backlog_in_one_pool_does_not_starve_another(own_redis, publish):
     assert sorted(Counter(taker.taken).values()) == [1 + 4, 2 + 8]
 
 
-def test_what_arrives_as_the_worker_stops_goes_back_to_the_queue(own_redis, publish):
+def test_what_arrives_as_the_worker_stops_goes_back_to_the_front(own_redis, publish):
     publish("a", range(5))
     taker = Taker(own_redis.url, slots=20)
     with taker.connection:
         taker.turn()
         taker.connection.transport.cycle.on_poll_start()  # it has asked for more, and not read the answer
         taker.consumer.cancel()
-    assert (taker.taken, own_redis.client.llen("ns:a")) == ([0], 4)
+    successor = Taker(own_redis.url, slots=20)
+    with successor.connection:
+        while own_redis.client.llen("ns:a"):
+            successor.turn()
+    assert (taker.taken, successor.taken) == ([0], [1, 2, 3, 4])
+
+
+def test_rubbish_in_the_queue_takes_no_message_with_it(own_redis, publish):
+    for number, rubbish in enumerate(["not json", "[]", '{"properties": 1}', b"\xff"]):
+        own_redis.client.lpush("ns:a", rubbish)
+        publish("a", [number])
+    taker = Taker(own_redis.url, slots=20)
+    with taker.connection:
+        while len(taker.taken) < 4:
+            taker.turn()
+    assert taker.taken == [0, 1, 2, 3]
+
+
+def test_a_broker_that_cannot_give_several_gives_one_at_a_time(own_redis, publish):
+    own_redis.kill()
+    own_redis.start("--rename-command", "BLMPOP", "")
+    publish("a", range(3))
+    taker = Taker(own_redis.url, slots=20)
+    with taker.connection:
+        assert [taker.turn() for _ in range(3)] == [1, 1, 1]

@@ -181,3 +181,22 @@ def test_a_targets_password_does_not_reach_the_output(world):
 def test_a_script_that_is_a_pipe_does_not_block_the_worker(world, tmp_path):
     os.mkfifo(tmp_path / "a.sh")
     assert "not a regular file" in world.run(script=tmp_path / "a.sh")[0].error
+
+
+def test_a_drain_waits_for_a_claim_that_is_under_way_and_hands_its_run_back(world, monkeypatch):
+    world.configure(worker={"grace": "10ms"})
+    run = world.client.run(world.add(command="sleep 100"))
+    claim, claiming = world.store.runs.claim, threading.Event()
+
+    def slow_claim(*arguments, **options):
+        claiming.set()
+        until(lambda: world.worker._grace_is_over)
+        return claim(*arguments, **options)
+
+    monkeypatch.setattr(world.store.runs, "claim", slow_claim)
+    message = world.broker.queues["runs"].popleft()
+    threading.Thread(target=world.worker.execute, args=message, daemon=True).start()
+    assert claiming.wait(30)
+    world.worker.drain()
+    handed_back = world.client.get_run(run.id)
+    assert (handed_back.state, handed_back.attempt) == ("queued", 1)
