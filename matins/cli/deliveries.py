@@ -146,9 +146,8 @@ def inbox(
             else "The inbox is empty."
         )
     for letter in [] if as_json else letters:
-        say(
-            (letter.id, "bold"), (f"{relative(letter.created_at)}, for {letter.origin or 'no origin'}", "dim")
-        )
+        whose = f", for {letter.origin}" if letter.origin else ""
+        say((letter.id, "bold"), (f"{relative(letter.created_at)}{whose}", "dim"))
         say(f"{letter.content}\n")
     sys.stdout.flush()  # only what was really shown may be taken out
     for letter in letters if take else []:

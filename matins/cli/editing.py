@@ -1,5 +1,6 @@
 """Commands that add and change jobs."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from matins.cli.common import AsJson, JobName, client
-from matins.cli.job_views import label
+from matins.cli.job_views import differences, label
 from matins.cli.options import flag, given, with_job_options
 from matins.cli.schedules import SCHEDULE, one_schedule
 from matins.cli.terminal import absolute, print_json, say, warn
@@ -17,6 +18,7 @@ from matins.model.time import instant, moment
 from matins.schedule.describe import describe
 from matins.schedule.line import occurrences
 from matins.schedule.timeline import timeline
+from matins.store.job_records import StoredJob, UnreadableJob
 
 if TYPE_CHECKING:
     from matins.client import Matins
@@ -32,8 +34,8 @@ def add(
     """Add a job.
 
     matins add "every 5m" --command "df -h" --name disk
-    matins add "weekdays at 8am" --prompt "Give me one writing tip" --tz Europe/Berlin
-    matins add @daily --call reports:build --deliver webhook:https://example.org/hook
+    matins add "weekdays at 8am" --prompt "One writing tip" --tz Europe/Berlin
+    matins add @daily --call reports:build --deliver telegram
     """
     if not schedule and not options["after"]:
         raise InputError('A job needs a schedule, as in: matins add "every 5m" --command "df -h"')
@@ -65,14 +67,11 @@ def edit(
     """
     changes = given(options | {"paused": paused, "unpin": unpin or None})
     if not changes:
-        raise typer.BadParameter("Give an option to change, such as --schedule.")
+        raise InputError('Give an option to change, as in: matins edit disk --schedule "every 10m"')
     matins = client()
-    _report(
-        f"Changed {', '.join('--' + flag(name) for name in changes)} of",
-        matins,
-        matins.edit(job, **changes),
-        as_json,
-    )
+    before = matins.job(job)
+    after = matins.edit(before.id, **changes)
+    _report("Changed", matins, after, as_json, differences(before, after))
 
 
 def pause(job: JobName, as_json: AsJson = False) -> None:
@@ -104,23 +103,31 @@ def remove(job: JobName, as_json: AsJson = False) -> None:
     store = matins._backend.store
     followers, made = store.jobs.followers(id), store.jobs.get_many(list(store.memory.recall(id, "made")))
     matins.remove(id)
-    warn(f"Job {each} ran after it, and now will not." for each in followers)
-    warn(f"Job {each.id}, which its agent made, stays." for each in made)
+    warn(f"Job {_label(each)} ran after it, and now will not." for each in store.jobs.get_many(followers))
+    warn(f"Job {_label(each)}, which its agent made, stays." for each in made)
     left = store.runs.newest(id)
     if as_json:
         print_json({"id": id, "removed": True})
     else:
-        say(f"Removed {label(found.record) if hasattr(found, 'record') else id}.")
+        say(f"Removed {_label(found)}.")
     warn(f"Run {run.id} goes on. To end it: matins cancel {run.id}" for run in left if not run.finished)
 
 
-def _report(verb: str, matins: "Matins", job: Job, as_json: bool) -> None:
+def _label(job: StoredJob | UnreadableJob) -> str:
+    return label(job.record) if isinstance(job, StoredJob) else job.id
+
+
+def _report(
+    verb: str, matins: "Matins", job: Job, as_json: bool, changes: Sequence[tuple[str, str]] = ()
+) -> None:
     if as_json:
         print_json(job)
     else:
         definition = matins._stored(job.id).definition
         verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
         say(verb, (f"{label(job)}:", "bold"), describe(definition.rule, job.timezone))
+        for name, change in changes:
+            say((f"  --{flag(name)}:", "dim"), change)
         if job.next_run_at:
             left = 3 if job.repeat.times is None else min(3, job.repeat.times - job.repeat.completed)
             coming = occurrences(timeline(definition.rule, job.timezone), instant(job.next_run_at) - 1)

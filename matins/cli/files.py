@@ -54,6 +54,9 @@ def apply(
         ]
         say(", ".join([*(done or ["Nothing to change"]), f"{counts['keep']:,} unchanged."]))
     warn(f"{step.name}: {notice}" for _, step in steps for notice in step.notices)
+    if left := [step.name for step in application.left_behind()]:
+        names = ", ".join(left[:5]) + f" and {len(left) - 5:,} more" * (len(left) > 5)
+        warn([f"No longer in this file, but kept until you give --prune: {names}."])
 
 
 def export() -> None:

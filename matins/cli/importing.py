@@ -123,6 +123,8 @@ def _print_report(report: "Report", dry_run: bool) -> None:
         counted(len(report.problems), "problem") * bool(report.problems),
     ]
     say("; ".join(filter(None, parts)) + ".")
+    if not (report.imported or report.already or report.problems):
+        tell("Its input holds no job.")
     if report.imported and not dry_run:
         tell(
             "Turn them off at their source, or they will run twice."

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import AnyJob, AsJson, client
-from matins.cli.terminal import counted, print_json, print_table, relative, say, tell
+from matins.cli.terminal import brief, counted, print_json, print_table, relative, say, tell
 
 
 def incidents(
@@ -41,7 +41,7 @@ def incidents(
             ]
             for each in found
         ]
-        details = [[(" ".join(each.error.split()), "yellow")] for each in found]
+        details = [[(brief(each.error), "yellow")] for each in found]
         print_table(["INCIDENT", "JOB", "STATE", "TIMES", "OPENED", "LAST"], rows, ["JOB"], details)
     else:
         tell("No incident is open.")

@@ -52,11 +52,30 @@ def print_job(job: Job, description: str) -> None:
             ("held until", absolute(job.held_until) if job.held_until else None),
             ("last run", _last(job)),
             ("last error", job.last_error and (job.last_error, "red")),
-            ("delivery", _delivery(job)),
+            ("delivery", None if (delivery := _delivery(job)) == ("local", "dim") else delivery),
             *(("problem", (problem, "red")) for problem in job.problems),
             ("delivery error", job.last_delivery_error and (job.last_delivery_error, "red")),
         ]
     )
+
+
+def differences(before: Job, after: Job) -> list[tuple[str, str]]:
+    """Each option that has changed, with its old and its new value."""
+    old, new = (
+        job.model_dump(mode="json", include={*JobFields.model_fields})
+        | {"repeat": job.repeat.times, "origin": job.origin and job.origin.label}
+        for job in (before, after)
+    )
+    return [
+        (name, " → ".join(_short(each[name]) for each in (old, new)))
+        for name in old
+        if old[name] != new[name]
+    ]
+
+
+def _short(value: object) -> str:
+    text = "none" if value in (None, [], {}) else " ".join(_spelled(value).split())
+    return text if len(text) <= 60 else text[:59] + "…"
 
 
 def _fired(job: Job) -> Cell:

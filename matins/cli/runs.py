@@ -1,14 +1,25 @@
 """Commands about runs."""
 
-import sys
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
 import typer
 
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client, say_if_cut
-from matins.cli.terminal import Cell, counted, print_json, print_table, relative, say, state, tell, warn
-from matins.model.run import Output, Run
+from matins.cli.run_views import Printer, tell_deliveries
+from matins.cli.terminal import (
+    Cell,
+    brief,
+    counted,
+    print_json,
+    print_table,
+    relative,
+    say,
+    state,
+    tell,
+    warn,
+)
+from matins.model.run import Run, RunState
 from matins.model.time import millis, roughly
 
 
@@ -24,11 +35,11 @@ def run(
     matins run disk --wait
     """
     matins = client()
-    started = matins.run(job)
+    started, printer = matins.run(job), Printer()
     warn(matins._absent_roles(matins.job(started.job_id), needs_beat=False))
     try:
         for piece in matins.follow(started.id) if wait and not as_json else ():
-            _print_output(piece)
+            printer.show(piece)
         latest = matins.wait(started.id) if wait else started
     except KeyboardInterrupt:
         warn([f"The run goes on. To end it: matins cancel {started.id}"])
@@ -36,14 +47,13 @@ def run(
     if as_json:
         print_json(latest)
     elif wait:
-        _end_line(matins.output(latest.id))
-        tell(
-            f"Run {latest.id} ended:",
-            state(latest.state, f" after {_took(latest) or '0s'}."),
-            _summary(latest),
-        )
+        printer.end_line()
+        attempt = f", on attempt {latest.attempt}" * (latest.attempt > 1)
+        ending = state(latest.state, f" after {_took(latest) or '0s'}{attempt}.")
+        tell(f"Run {latest.id} ended:", ending, printer.unsaid(latest))
+        tell_deliveries(matins, latest)
     else:
-        say(f"Started run {latest.id}. To watch it: matins output {latest.id} --follow")
+        say(f"Queued run {latest.id}. To watch it: matins output {latest.id} --follow")
     if wait and latest.state != "ok":
         raise typer.Exit(1)
 
@@ -88,12 +98,20 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
         )
 
 
-def runs(job: AnyJob = None, limit: Limit = None, as_json: AsJson = False) -> None:
+def runs(
+    job: AnyJob = None,
+    only: Annotated[
+        str | None, typer.Option("--state", metavar="STATE", help=f"One of: {', '.join(get_args(RunState))}.")
+    ] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
     """List runs, newest first.
 
     matins runs disk --limit 5
+    matins runs --state error
     """
-    found = client().runs(job, limit=limit or (None if as_json else TABLE_ROWS))
+    found = client().runs(job, state=cast(RunState, only), limit=limit or (None if as_json else TABLE_ROWS))
     if as_json:
         print_json(found)
     elif found:
@@ -112,11 +130,11 @@ def runs(job: AnyJob = None, limit: Limit = None, as_json: AsJson = False) -> No
         print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"])
         say_if_cut(len(found), limit)
     else:
-        tell("No runs yet. To start one now: matins run JOB")
+        tell(f"No {only} runs." if only else "No runs yet. To start one now: matins run JOB")
 
 
 def output(
-    run_id: RunId,
+    which: Annotated[str, typer.Argument(metavar="RUN", help="A run's id; or a job, for its latest run.")],
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
     transcript: Annotated[
         bool, typer.Option("--transcript", help="Show all that its agent saw and did.")
@@ -125,9 +143,11 @@ def output(
 ) -> None:
     """Print what a run printed: its result on stdout, and its stderr on stderr.
 
+    matins output disk
     matins output 3f9c2a7be01d44a8 --follow
     """
     matins = client()
+    run_id = matins._run_or_latest(which).id
     if as_json:
         print_json(matins.output(matins.wait(run_id).id if follow else run_id))
         return
@@ -139,28 +159,13 @@ def output(
             say((f"{step.role.replace('_', ' ')} {step.tool or ''}", "bold cyan"))
             say(f"{step.text}\n")
         return
+    printer = Printer()
     for piece in matins.follow(run_id) if follow else [matins.output(run_id)]:
-        _print_output(piece)
-    _end_line(matins.output(run_id))
+        printer.show(piece)
+    printer.end_line()
     latest = matins.get_run(run_id)
     if latest.state != "ok":
-        tell(f"Run {latest.id}:", state(latest.state, "."), _summary(latest))
-
-
-def _print_output(piece: Output) -> None:
-    for stream, text in ((sys.stdout, piece.output), (sys.stderr, piece.stderr)):
-        stream.buffer.write(text.encode())
-        stream.buffer.flush()
-
-
-def _end_line(said: Output) -> None:
-    if said.output and not said.output.endswith("\n"):  # on stderr, so that a pipe gets the output as it is
-        print(file=sys.stderr)
-
-
-def _summary(run: Run) -> str:
-    """The error's first line. The rest quotes stderr, which has just been printed."""
-    return (run.error or "").partition("\n")[0]
+        tell(f"Run {latest.id}:", state(latest.state, "."), printer.unsaid(latest))
 
 
 def _took(run: Run) -> str | None:
@@ -183,6 +188,6 @@ def _note(run: Run) -> Cell:
         f"attempt {run.attempt}" if run.attempt > 1 else None,
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
         "silent" if run.silent else None,
-        run.error,
+        brief(run.error or ""),
     ]
     return "; ".join(filter(None, notes))

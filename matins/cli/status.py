@@ -66,7 +66,8 @@ def _print_status(found: Status) -> None:
             ),
             (
                 "delivery",
-                f"{counted(counts.undelivered, 'entry', 'entries')} on the way, {counts.dead:,} dead",
+                f"{counted(counts.undelivered, 'entry', 'entries')} on the way, {counts.dead:,} dead"
+                + f", {counts.inbox:,} in the inbox" * bool(counts.inbox),
             ),
         ]
     )

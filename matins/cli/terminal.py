@@ -136,5 +136,11 @@ def absolute(when: datetime) -> str:
     return f"{when:%a %Y-%m-%d %H:%M:%S %Z}  ({relative(when)})"
 
 
+def brief(error: str) -> str:
+    """Its first line, which is the cause, and its last, which is where a traceback has its point."""
+    first, *rest = error.strip().splitlines() or [""]
+    return " ".join([first, *rest[-1:]])
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

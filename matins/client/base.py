@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Self, TypeVar
+from typing import Self, TypeVar, get_args
 
 from matins.backend import Backend
 from matins.errors import InputError, MatinsError, NotFoundError, StoreUnavailableError
@@ -112,6 +112,11 @@ def reference(value: object) -> str:
     if not isinstance(text, str):
         raise InputError(f"Expected an id or a name as text, not {type(value).__name__}.")
     return well_formed(text).strip()
+
+
+def check_state(state: str | None, kind: object) -> None:
+    if state is not None and state not in get_args(kind):
+        raise InputError(f"{quoted(state)} is not a state. Choose from: {', '.join(get_args(kind))}.")
 
 
 def first(records: Iterable[_T], limit: int | None) -> list[_T]:

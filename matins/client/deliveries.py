@@ -1,9 +1,7 @@
 """Delivery entries: reading, replaying and discarding them, and the inbox."""
 
-from typing import get_args
-
-from matins.client.base import ClientBase, first, reference
-from matins.errors import InputError, MatinsError, NotFoundError, naming
+from matins.client.base import ClientBase, check_state, first, reference
+from matins.errors import MatinsError, NotFoundError, naming
 from matins.model.base import quoted
 from matins.model.entry import Entry, EntryState, Letter, Message, inbox_of
 from matins.model.secrets import mask_urls
@@ -16,10 +14,7 @@ class DeliveryMethods(ClientBase):
         self, job: str | None = None, *, state: EntryState | None = None, limit: int | None = None
     ) -> list[Entry]:
         """A job's entries, or everyone's, newest first."""
-        if state is not None and state not in get_args(EntryState):
-            raise InputError(
-                f"{quoted(state)} is not a state. Choose from: {', '.join(get_args(EntryState))}."
-            )
+        check_state(state, EntryState)
         job_id = self._history_id(job)
         page = PAGE if state else min(limit or PAGE, PAGE)
         return first(self._backend.store.entries.newest(job_id, state, page), limit)

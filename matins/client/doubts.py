@@ -28,7 +28,7 @@ def doubts(job: Definition, backend: Backend) -> Iterator[str]:
     if job.call and not job.workdir and Path.cwd() != Path.home():
         module = job.call.partition(":")[0].partition(".")[0]
         if os.path.exists(f"{module}.py") or os.path.exists(f"{module}/__init__.py"):  # noqa: PTH110 - never raises
-            yield f"{module} is in this folder, but a job imports from its workdir. To use it, add --workdir ."
+            yield f"{module} is in this folder, but a job imports from its workdir. Edit the job with --workdir ."
     if job.script and _runs_nohow(Path(job.script)):
         yield f"Matins cannot tell how to run {job.script}. Name it .sh or .py, or start it with a #! line."
 

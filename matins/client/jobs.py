@@ -80,8 +80,11 @@ class JobMethods(ClientBase):
             raise ConflictError(
                 "That idempotency key has made another job. Use a new key.", field="Idempotency-Key"
             )
-        if (name := stored.record.name) and len(jobs.named(name, limit=2)) > 1:
-            notices.append(f"{NAMESAKE} {name!r}, so commands will need their ids.")
+        if (name := stored.record.name) and (others := set(jobs.named(name, limit=2)) - {id}):
+            notices.append(
+                f"{NAMESAKE} {name!r}, so commands will need their ids. "
+                f"If this one replaces it: matins remove {min(others)}"
+            )
         return self._record(stored).model_copy(update={"notices": notices})
 
     def _edit(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:

@@ -58,6 +58,9 @@ class Pages:
         )
         return Page([each for each in self._store.jobs.get_many(ids) if isinstance(each, StoredJob)], cursor)
 
+    def job_ids(self, source: str) -> Iterator[str]:
+        return everything(lambda window: Page(*self._store.pages.jobs(window, source=source)))
+
     def runs(
         self,
         window: Window,

@@ -1,17 +1,18 @@
 """Starting, stopping and reading runs."""
 
 import math
+import shlex
 import time
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
-from matins.client.base import ClientBase, first, reference
+from matins.client.base import ClientBase, check_state, first, reference
 from matins.errors import InputError, MatinsError, NotFoundError, naming
 from matins.model import ids
 from matins.model.base import quoted
 from matins.model.rule import ManualRule
-from matins.model.run import Output, Run, Trigger
+from matins.model.run import Output, Run, RunState, Trigger
 from matins.schedule.line import occurrences
 from matins.schedule.timeline import carried_back, timeline
 from matins.schedule.times import parse_time
@@ -61,14 +62,18 @@ class RunMethods(ClientBase):
         jobs, typed = self._backend.store.jobs, reference(run_id)
         if jobs.get(typed) or jobs.named(typed):
             raise NotFoundError(
-                f"{quoted(typed)} is a job, and a run's id is needed. `matins runs JOB` lists them."
+                f"{quoted(typed)} is a job, and a run's id is needed. `matins runs {shlex.quote(typed)}` lists them."
             )
         raise NotFoundError(f"There is no run {quoted(typed)}. `matins runs` shows the ones that are kept.")
 
-    def runs(self, job: str | None = None, *, limit: int | None = None) -> list[Run]:
+    def runs(
+        self, job: str | None = None, *, state: RunState | None = None, limit: int | None = None
+    ) -> list[Run]:
         """A job's runs, or everyone's, newest first."""
+        check_state(state, RunState)
         job_id = self._history_id(job)
-        return first(self._backend.store.runs.newest(job_id, page=min(limit or PAGE, PAGE)), limit)
+        newest = self._backend.store.runs.newest(job_id, page=PAGE if state else min(limit or PAGE, PAGE))
+        return first((run for run in newest if state in (None, run.state)), limit)
 
     def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run once it has finished, or as it stands after `timeout` seconds."""
@@ -95,6 +100,17 @@ class RunMethods(ClientBase):
             if new := said.since(seen):
                 yield new
             seen = said
+
+    def _run_or_latest(self, run_or_job: str) -> Run:
+        """For a job, its latest run that a worker has taken."""
+        store, typed = self._open(), reference(run_or_job)
+        if store.runs.get(typed.lower()) or not (store.jobs.get(typed.lower()) or store.jobs.named(typed)):
+            return self.get_run(typed)
+        if latest := next((run for run in store.runs.newest(self._find(typed).id, 20) if run.attempt), None):
+            return latest
+        raise NotFoundError(
+            f"Job {quoted(typed)} has not run yet. To run it: matins run {shlex.quote(typed)} --wait"
+        )
 
     def _request(self, stored: StoredJob, trigger: Trigger, key: str | None = None, input: str = "") -> Run:
         """A repeat of a request with a `key` gives the run that the first one made."""

@@ -39,7 +39,7 @@ def _term(term: str, low: int, high: int, warnings: list[str]) -> str:
     if (step := re.search(r"/([0-9]{1,9})$", term)) and int(step[1]) > size:
         warnings.append(
             f"A step of {step[1]} is longer than its field, so it matches once each time round, as in cron. "
-            "For a true interval, write 'every …'."
+            f"It is now written /{size}. For a true interval, write 'every …'."
         )
         return f"{span}/{size}"
     return term

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from matins.client import Matins
 from matins.client.definitions import Definer
 from matins.client.jobs import new_job
-from matins.client.pages import Pages, everything
+from matins.client.pages import Pages
 from matins.errors import ConflictError, InputError, NotFoundError
 from matins.jobfiles.document import Document
 from matins.jobfiles.entries import Described, described_in, source_of
@@ -198,10 +198,15 @@ class Application:
         stored = written(old)
         return {name: value for name, value in changes.items() if value != stored.get(name)}
 
+    def left_behind(self) -> list[Step]:
+        """The jobs that this file made and no longer has, unless they are being pruned."""
+        pages, planned = Pages(self._client), {step.id for step in self.steps}
+        ids = pages.job_ids(source=self._source) if self._source else ()
+        found = self._jobs.get_many([id for id in ids if id not in planned])
+        return [Step(job.id, job, None) for job in found if isinstance(job, StoredJob)]
+
     def _pruned(self, kept: set[str]) -> list[Step]:
-        pages = Pages(self._client)
-        made = everything(lambda window: pages.stored_jobs(window, source=self._source))
-        steps = [Step(job.id, job, None) for job in made if job.id not in kept]
+        steps = [step for step in self.left_behind() if step.id not in kept]
         gone = {step.id: step for step in steps}
         for step in steps:
             others = set(self._jobs.followers(step.id)) - kept - set(gone)

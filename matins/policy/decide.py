@@ -164,7 +164,7 @@ def _failed(facts: Facts, settings: Settings, planned: Decision, remarks: list[s
         remarks.append(
             f"It keeps failing on and off, so it counts as recovered only after {cooldown} of success."
         )
-    if job.pinned and facts.result.fault in MODEL_FAULTS:
+    if job.pinned and settings.agent.fallback and facts.result.fault in MODEL_FAULTS:
         remarks.append(
             f"The job is pinned to its model, so no fallback was tried. To allow one: matins edit {job_id} --unpin"
         )

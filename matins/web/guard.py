@@ -121,7 +121,8 @@ class Guard:
             token = self._access.signed_in(session)
         if token is None:
             raise HTTPException(
-                401, "Send a valid token, as Authorization: Bearer TOKEN. `matins token` makes one."
+                401,
+                "Send a valid token, as Authorization: Bearer TOKEN. `matins token create NAME` makes one.",
             )
         if (
             token.scope == "read"

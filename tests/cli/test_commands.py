@@ -27,7 +27,7 @@ def test_a_jobs_life(stack):
     assert (job["repeat"], job["env"]) == ({"times": 3, "completed": 0}, {"A": "b=c", "B": None})
     assert (job["script"], job["deliver"], job["origin"]) == (None, ["local"], None)
     assert datetime.fromisoformat(job["next_run_at"]).strftime("%H:%M%z") == "08:30+0900"
-    assert stack.json("edit", "disk", "--repeat", "")["repeat"]["times"] is None
+    assert "--repeat: 3 → none" in stack.cli("edit", "disk", "--repeat", "").stdout
     assert [stack.json(verb, "DISK")["state"] for verb in ("pause", "resume")] == ["paused", "scheduled"]
     stack.cli("remove", job["id"])
     assert stack.json("list") == []
@@ -49,10 +49,12 @@ def test_runs_output_and_deliveries(stack, receiver):
     )
     waited = stack.cli("run", "bad", "--wait", code=1)
     assert (waited.stdout, "why" in waited.stderr) == ("out\n", True)
-    [run] = stack.json("runs", "bad")
+    assert f"To {receiver.target}: " in waited.stderr
+    assert stack.json("runs", "--state", "ok") == []
+    [run] = stack.json("runs", "bad", "--state", "error")
     assert (run["state"], run["exit_code"], run["attempt"]) == ("error", 3, 1)
-    assert stack.cli("output", run["id"]).stdout == "out\n"
-    assert "exited with code 3" in stack.cli("runs").stdout
+    assert stack.cli("output", run["id"]).stdout == stack.cli("output", "bad").stdout == "out\n"
+    assert "exited with code 3. why" in stack.cli("runs").stdout
 
     until(lambda: stack.client.deliveries(state="dead"))
     assert re.search(r"bad .* error.* 1 dead", stack.cli("list").stdout)

@@ -31,3 +31,14 @@ def test_import_export_and_apply_through_pipes(stack):
     assert stack.client.jobs()[0].schedule == "30 8 * * 1"
     assert json.loads(piped(stack, changed, "apply", "-", "--json"))["jobs"][0]["action"] == "change"
     assert stack.client.jobs()[0].schedule == "weekdays at 9am"
+
+
+def test_a_job_that_has_left_its_file_is_named_until_it_is_pruned(stack):
+    for name in ("old", "new"):
+        (stack.folder / "jobs.toml").write_text(
+            f'[[jobs]]\nname = "{name}"\nschedule = "@daily"\ncommand = "true"'
+        )
+        said = stack.cli("apply", "jobs.toml").stderr
+    assert "--prune: old." in said
+    assert "No longer" not in stack.cli("apply", "jobs.toml", "--prune").stderr
+    assert [job.name for job in stack.client.jobs()] == ["new"]

@@ -211,3 +211,15 @@ def test_what_will_fail_is_pointed_out_at_creation(world, tmp_path, monkeypatch)
     }
     for said, options in cases.items():
         assert said in world.add(**options).notices[0]
+
+
+def test_a_jobs_latest_run_is_the_last_that_a_worker_took(world):
+    job = world.add(name="my disk")
+    with pytest.raises(NotFoundError, match="matins run 'my disk'"):
+        world.client._run_or_latest("my disk")
+    run = world.result(job)
+    world.tick("1m")
+    world.tick("1m")
+    assert world.states() == ["ok", "queued", "skipped"]
+    assert world.client._run_or_latest("my disk").id == run.id
+    assert [each.id for each in world.client.runs(state="ok")] == [run.id]

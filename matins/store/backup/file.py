@@ -123,7 +123,7 @@ class Backup:
 
     def _damaged(self, why: str) -> InputError:
         return InputError(
-            f"{self._path} is damaged or is no backup: {why}. Nothing was changed. Restore an earlier one."
+            f"{self._path} is damaged or is no backup: {why}. Nothing was changed. Give another backup."
         )
 
 

@@ -63,7 +63,13 @@ def _described(error: Exception) -> str:
     name = f"The model {getattr(error, 'model_name', '')}"
     if isinstance(error, exceptions.ModelHTTPError):
         return f"{name} answered HTTP {error.status_code}: {str(dig(_details(error), 'message') or error.body)[:500]}"
-    return f"{name}: {getattr(error, 'message', error)}"
+    return f"{name}{_server(error)}: {getattr(error, 'message', error)}"
+
+
+def _server(error: Exception) -> str:
+    """The SDK's own error knows the request. Only the host is named, since a path can hold a secret."""
+    url = getattr(getattr(error.__cause__, "request", None), "url", None)
+    return f" at {url.netloc.decode()}" if url else ""
 
 
 def _sorted_out(error: Exception) -> tuple[Fault, int | None]:

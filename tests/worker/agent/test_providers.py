@@ -83,6 +83,15 @@ def test_the_fallback_chain_serves_during_a_run_and_before_it(world, model_serve
     assert [request.json["model"] for request in model_server.requests] == ["small", "spare"]
 
 
+def test_an_unreachable_server_is_named_and_no_fallback_is_offered_where_there_is_none(world, down_receiver):
+    server = down_receiver.target.split("/")[2]
+    job = world.add(
+        prompt="Hello", model="openai:own", base_url=f"http://{server}/v1", deliver=down_receiver.target
+    )
+    assert f"own at {server}:" in world.run(job)[0].error
+    assert "--unpin" not in world.attempts("sent")[0]
+
+
 @pytest.mark.parametrize(
     "pin", [{"model": "openai:own"}, {"model": "own"}, {"provider": "openai"}, {"model": "anthropic:x"}]
 )
