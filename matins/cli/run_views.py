@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from matins.cli.terminal import state, tell
 from matins.client.pages import Pages
+from matins.model.entry import INBOX, Entry
 from matins.model.run import Output, Run
 
 if TYPE_CHECKING:
@@ -46,13 +47,20 @@ class Printer:
 def tell_deliveries(matins: "Matins", run: Run) -> None:
     pages, deadline = Pages(matins), time.monotonic() + _PATIENCE
     entries = pages.deliveries_of(run.id)
-    sending = entries and any(role.kind == "deliver" for role in matins._backend.store.fleet.roles())
-    while (
-        sending
-        and time.monotonic() < deadline
-        and any(each.state in ("pending", "sending") for each in entries)
-    ):
+    sent_for = entries and any(role.kind == "deliver" for role in matins._backend.store.fleet.roles())
+    while sent_for and any(map(_on_its_way, entries)) and time.monotonic() < deadline:
         time.sleep(0.05)
         entries = pages.deliveries_of(run.id)
     for entry in entries:
-        tell(f"To {entry.target}:", state(entry.state, "."), entry.last_error)
+        if _in_the_inbox(entry):
+            tell("It had nowhere to go, and waits in `matins inbox`.")
+        else:
+            tell(f"To {entry.target}:", state(entry.state, "."), entry.last_error)
+
+
+def _on_its_way(entry: Entry) -> bool:
+    return entry.state in ("pending", "sending") and not _in_the_inbox(entry)
+
+
+def _in_the_inbox(entry: Entry) -> bool:
+    return entry.target.partition(":")[0] == INBOX
