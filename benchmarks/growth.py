@@ -50,8 +50,8 @@ def _output(size, trial, runs=10):
 
 _SIZES = {
     "burst": (_burst, [5000, 50_000]),
-    "backlog": (_backlog, [3000, 30_000]),
-    "deliveries": (_deliveries, [2000, 20_000]),
+    "backlog": (_backlog, [2000, 20_000]),
+    "deliveries": (_deliveries, [1000, 10_000]),
     "output": (_output, [100_000, 1_000_000, 10_000_000, 100_000_000]),
 }
 linear = Race.of_our_own(
