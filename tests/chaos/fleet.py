@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -24,7 +25,7 @@ HERE = Path(__file__).parent
 ROLES = ["beat", "worker", "deliver"] * 2
 # To show that the checker can fail: a script, and the text to change in a copy of the package.
 GUARDS = {
-    "republishing": ("republish_messages.lua", "dispatch(queue, id, run.job_name or run.job_id)", ""),
+    "republishing": ("republish_messages.lua", "  dispatch(queue,", "  -- dispatch(queue,"),
     "rescue": ("expired_leases.lua", "return answer(expired)", "return answer({})"),
 }
 
@@ -145,6 +146,7 @@ class Fleet:
                 return
             if (left, len(self.receiver.heard)) != last:
                 deadline, last = time.monotonic() + patience, (left, len(self.receiver.heard))
+            print(f"The faults are over, and {left:,} runs and results are left.", file=sys.stderr)
             time.sleep(1)
 
     def _orphans(self):

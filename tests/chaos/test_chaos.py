@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.chaos.checker import check
-from tests.chaos.fleet import Fleet
+from tests.chaos.fleet import GUARDS, HERE, Fleet
 
 
 @pytest.mark.timeout(500)
@@ -12,6 +12,11 @@ def test_a_minute_of_faults_breaks_no_guarantee(tmp_path):
         wrong, totals, faults = fleet.run(jobs=10, seconds=60, seed=1, patience=60)
     assert wrong == {}
     assert (totals["runs ok"] > 0, len(faults) > 1) == (True, True)
+
+
+@pytest.mark.parametrize(("script", "text"), [guard[:2] for guard in GUARDS.values()])
+def test_each_guard_can_still_be_taken_out(script, text):
+    assert (HERE.parents[1] / "matins" / "store" / "lua" / script).read_text().count(text) == 1
 
 
 def test_the_checker_finds_each_kind_of_violation():
