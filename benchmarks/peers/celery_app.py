@@ -59,9 +59,14 @@ if plan := os.environ.get("PEER_PLAN"):  # for Celery's own beat, which has its 
 
 def store(*plan):
     from redbeat import RedBeatSchedulerEntry
+    from redbeat.decoder import to_timestamp
+
+    class Entry(RedBeatSchedulerEntry):
+        # As if saved just after its last run. Saved later, RedBeat ranks it as due, and loads it at every tick.
+        score = property(lambda entry: to_timestamp(entry.last_run_at + DAY))
 
     for name, entry in _entries(*plan).items():
-        RedBeatSchedulerEntry(name, app=app, **entry).save()
+        Entry(name, app=app, **entry).save()
 
 
 def drip(count, pause):
