@@ -1,6 +1,7 @@
 """One trial: a fresh Redis, a fresh home, and proof of what really ran."""
 
 import contextlib
+import gc
 import io
 import os
 import subprocess
@@ -87,7 +88,7 @@ class Trial(Stack):
 
     def burst(self, count, varied=False, **action):
         """Adds jobs that are all due in one instant, and returns it."""
-        instant = soon(3 + count / 1500)
+        instant = soon(4 + count / 1300)
         self.add_named(
             {"schedule": cron_at(instant, n if varied else None), **(action or self.inline)}
             for n in range(count)
@@ -104,7 +105,11 @@ class Trial(Stack):
 
     def add_named(self, jobs, word="job", first=0):
         """Each has a name of its own, as a peer's entry must, so that no two share a cached record."""
-        return self.client.add_many(job | {"name": f"{word} {n}"} for n, job in enumerate(jobs, first))
+        gc.disable()  # all that is made here stays in use
+        try:
+            return self.client.add_many(job | {"name": f"{word} {n}"} for n, job in enumerate(jobs, first))
+        finally:
+            gc.enable()
 
     def backlog(self, count, jobs=100, **options):
         """Queues this many runs, of jobs that let them overlap."""
