@@ -12,11 +12,11 @@ from matins.settings import Settings, load_settings
 from matins.settings.reference import reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")]
 
 
 def test_the_settings_page_holds_the_generated_reference():
-    assert reference() in (ROOT / "docs" / "settings.md").read_text(), "run `make format`"
+    assert reference() in (ROOT / "docs/reference/settings.md").read_text(), "run `make format`"
 
 
 def test_the_reference_states_the_defaults():
@@ -33,7 +33,9 @@ def test_the_public_python_names_are_listed():
 
 
 def test_every_option_of_a_job_is_described():
-    page = "".join((ROOT / "docs" / name).read_text() for name in ("jobs.md", "agents.md")).replace("-", "_")
+    page = "".join((ROOT / "docs/reference" / name).read_text() for name in ("jobs.md", "agents.md")).replace(
+        "-", "_"
+    )
     assert [name for name in JobSpec.model_fields if not re.search(rf"`(__)?{name}\b", page)] == []
 
 

@@ -284,7 +284,7 @@ def test_relative_paths_count_from_the_file(apply, world, tmp_path):
 
 def test_the_published_schema_is_current_and_fits_the_documented_file(apply, monkeypatch):
     assert (DOCS / "jobs.schema.json").read_text() == schema(), "run `make format`"
-    example = re.search(r"```toml\n(.*?)```", (DOCS / "files.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```toml\n(.*?)```", (DOCS / "how-to/job-files.md").read_text(), re.DOTALL)[1]
     jsonschema.validate(tomllib.loads(example), json.loads(schema()))
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(tomllib.loads(example.replace("command", "comand")), json.loads(schema()))

@@ -169,8 +169,8 @@ def test_descriptions_say_what_was_understood():
 
 
 def test_the_documented_examples_are_read():
-    page = (Path(__file__).parents[2] / "docs" / "schedules.md").read_text()
-    examples = re.findall("`(.+?)`", page[page.index("| To say") : page.index("An hour with no")])
+    page = (Path(__file__).parents[2] / "docs/reference/schedules.md").read_text()
+    examples = re.findall("`(.+?)`", page[page.index("| To say") : page.index("Where words could")])
     assert {len(read(text).times) for text in examples} == {1}
 
 
