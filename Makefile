@@ -42,7 +42,7 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
-	$(BIN)/python -m matins.settings.reference docs/reference/settings.md
+	$(BIN)/python -m matins.core.settings.reference docs/reference/settings.md
 	$(BIN)/matins schema > docs/jobs.schema.json
 
 bench: $(INSTALLED)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psutil
 
 from benchmarks.core import HERE, spread
-from matins.model.ids import new_token
+from matins.core.model.ids import new_token
 from tests.support.http_server import Receiver, Response
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
@@ -76,10 +76,11 @@ def no_worker(stack):
     """100,000 runs wait for two minutes, with two beats and no worker."""
     with own_redis(stack) as server:
         stack.start("beat", "beat")
-        backend = stack.client._backend
         for job in stack.client.add_many([{"schedule": "@yearly", "overlap": "allow", **QUICK}] * 200):
             wanted = {new_token(): None for _ in range(500)}
-            backend.store.runs.request(job.id, stack.client._stored(job.id).definition, wanted, "manual")
+            stack.client._store.runs.request(
+                job.id, stack.client.lookup.stored(job.id).definition, wanted, "manual"
+            )
         before = server.client.llen("matins:runs")
         time.sleep(120)
         yield f"{before:,} messages once all were queued, and {server.client.llen('matins:runs'):,} at the end"

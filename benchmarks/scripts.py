@@ -9,11 +9,10 @@ import os
 
 from benchmarks.race import Race
 from matins.beat.republishing import Republishing
-from matins.beat.rescue import Rescue
 from matins.client.pages import Pages
-from matins.logs import configure_logs
-from matins.model.run import MAX_OUTPUT
-from matins.store.pages import Window
+from matins.core.logs import configure_logs
+from matins.core.model.run import MAX_OUTPUT
+from matins.store.pages import PageRequest
 from tests.support.world import Message, World
 
 HOOKS = [f"webhook:http://127.0.0.1:9/{n}" for n in range(20)]
@@ -54,14 +53,14 @@ def burst(world):
     _add(world, 5000)
     world.tick("1m")
     world.redis.delete(f"{world.namespace}:runs")
-    republishing = Republishing(world.backend)
+    republishing = Republishing(world.store.queues, world.store.broker)
     for _ in range(40):
         world.advance("1s")
-        republishing.step()
+        republishing.run_once()
     leases = [world.claim().lease for _ in range(5000)]
     world.store.leases.renew("run", leases, 1000)
     world.tick("20s")
-    Rescue(world.backend, world.watch).step()
+    world.rescue()
 
 
 def largest_jobs(world):
@@ -110,24 +109,24 @@ def history(world):
     for _ in range(100):
         world.tick("1m")
         _finish_all(world)
-    world.store.pages.outlines([job.id for job in quiet], 100)
-    Pages(world.client).runs(Window(500), state="lost")
+    world.store.pages.run_summaries([job.id for job in quiet], 100)
+    Pages(world.client).runs(PageRequest(500), state="lost")
     world.advance("31d")
     skip = 0
     while skip >= 0:
-        skip = world.store.runs.prune(30 * 86_400_000, skip)
+        skip = world.store.runs.prune(skip)
 
 
 def _longest(case, trial):
     world = World(trial.redis, trial.folder)
     world.configure(broker_url=None, agent={"model": "openai:any", "api_key": "none"}, log={"level": "error"})
-    configure_logs(world.backend.settings, "benchmark")
+    configure_logs(world.settings, "benchmark")
     world.broker.queues = {
         name: _Queue(trial.redis, f"{world.namespace}:{name}") for name in ("runs", "deliveries")
     }
     trial.redis.config_set("slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
     case(world)
-    names = {script.sha: name for name, script in world.store._scripts._loaded.items()}
+    names = {script.script.sha: name for name, script in world.store._scripts._loaded.items()}
     slowest = max(trial.redis.slowlog_get(100_000), key=lambda each: each["duration"])
     command, sha, *_ = [*slowest["command"].decode(errors="replace").split(), ""]
     trial.remark = names.get(sha, command)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from matins.model.ids import new_token
+from matins.core.model.ids import new_token
 from tests.support.redis_server import RedisServer, free_port
 from tests.support.stack import BIN, Stack
 from tests.support.waiting import lines, until
@@ -118,8 +118,8 @@ class Trial(Stack):
             [{"schedule": "manual", "overlap": "allow", **(options or self.inline)}] * jobs
         ):
             runs = {new_token(): None for _ in range(count // jobs)}
-            definition = self.client._stored(job.id).definition
-            self.client._backend.store.runs.request(job.id, definition, runs, "manual")
+            definition = self.client.lookup.stored(job.id).definition
+            self.client._store.runs.request(job.id, definition, runs, "manual")
 
     def waiting_deliveries(self, count):
         """Results that wait in 100 lanes, for the sink."""
@@ -130,7 +130,7 @@ class Trial(Stack):
         worker.wait()
 
     def recorded(self, counter):
-        return self.client._backend.store.fleet.totals().get(counter, 0)
+        return self.client._store.fleet.totals().get(counter, 0)
 
     def ran(self, count, patience=300):
         """The times at which the job's function ran, once it has run exactly this often."""

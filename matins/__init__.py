@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from matins import context
-from matins.errors import ConflictError, InputError, MatinsError, NotFoundError, StoreUnavailableError
+from matins.core.errors import ConflictError, InputError, MatinsError, NotFoundError, StoreUnavailableError
 
 if TYPE_CHECKING:
     from matins.client import Matins
-    from matins.model.entry import Entry, Letter
-    from matins.model.incident import Incident
-    from matins.model.job import Job
-    from matins.model.run import Output, Run
+    from matins.core.model.entry import Entry, Letter
+    from matins.core.model.incident import Incident
+    from matins.core.model.job import Job
+    from matins.core.model.run import Output, Run
 
 __all__ = [
     "ConflictError",
@@ -35,13 +35,13 @@ __all__ = [
 
 # Loaded on first use, so that a job which only reads `matins.context` starts quickly.
 _LAZY = {
-    "Entry": "matins.model.entry",
-    "Incident": "matins.model.incident",
-    "Job": "matins.model.job",
-    "Letter": "matins.model.entry",
+    "Entry": "matins.core.model.entry",
+    "Incident": "matins.core.model.incident",
+    "Job": "matins.core.model.job",
+    "Letter": "matins.core.model.entry",
     "Matins": "matins.client",
-    "Output": "matins.model.run",
-    "Run": "matins.model.run",
+    "Output": "matins.core.model.run",
+    "Run": "matins.core.model.run",
 }
 
 

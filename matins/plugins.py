@@ -1,6 +1,6 @@
 """What an adapter plug-in may raise, to say how a send failed."""
 
-from matins.adapters.errors import (
+from matins.delivery.platforms.errors import (
     PermanentError,
     ThreadGoneError,
     TransientError,

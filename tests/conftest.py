@@ -5,6 +5,7 @@ import fakeredis
 import pytest
 from hypothesis import settings
 
+from matins.store.connection import connect
 from tests.support.http_server import Receiver
 from tests.support.model_server import ModelServer
 from tests.support.redis_server import RedisServer
@@ -46,13 +47,15 @@ def own_redis(tmp_path):
 @pytest.fixture(params=["fakeredis", "redis"])
 def world(request, tmp_path):
     """Runs the test against both, since fakeredis hides traps of the real server's Lua."""
-    real = request.param == "redis"
-    return World(request.getfixturevalue("shared_redis").client if real else fakeredis.FakeRedis(), tmp_path)
+    if request.param == "redis":
+        return request.getfixturevalue("real_world")
+    return World(fakeredis.FakeRedis(), tmp_path)
 
 
 @pytest.fixture
 def real_world(shared_redis, tmp_path):
-    return World(shared_redis.client, tmp_path)
+    with connect(shared_redis.url) as redis:
+        yield World(redis, tmp_path)
 
 
 @pytest.fixture

@@ -8,19 +8,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from matins.backend import Backend
 from matins.beat.watch import Watch
-from matins.errors import InputError
-from matins.logs import log
-from matins.model.time import SECOND
-from matins.schedule.plan import plan
-from matins.store.firing import DueBatch, DueJob, Shot, shot
-from matins.store.job_records import UnreadableJob, why_unreadable
+from matins.core.logs import log
+from matins.core.model.time import SECOND
+from matins.core.schedule.plan import plan
+from matins.store import Store
+from matins.store.firing import DueBatch, EncodedPlan, encode_plan
+from matins.store.job_records import UNREADABLE, UnreadableJob, why_unreadable
 
 BATCH = 200  # which keeps one script well under 50 ms
 LEAD = SECOND
 _SPARE = 3  # milliseconds at the end of a wait that are slept here, since the loop's own sleep is not exact
-_UNPLANNABLE = (InputError, ValueError, LookupError, ArithmeticError)
 
 
 @dataclass(slots=True)
@@ -28,76 +26,75 @@ class _Coming:
     at: int = 0  # by the store's clock
     opens: float = 0.0  # the same instant by ours
     read: int = 0
-    shots: list[Shot] = field(default_factory=list)
+    plans: list[EncodedPlan] = field(default_factory=list)
 
 
 class Firing:
-    def __init__(self, backend: Backend, watch: Watch, timer: Callable[[], float] = time.monotonic) -> None:
-        self._store, self._watch, self._timer = backend.store, watch, timer
+    def __init__(self, store: Store, watch: Watch, timer: Callable[[], float] = time.monotonic) -> None:
+        self._store, self._watch, self._timer = store, watch, timer
         self._coming = _Coming()
 
-    def step(self) -> int | None:
-        if self._coming.shots and (self._coming.opens - self._timer()) * SECOND <= _SPARE:
+    def run_once(self) -> int | None:
+        if self._coming.plans and (self._coming.opens - self._timer()) * SECOND <= _SPARE:
             self._fire_planned()
             return 0
         batch = self._store.firing.due(BATCH, LEAD, (self._coming.at, self._coming.read))
         self._watch.tick(batch.now)
         if batch.next_at is not None and batch.ahead:
             self._plan_ahead(batch, batch.next_at)
-            spare = _SPARE if self._coming.shots else 0
+            spare = _SPARE if self._coming.plans else 0
             return 0 if batch.more else max(batch.next_at - batch.now - spare, 0)
-        if batch.jobs:
+        if batch.jobs or batch.unreadable:
             self._fire_due(batch)
             return 0
         return None if batch.next_at is None else batch.next_at - batch.now - LEAD
 
     def _fire_due(self, batch: DueBatch) -> None:
-        shots: list[Shot] = []
+        plans: list[EncodedPlan] = []
         size = 0
+        for unreadable in batch.unreadable:
+            self._set_aside(unreadable)
         for job in batch.jobs:
             if size >= BATCH:  # catching up can make many runs of one job
                 break
-            if isinstance(job, UnreadableJob):
-                self._set_aside(job)
-                continue
             try:
                 decided = plan(job.id, job.definition, job.due, batch.now, self._watch.since)
-            except _UNPLANNABLE as error:
+            except UNREADABLE as error:
                 self._set_aside(UnreadableJob(job.id, job.revision, why_unreadable(error)))
                 continue
-            shots.append(shot(job, decided))
+            plans.append(encode_plan(job, decided))
             size += max(len(decided.runs), 1)
-        if shots:
-            self._fire(shots)
+        if plans:
+            self._fire(plans)
 
     def _plan_ahead(self, batch: DueBatch, at: int) -> None:
         if self._coming.at != at:
             self._coming = _Coming(at)
         self._coming.opens = self._timer() + (at - batch.now - batch.micros / 1000) / SECOND
-        self._coming.read += len(batch.jobs)
+        self._coming.read += len(batch.jobs) + len(batch.unreadable)
         for job in batch.jobs:
             # What is out of the ordinary is left until it is due.
-            if isinstance(job, DueJob) and not job.definition.max_lateness:
+            if not job.definition.max_lateness:
                 try:
                     decided = plan(job.id, job.definition, job.due, at, self._watch.since)
-                except _UNPLANNABLE:
+                except UNREADABLE:
                     continue
                 if decided.runs == [job.due]:
-                    self._coming.shots.append(shot(job, decided))
+                    self._coming.plans.append(encode_plan(job, decided))
 
     def _fire_planned(self) -> None:
         coming = self._coming
         time.sleep(max(coming.opens - self._timer(), 0))
-        shots, coming.shots = coming.shots[:BATCH], coming.shots[BATCH:]
-        if not self._fire(shots, planned_for=coming.at):
+        plans, coming.plans = coming.plans[:BATCH], coming.plans[BATCH:]
+        if not self._fire(plans, planned_for=coming.at):
             self._coming = _Coming()
 
-    def _fire(self, shots: list[Shot], planned_for: int | None = None) -> bool:
-        volley = self._store.firing.fire(shots, planned_for)
-        self._watch.tick(volley.now)
-        for fired in volley.not_queued:
+    def _fire(self, plans: list[EncodedPlan], planned_for: int | None = None) -> bool:
+        result = self._store.firing.fire(plans, planned_for)
+        self._watch.tick(result.now)
+        for fired in result.not_queued:
             log.info(f"occurrence {fired.state}", job_id=fired.job_id, run_id=fired.run_id)
-        return volley.in_time
+        return result.in_time
 
     def _set_aside(self, job: UnreadableJob) -> None:
         if self._store.jobs.set_aside(job):

@@ -4,27 +4,30 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
-from matins.backend import Backend
 from matins.beat.firing import Firing
 from matins.beat.heartbeat import Heartbeat
 from matins.beat.pruning import Pruning
+from matins.beat.reinstating import Reinstating
 from matins.beat.releasing import Releasing
 from matins.beat.republishing import Republishing
 from matins.beat.rescue import Rescue
-from matins.beat.restoring import Restoring
 from matins.beat.stalls import Stalls
 from matins.beat.watch import Watch
-from matins.errors import StoreUnavailableError
-from matins.logs import log
-from matins.model.time import SECOND, millis
-from matins.roles import lifecycle
-from matins.roles.patience import RETRY_PAUSE, outage
-from matins.roles.presence import Presence
-from matins.schedule.cron_fields import read_cron
+from matins.core import lifecycle
+from matins.core.errors import StoreUnavailableError
+from matins.core.logs import log
+from matins.core.model.time import SECOND, millis
+from matins.core.schedule.cron_fields import read_cron
+from matins.core.settings.live import LiveSettings
+from matins.runs.finishing import Finisher
+from matins.services import start_role
+from matins.store import Store
+from matins.store.outage import RETRY_PAUSE, outage
+from matins.store.presence import Presence
 
 
 class Duty(Protocol):
-    def step(self) -> int | None:
+    def run_once(self) -> int | None:
         """One bounded pass. Returns the milliseconds until the next is needed; None means at the next tick."""
 
 
@@ -36,22 +39,22 @@ class _Slot:
 
 
 class Beat:
-    def __init__(self, backend: Backend) -> None:
-        lease = millis(backend.settings.worker.lease)
+    def __init__(self, store: Store, settings: LiveSettings, finisher: Finisher) -> None:
+        lease = millis(settings.current.worker.lease)
         self.rounds = 0
-        self._wakeups = backend.store.wakeups
+        self._wakeups = store.wakeups
         # A sleep's timer stops while the machine is suspended, so no sleep is longer than a tick.
         self._tick = min(SECOND, lease // 4)
         self._watch = Watch(longest_pause=lease // 2)
         self._slots = [
-            _Slot(Firing(backend, self._watch), urgent=True),  # first, since it keeps the watch
-            _Slot(Releasing(backend), urgent=True),
-            _Slot(Stalls(backend, self._watch)),
-            _Slot(Rescue(backend, self._watch)),
-            _Slot(Republishing(backend)),
-            _Slot(Restoring(backend)),
-            _Slot(Pruning(backend)),
-            _Slot(Heartbeat(backend)),
+            _Slot(Firing(store, self._watch), urgent=True),  # first, since it keeps the watch
+            _Slot(Releasing(store, finisher), urgent=True),
+            _Slot(Stalls(store, settings, finisher, self._watch)),
+            _Slot(Rescue(store, finisher, self._watch, lease)),
+            _Slot(Republishing(store.queues, store.broker)),
+            _Slot(Reinstating(store)),
+            _Slot(Pruning(store)),
+            _Slot(Heartbeat(store, settings.current)),
         ]
 
     def run(self) -> None:
@@ -71,14 +74,14 @@ class Beat:
         for slot in self._slots:
             # Duties that are nearly due join this round, so that an idle beat wakes once a tick.
             if slot.urgent or slot.due <= start + self._tick / 10_000:
-                rest = self._step(slot.duty)
+                rest = self._run(slot.duty)
                 if rest is None or (slot.urgent and rest > self._tick):
                     rest = self._tick
                 slot.due = time.monotonic() + rest / 1000
 
-    def _step(self, duty: Duty) -> int | None:
+    def _run(self, duty: Duty) -> int | None:
         try:
-            return duty.step()
+            return duty.run_once()
         except StoreUnavailableError:
             raise
         except Exception:
@@ -86,13 +89,13 @@ class Beat:
         return None
 
 
-def run_beat(backend: Backend) -> None:
-    if not lifecycle.prepare(backend):
-        return
+def run_beat() -> None:
     read_cron("* * * * *")  # loads croniter now, and not as the first job falls due
-    backend.warm_up()
-    beat = Beat(backend)
-    presence = Presence(backend, "beat", lambda: (beat.rounds, None))
+    if not (services := start_role("beat")):
+        return
+    store, settings = services.store, services.settings
+    beat = Beat(store, settings, Finisher(store, settings, services.composer))
+    presence = Presence(store.fleet, store.limits, settings, "beat", lambda: (beat.rounds, None))
     presence.start()
     try:
         beat.run()

@@ -1,16 +1,18 @@
 """Drops old runs. The limit on their number is kept as they finish."""
 
-from matins.backend import Backend
-from matins.model.time import MINUTE, millis
+from matins.core.model.time import MINUTE
+from matins.store import Store
 
 
 class Pruning:
-    def __init__(self, backend: Backend) -> None:
-        self._runs = backend.store.runs
-        self._age = millis(backend.settings.store.keep_for)
+    def __init__(self, store: Store) -> None:
+        self._runs, self._limits = store.runs, store.limits
         self._skip = 0
 
-    def step(self) -> int | None:
-        following = self._runs.prune(self._age, self._skip)
+    def run_once(self) -> int | None:
+        following = self._runs.prune(self._skip)
         self._skip = max(following, 0)
-        return 0 if following >= 0 else min(MINUTE, self._age)
+        if following >= 0:
+            return 0
+        limits = self._limits.read()
+        return min(MINUTE, limits.keep_for) if limits else None

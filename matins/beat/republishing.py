@@ -7,9 +7,10 @@ Evidence is used one sweep after it is seen, which gives a message in a worker's
 
 from dataclasses import dataclass
 
-from matins.backend import Backend
-from matins.logs import log
-from matins.model.time import SECOND
+from matins.core.logs import log
+from matins.core.model.time import SECOND
+from matins.store.broker import Broker
+from matins.store.queues import Queues
 
 BATCH = 200
 SWEEP = SECOND
@@ -23,17 +24,17 @@ class _Seen:
 
 
 class Republishing:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._messages = backend, backend.store.messages
+    def __init__(self, queues: Queues, broker: Broker) -> None:
+        self._queues, self._broker = queues, broker
         self._seen: dict[str, _Seen] = {}
         self._swept_at = 0
         self._lost_before: dict[str | None, int] = {}  # by queue; None for the unconfirmed
 
-    def step(self) -> int | None:
+    def run_once(self) -> int | None:
         if not self._lost_before:
             self._sweep()
         for queue, before in list(self._lost_before.items()):
-            count = self._messages.republish(queue, before, BATCH)
+            count = self._queues.republish(queue, before, BATCH)
             if count:
                 log.warning("messages republished", count=count, queue=queue)
             if count < BATCH:
@@ -41,7 +42,7 @@ class Republishing:
         return 0 if self._lost_before else SWEEP
 
     def _sweep(self) -> None:
-        survey = self._messages.survey()
+        survey = self._queues.survey()
         if abs(survey.now - self._swept_at) < SWEEP // 2:
             return
         self._swept_at = survey.now
@@ -49,7 +50,7 @@ class Republishing:
             self._lost_before[None] = survey.now - SWEEP
         earlier, self._seen = self._seen, {}
         for backlog in survey.backlogs:
-            empty = self._backend.publisher.depth(backlog.queue) == 0
+            empty = self._broker.depth(backlog.queue) == 0
             self._seen[backlog.queue] = _Seen(survey.now, backlog.consumed, empty)
             if last := earlier.get(backlog.queue):
                 before = last.at if last.empty and empty else last.consumed

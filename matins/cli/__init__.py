@@ -5,7 +5,7 @@ import io
 import os
 import sys
 
-from matins.errors import MatinsError
+from matins.core.errors import MatinsError
 
 
 def main() -> None:

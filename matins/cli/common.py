@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from matins.cli.terminal import tell
-from matins.errors import MatinsError
+from matins.core.errors import MatinsError
 
 if TYPE_CHECKING:
-    from matins.client import Matins
+    from matins.client.internal import Client
 
 
-def client() -> "Matins":
-    from matins.client import Matins
+def client() -> "Client":
+    from matins.client.internal import Client
 
-    return Matins()
+    return Client()
 
 
 def _complete_job(incomplete: str) -> list[str]:
-    # Straight to the store: pressing Tab must not start one.
+
     with suppress(MatinsError):
-        names = client()._backend.store.jobs.some_names()
+        names = client().job_names()
         return [name for name in dict.fromkeys(names) if name.startswith(incomplete.casefold())]
     return []
 

@@ -8,9 +8,9 @@ import typer
 
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, Limit, client, say_if_cut
 from matins.cli.terminal import Cell, complain, counted, print_json, print_table, relative, say, state, tell
-from matins.errors import InputError
-from matins.model.entry import Entry, EntryState
-from matins.model.run import MAX_OUTPUT
+from matins.core.errors import InputError
+from matins.core.model.entry import Entry, EntryState
+from matins.core.model.run import MAX_OUTPUT
 
 EntryId = Annotated[str | None, typer.Argument(metavar="ENTRY", help="An entry's id.")]
 AllDead = Annotated[bool, typer.Option("--dead", help="Every entry that was given up on.")]
@@ -71,8 +71,8 @@ def secret(name: Annotated[Literal["webhook"], typer.Argument(help="Which secret
     matins secret webhook
     """
     matins = client()
-    matins._open()
-    print(matins._backend.webhook_secret())
+    matins.now()
+    print(matins.webhook_secret())
 
 
 def discard(entry: EntryId = None, dead: AllDead = False) -> None:

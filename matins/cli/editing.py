@@ -12,16 +12,15 @@ from matins.cli.job_views import differences, label
 from matins.cli.options import flag, given, with_job_options
 from matins.cli.schedules import SCHEDULE, one_schedule
 from matins.cli.terminal import absolute, print_json, say, warn
-from matins.errors import InputError
-from matins.model.job import Job
-from matins.model.time import instant, moment
-from matins.schedule.describe import describe
-from matins.schedule.line import occurrences
-from matins.schedule.timeline import timeline
-from matins.store.job_records import StoredJob, UnreadableJob
+from matins.core.errors import InputError
+from matins.core.model.job import Job
+from matins.core.model.time import instant, moment
+from matins.core.schedule.describe import describe
+from matins.core.schedule.line import occurrences
+from matins.core.schedule.timeline import timeline
 
 if TYPE_CHECKING:
-    from matins.client import Matins
+    from matins.client.internal import Client
 
 
 @with_job_options
@@ -97,42 +96,32 @@ def remove(job: JobName, as_json: AsJson = False) -> None:
 
     matins remove disk
     """
-    matins = client()
-    found = matins._find(job)
-    id = found.id
-    store = matins._backend.store
-    followers, made = store.jobs.followers(id), store.jobs.get_many(list(store.memory.recall(id, "made")))
-    matins.remove(id)
-    warn(f"Job {_label(each)} ran after it, and now will not." for each in store.jobs.get_many(followers))
-    warn(f"Job {_label(each)}, which its agent made, stays." for each in made)
-    left = store.runs.newest(id)
+    removed = client().remove_and_report(job)
+    warn(f"Job {label(each)} ran after it, and now will not." for each in removed.followers)
+    warn(f"Job {label(each)}, which its agent made, stays." for each in removed.made)
     if as_json:
-        print_json({"id": id, "removed": True})
+        print_json({"id": removed.id, "removed": True})
     else:
-        say(f"Removed {_label(found)}.")
-    warn(f"Run {run.id} goes on. To end it: matins cancel {run.id}" for run in left if not run.finished)
-
-
-def _label(job: StoredJob | UnreadableJob) -> str:
-    return label(job.record) if isinstance(job, StoredJob) else job.id
+        say(f"Removed {label(removed.job) if removed.job else removed.id}.")
+    warn(f"Run {run.id} goes on. To end it: matins cancel {run.id}" for run in removed.unfinished)
 
 
 def _report(
-    verb: str, matins: "Matins", job: Job, as_json: bool, changes: Sequence[tuple[str, str]] = ()
+    verb: str, matins: "Client", job: Job, as_json: bool, changes: Sequence[tuple[str, str]] = ()
 ) -> None:
     if as_json:
         print_json(job)
     else:
-        definition = matins._stored(job.id).definition
+        rule = matins.job_with_rule(job.id).rule
         verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
-        say(verb, (f"{label(job)}:", "bold"), describe(definition.rule, job.timezone))
+        say(verb, (f"{label(job)}:", "bold"), describe(rule, job.timezone))
         for name, change in changes:
             say((f"  --{flag(name)}:", "dim"), change)
         if job.next_run_at:
             left = 3 if job.repeat.times is None else min(3, job.repeat.times - job.repeat.completed)
-            coming = occurrences(timeline(definition.rule, job.timezone), instant(job.next_run_at) - 1)
+            coming = occurrences(timeline(rule, job.timezone), instant(job.next_run_at) - 1)
             for at in islice(coming, left):
                 say(f"  {absolute(moment(at, ZoneInfo(job.timezone)))}")
         elif job.state == "paused":
             say(f"  It does not fire until `matins resume {job.id}`.")
-    warn(job.notices + (matins._absent_roles(job) if job.next_run_at else []))
+    warn(job.notices + (matins.monitor.absent_roles(job) if job.next_run_at else []))

@@ -12,7 +12,7 @@ from matins.cli.common import AsJson, client
 from matins.cli.terminal import print_json, say, tell, warn
 
 if TYPE_CHECKING:
-    from matins.jobfiles.apply import Step
+    from matins.client.jobfiles.apply import JobChange
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 
@@ -35,26 +35,24 @@ def apply(
     matins apply jobs.toml --dry-run
     matins apply jobs.yaml --prune
     """
-    from matins.jobfiles.apply import Application
-    from matins.jobfiles.document import read_document
 
-    application = Application(client(), read_document(file), prune=prune)
-    steps = [(step.action, step) for step in application.steps]
+    plan = client().plan_apply(file, prune=prune)
+    changes = [(change.action, change) for change in plan.changes]
     if not dry_run:
-        application.carry_out()
+        plan.carry_out()
     if as_json:
-        print_json({"dry_run": dry_run, "jobs": [_record(action, step) for action, step in steps]})
+        print_json({"dry_run": dry_run, "jobs": [_record(action, change) for action, change in changes]})
     else:
-        for action, step in steps:
-            _print_step(action, step)
-        counts = Counter[str](action for action, _ in steps)
+        for action, change in changes:
+            _print_change(action, change)
+        counts = Counter[str](action for action, _ in changes)
         verbs = ("to add", "to change", "to remove") if dry_run else ("added", "changed", "removed")
         done = [
             f"{counts[action]:,} {verb}" for action, verb in zip(_SIGNS, verbs, strict=True) if counts[action]
         ]
         say(", ".join([*(done or ["Nothing to change"]), f"{counts['keep']:,} unchanged."]))
-    warn(f"{step.name}: {notice}" for _, step in steps for notice in step.notices)
-    if left := [step.name for step in application.left_behind()]:
+    warn(f"{change.name}: {notice}" for _, change in changes for notice in change.notices)
+    if left := [change.name for change in plan.left_behind()]:
         names = ", ".join(left[:5]) + f" and {len(left) - 5:,} more" * (len(left) > 5)
         warn([f"No longer in this file, but kept until you give --prune: {names}."])
 
@@ -64,17 +62,9 @@ def export() -> None:
 
     matins export > jobs.toml
     """
-    from matins.jobfiles.export import Export
-    from matins.store.job_records import StoredJob
-
-    found = list(client()._open().jobs.all())
-    jobs = [each for each in found if isinstance(each, StoredJob)]
-    made = Export(jobs)
+    made = client().export()
     sys.stdout.buffer.write(made.toml().encode())
-    warn(
-        made.notices
-        + ["Jobs that cannot be read are left out. `matins status` names them."] * (jobs != found)
-    )
+    warn(made.notices)
     if made.variables:
         tell(f"To apply it, set: {', '.join(made.variables)}")
 
@@ -84,21 +74,27 @@ def schema() -> None:
 
     matins schema > jobs.schema.json
     """
-    from matins.jobfiles.schema import schema
+    from matins.client.jobfiles.schema import schema
 
     sys.stdout.buffer.write(schema().encode())
 
 
-def _record(action: str, step: "Step") -> dict[str, object]:
-    changes = {name: {"from": old, "to": new} for name, (old, new) in step.differences().items()}
-    return {"action": action, "id": step.id, "name": step.name, "changes": changes, "notices": step.notices}
+def _record(action: str, change: "JobChange") -> dict[str, object]:
+    changes = {name: {"from": old, "to": new} for name, (old, new) in change.differences().items()}
+    return {
+        "action": action,
+        "id": change.id,
+        "name": change.name,
+        "changes": changes,
+        "notices": change.notices,
+    }
 
 
-def _print_step(action: str, step: "Step") -> None:
+def _print_change(action: str, change: "JobChange") -> None:
     if action in _SIGNS:
-        say((f"{_SIGNS[action][0]} {step.name}", f"bold {_SIGNS[action][1]}"))
-    for name, values in step.differences().items() if action in ("add", "change") else ():
+        say((f"{_SIGNS[action][0]} {change.name}", f"bold {_SIGNS[action][1]}"))
+    for name, values in change.differences().items() if action in ("add", "change") else ():
         old, new = ("default" if each is None else json.dumps(each, ensure_ascii=False) for each in values)
-        change = new if action == "add" else f"{old} → {new}" if old != new else "a secret in it changes"
+        shown = new if action == "add" else f"{old} → {new}" if old != new else "a secret in it changes"
         if (action, name) != ("add", "name"):
-            say((f"    {name}:", "dim"), change)
+            say((f"    {name}:", "dim"), shown)

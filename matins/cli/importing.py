@@ -14,14 +14,14 @@ import typer
 from matins.cli.common import AsJson, client
 from matins.cli.files import DryRun
 from matins.cli.terminal import Cell, console, counted, print_json, print_table, say, state, tell
-from matins.model.time import Moment, instant, moment, rfc3339
-from matins.schedule.line import occurrences
-from matins.schedule.timeline import timeline
-from matins.schedule.zones import zone_name
+from matins.core.model.time import Moment, instant, moment, rfc3339
+from matins.core.schedule.line import occurrences
+from matins.core.schedule.timeline import timeline
+from matins.core.schedule.zones import zone_name
 
 if TYPE_CHECKING:
-    from matins.importers.importing import Report
-    from matins.store.job_records import StoredJob
+    from matins.client.importers.importing import Report
+    from matins.client.lookup import JobWithRule
 
 _LARGE = 2000
 _MOST_SHOWN = 200
@@ -58,18 +58,18 @@ def import_(
     matins import ~/.hermes --dry-run
     matins import /etc/crontab --tz Europe/Berlin
     """
-    from matins.importers.importing import Import
-    from matins.importers.reading import read_jobs
+
+    from matins.client.importers.reading import read_jobs
 
     gc.disable()  # all that it makes lives to the end, and collecting among it would take ever longer
     source, found = read_jobs(file, zone and zone_name(zone), format)
     with _progress(len(found)) as advance:
-        report = Import(client(), source, advance).run(found, dry=dry_run)
+        report = client().importer(source).run(found, dry=dry_run, on_progress=advance)
     if as_json:
         imported = [
-            job.record.model_dump(mode="json")
-            | ({"next_times": list(map(rfc3339, _coming(job)))} if dry_run else {})
-            for job in report.imported
+            each.job.model_dump(mode="json")
+            | ({"next_times": list(map(rfc3339, _coming(each)))} if dry_run else {})
+            for each in report.imported
         ]
         problems = [each.model_dump() for each in report.problems]
         print_json({"imported": imported, "problems": problems, "already_imported": report.already})
@@ -79,13 +79,13 @@ def import_(
         raise typer.Exit(1)
 
 
-def _coming(stored: "StoredJob") -> list[Moment]:
+def _coming(imported: "JobWithRule") -> list[Moment]:
     """A paused job's too: they are what it would do once resumed."""
-    job = stored.record
+    job, rule = imported
     left = (
         0 if job.state == "completed" else job.repeat.times - job.repeat.completed if job.repeat.times else 3
     )
-    times = occurrences(timeline(stored.definition.rule, job.timezone), instant(job.created_at))
+    times = occurrences(timeline(rule, job.timezone), instant(job.created_at))
     return [moment(at, ZoneInfo(job.timezone)) for at in islice(times, min(left, 3))]
 
 
@@ -94,17 +94,17 @@ def _print_report(report: "Report", dry_run: bool) -> None:
     rows: list[list[Cell]] = [
         [
             job.id,
-            job.record.name or (job.record.command or job.record.prompt or "", "dim"),
-            job.record.schedule,
-            state(job.record.state),
+            job.name or (job.command or job.prompt or "", "dim"),
+            job.schedule,
+            state(job.state),
         ]
-        for job in shown
+        for job, _ in shown
     ]
     details: list[list[Cell]] = [
         [(", ".join(f"{each:%a %Y-%m-%d %H:%M:%S %Z}" for each in times), "dim")]
-        if dry_run and (times := _coming(job))
+        if dry_run and (times := _coming(imported))
         else []
-        for job in shown
+        for imported in shown
     ]
     if rows:
         print_table(["ID", "NAME", "SCHEDULE", "STATE"], rows, ["NAME", "SCHEDULE"], details)
@@ -115,7 +115,7 @@ def _print_report(report: "Report", dry_run: bool) -> None:
             tell(("  !", "yellow"), problem.message)
     if len(report.problems) > _MOST_SHOWN:
         tell(f"… and {len(report.problems) - _MOST_SHOWN:,} more. --json has them all.")
-    paused = sum(job.record.state == "paused" for job in report.imported)
+    paused = sum(job.state == "paused" for job, _ in report.imported)
     parts = [
         f"{'Would import' if dry_run else 'Imported'} {counted(len(report.imported), 'job')}"
         + f", {paused:,} paused" * bool(paused),

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from matins.cli.terminal import Cell, absolute, counted, print_fields, print_table, relative, state
-from matins.model.job import DEFAULTS, Job, JobFields
-from matins.model.run import FAILED
+from matins.core.model.job import DEFAULTS, Job, JobFields
+from matins.core.model.run import FAILED
 
 _SHOWN_FIRST = {"name", "schedule", "timezone", "deliver"}
 

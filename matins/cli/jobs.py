@@ -7,10 +7,9 @@ import typer
 from matins.cli.common import AsJson, JobName, client
 from matins.cli.job_views import print_job, print_jobs
 from matins.cli.terminal import counted, print_json, tell, warn
-from matins.client.base import first
-from matins.client.pages import Pages, everything
-from matins.schedule.describe import describe
-from matins.store.part import PAGE
+from matins.client.arguments import first
+from matins.client.pages import PAGE, everything
+from matins.core.schedule.describe import describe
 
 _ROWS = 200
 
@@ -30,7 +29,7 @@ def list_(
     """
     matins = client()
     limit = limit or (None if as_json else _ROWS)
-    found = everything(lambda window: Pages(matins).jobs(window, search=search), min(limit or PAGE, PAGE))
+    found = everything(lambda window: matins.pages.jobs(window, search=search), min(limit or PAGE, PAGE))
     jobs = first(found, limit)
     if as_json:
         print_json(jobs)
@@ -40,13 +39,13 @@ def list_(
         tell("No job's name has that in it.")
     else:
         tell('No jobs yet. Add one: matins add "every 5m" --command "df -h" --name disk')
-    missing = matins._backend.store.fleet.counts().jobs - len(jobs)
+    missing = matins.monitor.counts().jobs - len(jobs)
     if missing > 0 and len(jobs) == limit:
         tell(f"These are the first {limit:,}. For others, give --limit or a part of a name.")
     elif missing > 0 and not search:
         warn([f"{counted(missing, 'job')} cannot be read. `matins status` says more."])
     if not as_json and (waiting := next((job for job in jobs if job.next_run_at), None)):
-        warn(matins._absent_roles(waiting))
+        warn(matins.monitor.absent_roles(waiting))
 
 
 def show(job: JobName, as_json: AsJson = False) -> None:
@@ -54,9 +53,8 @@ def show(job: JobName, as_json: AsJson = False) -> None:
 
     matins show disk
     """
-    matins = client()
-    stored = matins._stored(job)
+    record, rule = client().job_with_rule(job)
     if as_json:
-        print_json(matins._record(stored))
+        print_json(record)
     else:
-        print_job(matins._record(stored), describe(stored.definition.rule, stored.definition.timezone))
+        print_job(record, describe(rule, record.timezone))

@@ -8,8 +8,7 @@ import typer
 
 from matins.cli.common import client
 from matins.cli.terminal import counted, say, tell
-from matins.errors import InputError
-from matins.model.secrets import mask_urls
+from matins.core.errors import InputError
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)]
 
@@ -21,8 +20,8 @@ def backup(file: File) -> None:
     """
     matins = client()
     matins.backup(file)
-    jobs = matins._backend.store.fleet.counts().jobs
-    say(f"Saved {counted(jobs, 'job')} from {mask_urls(matins._backend.url)} to {file}.")
+    jobs = matins.monitor.counts().jobs
+    say(f"Saved {counted(jobs, 'job')} from {matins.store_url} to {file}.")
 
 
 def restore(
@@ -53,8 +52,8 @@ def service(
     matins service
     matins service --system launchd --print
     """
-    from matins.local.service import unit_for
-    from matins.settings import load_settings
+    from matins.cli.local.service import unit_for
+    from matins.core.settings import load_settings
 
     settings = load_settings()
     unit = unit_for(system or ("launchd" if sys.platform == "darwin" else "systemd"), settings)

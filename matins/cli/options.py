@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from matins.errors import InputError
-from matins.model.job import ACTIONS, AGENT_OPTIONS
-from matins.model.options import Option, options
+from matins.core.errors import InputError
+from matins.core.model.job import ACTIONS, AGENT_OPTIONS
+from matins.core.model.options import Option, options
 
 _F = TypeVar("_F", bound=Callable[..., None])
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from matins.cli.common import client
 from matins.cli.terminal import console, say, tell
-from matins.errors import InputError, MatinsError
-from matins.model.job import DEFAULT_POOL
-from matins.model.queues import DELIVERIES, run_queue
-from matins.model.values import check_pool
+from matins.core.errors import InputError, MatinsError
+from matins.core.model.job import DEFAULT_POOL
+from matins.core.model.values import check_pool
 
 if TYPE_CHECKING:
-    from matins.backend import Backend
+    from matins.client.internal import Client
 
 Concurrency = Annotated[
     int | None, typer.Option("--concurrency", "-c", min=1, max=10_000, help="Default: from the settings.")
@@ -27,7 +27,7 @@ def demo() -> None:
 
     matins demo
     """
-    from matins.local.demo import run_demo
+    from matins.cli.local.demo import run_demo
 
     run_demo(console())
 
@@ -39,9 +39,9 @@ def up(
 
     matins up
     """
-    from matins.local.supervisor import Supervisor
+    from matins.cli.local.supervisor import Supervisor
 
-    Supervisor(role_backend("up"), web=web).run()
+    Supervisor(logging_client("up"), web=web).run()
 
 
 def down() -> None:
@@ -49,16 +49,16 @@ def down() -> None:
 
     matins down
     """
-    from matins.local.lock import UpLock
-    from matins.settings.load import home_folder
-    from matins.store.embedded import EmbeddedStore
+    from matins.cli.local.lock import UpLock
+    from matins.client.internal import stop_embedded_store
+    from matins.core.settings.load import home_folder
 
     # The settings are not read, so that a mistake in them cannot keep anything running.
     home = home_folder()
     waiting = partial(tell, "Waiting for runs to finish. Any that outlast the grace period are handed back.")
     stopped = {
-        "the roles": UpLock(home).stop_holder(waiting),
-        "the embedded store": EmbeddedStore(home).stop(),
+        "the roles": UpLock(home).stop_running(waiting),
+        "the embedded store": stop_embedded_store(home),
     }
     which = " and ".join(name for name, was_running in stopped.items() if was_running)
     say(f"Stopped {which}." if which else "Nothing was running.")
@@ -71,7 +71,7 @@ def beat() -> None:
     """
     from matins.beat.loop import run_beat
 
-    run_beat(role_backend("beat"))
+    run_beat()
 
 
 def worker(
@@ -87,15 +87,12 @@ def worker(
     matins worker --pool gpu --pool default
     """
     try:
-        queues = [
-            run_queue(check_pool(pool.strip()))
-            for each in pools or [DEFAULT_POOL]
-            for pool in each.split(",")
-        ]
+        names = [check_pool(pool.strip()) for each in pools or [DEFAULT_POOL] for pool in each.split(",")]
     except ValueError as error:
         raise InputError(f"--pool: {error}.") from None
-    backend = role_backend("worker")
-    _consume(backend, "worker", queues, concurrency or backend.settings.worker.concurrency)
+    from matins.celery.wiring import run_worker
+
+    raise typer.Exit(run_worker(names, concurrency))
 
 
 def deliver(concurrency: Concurrency = None) -> None:
@@ -103,10 +100,9 @@ def deliver(concurrency: Concurrency = None) -> None:
 
     matins deliver
     """
-    import matins.adapters.transport  # noqa: F401 - loaded now, and not during the first send
+    from matins.celery.wiring import run_sender
 
-    backend = role_backend("deliver")
-    _consume(backend, "deliver", [DELIVERIES], concurrency or backend.settings.delivery.concurrency)
+    raise typer.Exit(run_sender(concurrency))
 
 
 def flower(
@@ -122,22 +118,14 @@ def flower(
         raise MatinsError(
             "Flower is an extra. Install Matins with it: pip install '.[flower]' in the checkout."
         )
-    role_backend("flower").start_store()
+    logging_client("flower").start_store()
     command = [sys.executable, "-P", "-m", "celery", "-A", "matins.celery:app", "flower"]
     os.execv(sys.executable, [*command, f"--port={port}", f"--address={address}", *context.args])
 
 
-def role_backend(role: str) -> "Backend":
-    from matins.backend import Backend
-    from matins.logs import configure_logs
+def logging_client(role: str) -> "Client":
+    """For a process that lives on, and so logs."""
+    from matins.core.logs import configure_logs
 
-    backend = Backend.load()
-    configure_logs(backend.settings, role)
-    return backend
-
-
-def _consume(backend: "Backend", role: str, queues: list[str], concurrency: int) -> None:
-    from matins.celery import _build
-    from matins.roles.consuming import consume
-
-    raise typer.Exit(consume(_build(backend), backend, role, queues, concurrency))
+    configure_logs((matins := client()).settings, role)
+    return matins

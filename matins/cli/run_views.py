@@ -5,14 +5,13 @@ import time
 from typing import TYPE_CHECKING
 
 from matins.cli.terminal import state, tell
-from matins.client.pages import Pages
-from matins.model.entry import INBOX, Entry
-from matins.model.run import Output, Run
+from matins.core.model.entry import INBOX, Entry
+from matins.core.model.run import Output, Run
 
 if TYPE_CHECKING:
-    from matins.client import Matins
+    from matins.client.internal import Client
 
-_PATIENCE = 2.0  # seconds for which a first send is waited for
+_SEND_WAIT = 2.0  # seconds for which a first send is waited for
 
 
 class Printer:
@@ -44,10 +43,10 @@ class Printer:
         return error.partition("\n")[0] if self._stderr_shown else error
 
 
-def tell_deliveries(matins: "Matins", run: Run) -> None:
-    pages, deadline = Pages(matins), time.monotonic() + _PATIENCE
+def tell_deliveries(matins: "Client", run: Run) -> None:
+    pages, deadline = matins.pages, time.monotonic() + _SEND_WAIT
     entries = pages.deliveries_of(run.id)
-    sent_for = entries and any(role.kind == "deliver" for role in matins._backend.store.fleet.roles())
+    sent_for = entries and any(role.kind == "deliver" for role in matins.monitor.roles())
     while sent_for and any(map(_on_its_way, entries)) and time.monotonic() < deadline:
         time.sleep(0.05)
         entries = pages.deliveries_of(run.id)

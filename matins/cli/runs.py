@@ -19,8 +19,8 @@ from matins.cli.terminal import (
     tell,
     warn,
 )
-from matins.model.run import Run, RunState
-from matins.model.time import millis, roughly
+from matins.core.model.run import Run, RunState
+from matins.core.model.time import humanize, millis
 
 
 def run(
@@ -36,7 +36,7 @@ def run(
     """
     matins = client()
     started, printer = matins.run(job), Printer()
-    warn(matins._absent_roles(matins.job(started.job_id), needs_beat=False))
+    warn(matins.monitor.absent_roles(matins.job(started.job_id), needs_beat=False))
     try:
         for piece in matins.follow(started.id) if wait and not as_json else ():
             printer.show(piece)
@@ -76,7 +76,7 @@ def backfill(
         print_json(queued)
     else:
         say(f"Queued {counted(len(queued), 'run')}. Each sees its own occurrence in MATINS_SCHEDULED_FOR.")
-    warn(matins._absent_roles(matins.job(job), needs_beat=False))
+    warn(matins.monitor.absent_roles(matins.job(job), needs_beat=False))
 
 
 def cancel(run_id: RunId, as_json: AsJson = False) -> None:
@@ -147,17 +147,17 @@ def output(
     matins output 3f9c2a7be01d44a8 --follow
     """
     matins = client()
-    run_id = matins._run_or_latest(which).id
+    run_id = matins.run_or_latest(which).id
     if as_json:
         print_json(matins.output(matins.wait(run_id).id if follow else run_id))
         return
     if transcript:
-        steps = matins.output(matins.wait(run_id).id if follow else run_id).transcript
-        if not steps:
+        items = matins.output(matins.wait(run_id).id if follow else run_id).transcript
+        if not items:
             tell("It has no transcript: no model was called, or the run has not ended.")
-        for step in steps:
-            say((f"{step.role.replace('_', ' ')} {step.tool or ''}", "bold cyan"))
-            say(f"{step.text}\n")
+        for item in items:
+            say((f"{item.role.replace('_', ' ')} {item.tool or ''}", "bold cyan"))
+            say(f"{item.text}\n")
         return
     printer = Printer()
     for piece in matins.follow(run_id) if follow else [matins.output(run_id)]:
@@ -171,7 +171,7 @@ def output(
 def _took(run: Run) -> str | None:
     if run.started_at is None or run.state == "queued":
         return None
-    return roughly(max(millis((run.finished_at or datetime.now(UTC)) - run.started_at), 0))
+    return humanize(max(millis((run.finished_at or datetime.now(UTC)) - run.started_at), 0))
 
 
 def _usage(run: Run) -> str | None:

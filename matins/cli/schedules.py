@@ -7,11 +7,11 @@ import typer
 
 from matins.cli.common import AsJson
 from matins.cli.terminal import absolute, print_json, say, tell
-from matins.errors import InputError
-from matins.model.time import instant
-from matins.schedule.times import parse_time
-from matins.schedule.timing import preview, zone_named_in
-from matins.schedule.zones import zone_name
+from matins.core.errors import InputError
+from matins.core.model.time import instant
+from matins.core.schedule.times import parse_time
+from matins.core.schedule.timing import preview, zone_named_in
+from matins.core.schedule.zones import zone_name
 
 # A list, so that a schedule typed without quotes gets an error that says so.
 SCHEDULE = typer.Argument(
@@ -46,7 +46,7 @@ def next_(
     matins next "0 9 * * 5#2" --tz America/New_York
     matins next "30 1 * * *" --from 2027-11-06T12:00 --count 3
     """
-    from matins.settings import load_settings
+    from matins.core.settings import load_settings
 
     text = one_schedule(schedule)
     zone = zone_name(zone) if zone else zone_named_in(text) or load_settings().zone()

@@ -7,8 +7,8 @@ import typer
 
 from matins.cli.common import AsJson, client
 from matins.cli.terminal import Cell, counted, print_fields, print_json, print_table, relative, say
-from matins.errors import MatinsError
-from matins.model.status import RoleKind, Status
+from matins.core.errors import MatinsError
+from matins.core.model.status import RoleKind, Status
 
 
 def status(

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from matins.model.secrets import mask_urls
-from matins.model.time import instant, relative_to
+from matins.core.model.secrets import mask_text
+from matins.core.model.time import instant, relative_to
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -62,7 +62,7 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def complain(message: str) -> None:
-    tell(("Error:", "bold red"), mask_urls(message))
+    tell(("Error:", "bold red"), mask_text(message))
 
 
 def print_json(value: BaseModel | Sequence[BaseModel] | dict[str, object]) -> None:

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from matins.cli.common import AsJson, JobName, client
-from matins.cli.roles import role_backend
+from matins.cli.roles import logging_client
 from matins.cli.terminal import print_json, print_table, relative, say, tell
-from matins.errors import InputError, MatinsError, StoreUnavailableError
-from matins.model.token import Scope
+from matins.core.errors import InputError, MatinsError, StoreUnavailableError
+from matins.core.model.token import Scope
 
 if TYPE_CHECKING:
-    from matins.client import Matins
     from matins.client.access import Access
+    from matins.client.internal import Client
+    from matins.core.settings.web import Web
 
 Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: from the settings.")]
 
@@ -30,25 +31,18 @@ def web(
     matins web
     matins web --port 8080
     """
-    from matins.roles.lifecycle import SUPERVISED
+    from matins.core.lifecycle import SUPERVISED
     from matins.web.app import create_app
     from matins.web.server import serve
 
-    matins, access = _serving("web", host)
-    settings = matins._backend.settings.web
+    matins, settings = _serving("web", host)
 
     def show_link(url: str) -> None:
         if sys.stdout.isatty() or os.environ.get(SUPERVISED):  # a container's log is no place for it
             with suppress(StoreUnavailableError, OSError):
-                print(f"\nDashboard: {_link(access, settings.url or url)}\n", flush=True)
+                print(f"\nDashboard: {_link(matins.access, settings.url or url)}\n", flush=True)
 
-    serve(
-        matins._backend,
-        create_app(matins, access),
-        settings.host,
-        settings.port if port is None else port,
-        show_link,
-    )
+    serve(matins, create_app(matins, settings), settings, settings.port if port is None else port, show_link)
 
 
 def mcp(
@@ -70,21 +64,14 @@ def mcp(
         raise MatinsError("MCP is an extra. Install Matins with it: pip install '.[mcp]' in the checkout.")
     if http and origin:
         raise InputError("Over HTTP each caller names its origin in the delivery headers. Drop --origin.")
-    from matins.client import Matins
     from matins.mcp.server import over_http, over_stdio
     from matins.web.server import serve
 
     if http:
-        matins, access = _serving("mcp", host)
-        serve(
-            matins._backend,
-            over_http(matins, access),
-            matins._backend.settings.web.host,
-            port,
-            lambda url: None,
-        )
+        matins, settings = _serving("mcp", host)
+        serve(matins, over_http(matins, settings), settings, port, lambda url: None)
     else:
-        over_stdio(Matins._using(role_backend("mcp")), origin).run()
+        over_stdio(logging_client("mcp"), origin).run()
 
 
 def token(
@@ -102,13 +89,11 @@ def token(
     matins token revoke grafana
     matins token link
     """
-    from matins.client.access import Access
-
-    access = Access(matins := client())
+    access = (matins := client()).access
     if (name is None) == (action in ("create", "revoke")):
         raise InputError(f"Write it like: matins token {action}{' NAME' if name is None else ''}")
     if action == "link":
-        settings = matins._backend.settings.web
+        settings = matins.settings.web
         link = _link(access, settings.url or settings.local_url)
         print_json({"url": link}) if as_json else print(link)
     elif action == "create":
@@ -138,15 +123,13 @@ def trigger(
 
     matins trigger deploy-notes
     """
-    from matins.client.access import Access
-
-    access = Access(matins := client())
+    access = (matins := client()).access
     if revoke:
         id = access.revoke_trigger(job)
         print_json({"id": id, "revoked": True}) if as_json else say(f"No event fires job {id} any more.")
         return
     id, secret = access.new_trigger(job)
-    settings = matins._backend.settings.web
+    settings = matins.settings.web
     url = f"{(settings.url or settings.local_url).rstrip('/')}/api/v1/jobs/{id}/trigger"
     if as_json:
         print_json({"url": url, "secret": secret})
@@ -155,18 +138,11 @@ def trigger(
         tell("The secret is stored hashed, and cannot be shown again. The job is handed the body as data.")
 
 
-def _serving(role: str, host: str | None) -> tuple["Matins", "Access"]:
-    from matins.client import Matins
-    from matins.client.access import Access
-
-    backend = role_backend(role)
-    if host:
-        backend.settings = backend.settings.model_copy(
-            update={"web": backend.settings.web.model_copy(update={"host": host})}
-        )
-    access = Access(matins := Matins._using(backend))
-    _ = access.owner_secret  # made now, so that a home which cannot hold it is an error at the start
-    return matins, access
+def _serving(role: str, host: str | None) -> tuple["Client", "Web"]:
+    matins = logging_client(role)
+    matins.never_wait_for_migration()
+    _ = matins.access.owner_secret  # made now, so that a home which cannot hold it is an error at the start
+    return matins, matins.settings.web.model_copy(update={"host": host} if host else {})
 
 
 def _link(access: "Access", url: str) -> str:

@@ -7,14 +7,17 @@ from functools import cached_property
 from hmac import compare_digest
 from pathlib import Path
 
-from matins.client import Matins
-from matins.client.base import reference
-from matins.errors import ConflictError, InputError, NotFoundError
-from matins.model.base import quoted
-from matins.model.ids import new_job_id
-from matins.model.run import Run
-from matins.model.time import DAY, MINUTE, moment
-from matins.model.token import Scope, Token, digest, new_secret
+from matins.client.arguments import reference
+from matins.client.lookup import Lookup
+from matins.client.runs import request_run
+from matins.core.errors import ConflictError, InputError, NotFoundError
+from matins.core.model.base import quoted
+from matins.core.model.ids import new_job_id
+from matins.core.model.run import Run
+from matins.core.model.time import DAY, MINUTE, moment
+from matins.core.model.token import Scope, Token, digest, new_secret
+from matins.core.settings import Settings
+from matins.store.access import Credentials
 
 LINK_LIFETIME = 15 * MINUTE
 SESSION_LIFETIME = 30 * DAY
@@ -24,13 +27,13 @@ _LINK = "link"
 
 
 class Access:
-    def __init__(self, client: Matins) -> None:
-        self._client, self._store = client, client._backend.store.access
+    def __init__(self, credentials: Credentials, settings: Settings, lookup: Lookup) -> None:
+        self._store, self._settings, self._lookup = credentials, settings, lookup
 
     @cached_property
     def owner_secret(self) -> str:
         """The token of the settings; else one that is kept in the home folder, and made at first need."""
-        settings = self._client._backend.settings
+        settings = self._settings
         return (
             settings.web.token.get_secret_value()
             if settings.web.token
@@ -44,27 +47,27 @@ class Access:
             raise InputError("A token's name is one line of up to 100 characters, such as: grafana")
         if any(each.name.casefold() == name.casefold() for each in [OWNER, *self.tokens()]):
             raise InputError(f"A token is already named {quoted(name)}. Revoke it, or choose another name.")
-        token = Token(id=new_job_id(), name=name, scope=scope, created_at=moment(self._client._now()))
+        token = Token(id=new_job_id(), name=name, scope=scope, created_at=moment(self._lookup.now()))
         self._store.put_token(digest(secret := new_secret("token")), token)
         return token, secret
 
     def tokens(self) -> list[Token]:
-        return sorted(self._client._open().access.tokens().values(), key=lambda token: token.created_at)
+        return sorted(self._lookup.open().access.tokens().values(), key=lambda token: token.created_at)
 
     def revoke(self, token: str) -> Token:
         """By id or by name. Its sessions end with it."""
-        for key, each in self._client._open().access.tokens().items():
+        for key, each in self._lookup.open().access.tokens().items():
             if reference(token).casefold() in (each.id, each.name.casefold()):
                 self._store.put_token(key, None)
                 return each
         raise NotFoundError("There is no token with that id or name. `matins token list` shows them.")
 
-    def holder(self, secret: str) -> Token | None:
+    def token_for(self, secret: str) -> Token | None:
         return self._token(digest(secret))
 
     def new_link_code(self) -> str:
         """A stand-in for the owner's token that soon expires, and so can be printed."""
-        self._client._open().access.open_session(digest(code := new_secret("link")), _LINK, LINK_LIFETIME)
+        self._lookup.open().access.open_session(digest(code := new_secret("link")), _LINK, LINK_LIFETIME)
         return code
 
     def sign_in(self, secret: str) -> str | None:
@@ -84,23 +87,23 @@ class Access:
 
     def new_trigger(self, job: str) -> tuple[str, str]:
         """The job's id and its new secret. The old one stops working."""
-        id, secret = self._client._stored(job).id, new_secret("trigger")
+        id, secret = self._lookup.stored(job).id, new_secret("trigger")
         if not self._store.set_trigger(id, digest(secret)):
             raise NotFoundError(f"Job {id} has just been removed.")
         return id, secret
 
     def revoke_trigger(self, job: str) -> str:
-        self._store.set_trigger(id := self._client._stored(job).id, None)
+        self._store.set_trigger(id := self._lookup.stored(job).id, None)
         return id
 
     def may_trigger(self, job_id: str, secret: str) -> bool:
         return compare_digest(self._store.trigger(reference(job_id)) or "", digest(secret))
 
     def trigger(self, job_id: str, payload: str, key: str | None) -> Run:
-        stored = self._client._stored(job_id)
+        stored = self._lookup.stored(job_id)
         if stored.record.state == "paused":
             raise ConflictError(f"Job {stored.id} is paused, so events do not fire it. Resume it first.")
-        return self._client._request(stored, "event", key and f"event {key}", payload)
+        return request_run(self._lookup, stored, "event", key and f"event {key}", payload)
 
     def _token(self, key: str) -> Token | None:
         return OWNER if compare_digest(key, digest(self.owner_secret)) else self._store.token(key)

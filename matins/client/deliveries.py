@@ -1,12 +1,12 @@
 """Delivery entries: reading, replaying and discarding them, and the inbox."""
 
-from matins.client.base import ClientBase, check_state, first, reference
-from matins.errors import MatinsError, NotFoundError, naming
-from matins.model.base import quoted
-from matins.model.entry import Entry, EntryState, Letter, Message, inbox_of
-from matins.model.secrets import mask_urls
-from matins.model.target import Target
-from matins.store.part import PAGE
+from matins.client.arguments import check_state, first, reference
+from matins.client.base import ClientBase
+from matins.core.errors import MatinsError, NotFoundError
+from matins.core.model.base import quoted
+from matins.core.model.entry import Entry, EntryState, Letter, Message
+from matins.core.model.secrets import mask_text
+from matins.store.repository import PAGE
 
 
 class DeliveryMethods(ClientBase):
@@ -15,13 +15,13 @@ class DeliveryMethods(ClientBase):
     ) -> list[Entry]:
         """A job's entries, or everyone's, newest first."""
         check_state(state, EntryState)
-        job_id = self._history_id(job)
+        job_id = self._lookup.history_id(job)
         page = PAGE if state else min(limit or PAGE, PAGE)
-        return first(self._backend.store.entries.newest(job_id, state, page), limit)
+        return first(self._store.entries.newest(job_id, state, page), limit)
 
     def redeliver(self, entry_id: str) -> Entry:
         """Give a dead entry a fresh ladder, or try a waiting one now. The job does not run again."""
-        entries, id = self._open().entries, reference(entry_id).lower()
+        entries, id = self._lookup.open().entries, reference(entry_id).lower()
         replayed = entries.redeliver([id])
         found = entries.get_many([id])
         if not found:
@@ -36,42 +36,38 @@ class DeliveryMethods(ClientBase):
 
     def redeliver_dead(self) -> list[Entry]:
         """Redeliver every dead entry, oldest first."""
-        entries = self._open().entries
+        entries = self._lookup.open().entries
         return [entry for page in entries.dead_ids() for entry in entries.get_many(entries.redeliver(page))]
 
     def discard(self, entry_id: str) -> None:
         """Delete a dead entry that should not be sent after all. Its run keeps the output."""
-        if not self._open().entries.discard([reference(entry_id).lower()]):
+        if not self._lookup.open().entries.discard([reference(entry_id).lower()]):
             raise NotFoundError(
                 f"{quoted(entry_id)} is not a dead entry. See `matins deliveries --state dead`."
             )
 
     def discard_dead(self) -> int:
         """Discard every dead entry. Returns how many."""
-        entries = self._open().entries
+        entries = self._lookup.open().entries
         return sum(len(entries.discard(page)) for page in entries.dead_ids())
 
     def inbox(self, origin: str | None = None, *, limit: int | None = None) -> list[Letter]:
         """The results that had nowhere to go, oldest first: one origin's, or all. They stay until acknowledged."""
-        waiting = self._open().inbox.waiting(self._inbox_of(origin))
+        waiting = self._lookup.open().inbox.waiting(self._lookup.inbox(origin))
         return first((letter(*each) for each in waiting), limit)
 
     def acknowledge(self, entry_id: str) -> None:
         """Take a result out of the inbox. It then counts as delivered."""
-        if not self._open().inbox.acknowledge(reference(entry_id).lower()):
+        if not self._lookup.open().inbox.acknowledge(reference(entry_id).lower()):
             raise NotFoundError(
                 f"The inbox has no entry {quoted(entry_id)}. `matins inbox` shows what it has."
             )
-
-    def _inbox_of(self, origin: str | None) -> Target | None:
-        with naming("origin"):
-            return None if origin is None else inbox_of(self._backend.router.origin(reference(origin)))
 
 
 def letter(entry: Entry, message: Message) -> Letter:
     return Letter(
         **entry.model_dump(include={"id", "run_id", "job_id", "job_name", "type", "created_at"}),
-        origin=mask_urls(message.target.chat_id) or None,
+        origin=mask_text(message.target.chat_id) or None,
         content=message.content,
         metadata=message.metadata,
     )

@@ -1,23 +1,24 @@
 """Starting, stopping and reading runs."""
 
 import math
-import shlex
 import time
+from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
-from matins.client.base import ClientBase, check_state, first, reference
-from matins.errors import InputError, MatinsError, NotFoundError, naming
-from matins.model import ids
-from matins.model.base import quoted
-from matins.model.rule import ManualRule
-from matins.model.run import Output, Run, RunState, Trigger
-from matins.schedule.line import occurrences
-from matins.schedule.timeline import carried_back, timeline
-from matins.schedule.times import parse_time
+from matins.client.arguments import check_state, first
+from matins.client.base import ClientBase
+from matins.client.lookup import Lookup
+from matins.core.errors import InputError, MatinsError, about_field
+from matins.core.model import ids
+from matins.core.model.rule import ManualRule
+from matins.core.model.run import Output, Run, RunState, Trigger
+from matins.core.schedule.line import occurrences
+from matins.core.schedule.timeline import carried_back, timeline
+from matins.core.schedule.times import parse_time
 from matins.store.job_records import StoredJob
-from matins.store.part import PAGE
+from matins.store.repository import PAGE
 
 _MOST_BACKFILLED = 1000
 
@@ -25,18 +26,18 @@ _MOST_BACKFILLED = 1000
 class RunMethods(ClientBase):
     def run(self, job: str, *, wait: bool = False) -> Run:
         """Run a job now, even a paused one. Its schedule and repeat count stay as they are."""
-        run = self._request(self._stored(job), "manual")
+        run = request_run(self._lookup, self._lookup.stored(job), "manual")
         return self.wait(run.id) if wait else run
 
     def backfill(self, job: str, start: str | datetime, end: str | datetime) -> list[Run]:
         """Run a job for each of its occurrences from `start` to `end`, both included, oldest first and in turn."""
-        stored, runs = self._stored(job), self._backend.store.runs
+        stored, runs = self._lookup.stored(job), self._store.runs
         definition = stored.definition
-        with naming("from"):
+        with about_field("from"):
             first_at = parse_time(str(start), definition.timezone)
-        with naming("to"):
+        with about_field("to"):
             last_at = parse_time(str(end), definition.timezone)
-        if not first_at <= last_at <= self._now():
+        if not first_at <= last_at <= self._lookup.now():
             raise InputError(
                 "A backfill's range must be in the past, with its start before its end.", field="to"
             )
@@ -57,73 +58,60 @@ class RunMethods(ClientBase):
         return runs.get_many(list(wanted))
 
     def get_run(self, run_id: str) -> Run:
-        if found := self._open().runs.get(reference(run_id).lower()):
-            return found
-        jobs, typed = self._backend.store.jobs, reference(run_id)
-        if jobs.get(typed) or jobs.named(typed):
-            raise NotFoundError(
-                f"{quoted(typed)} is a job, and a run's id is needed. `matins runs {shlex.quote(typed)}` lists them."
-            )
-        raise NotFoundError(f"There is no run {quoted(typed)}. `matins runs` shows the ones that are kept.")
+        return self._lookup.run(run_id)
 
     def runs(
         self, job: str | None = None, *, state: RunState | None = None, limit: int | None = None
     ) -> list[Run]:
         """A job's runs, or everyone's, newest first."""
         check_state(state, RunState)
-        job_id = self._history_id(job)
-        newest = self._backend.store.runs.newest(job_id, page=PAGE if state else min(limit or PAGE, PAGE))
+        job_id = self._lookup.history_id(job)
+        newest = self._store.runs.newest(job_id, page=PAGE if state else min(limit or PAGE, PAGE))
         return first((run for run in newest if state in (None, run.state)), limit)
 
     def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run once it has finished, or as it stands after `timeout` seconds."""
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        return next(run for run in self._watch(run_id) if run.finished or time.monotonic() >= deadline)
+        return deque(self._watch(run_id, timeout), maxlen=1)[0]
 
     def cancel(self, run_id: str) -> Run:
         """Cancel a queued run, or ask a running one's worker to end it and all its processes."""
         run = self.get_run(run_id)
         if run.finished and run.state != "cancelled":
             raise MatinsError(f"Run {run.id} has already ended ({run.state}), so there is nothing to cancel.")
-        self._backend.store.runs.cancel(run.id, "It was cancelled on request.")
+        self._store.runs.cancel(run.id, "It was cancelled on request.")
         return self.get_run(run.id)
 
     def output(self, run_id: str) -> Output:
         """What a run printed; for a running one, so far."""
-        return self._backend.store.runs.output(self.get_run(run_id).id)
+        return self._store.runs.output(self.get_run(run_id).id)
 
     def follow(self, run_id: str) -> Iterator[Output]:
         """What a run prints, in pieces as it comes, until the run ends."""
+        return (new for _, new in self._watch_output(run_id) if new)
+
+    def _watch_output(self, run_id: str) -> Iterator[tuple[Run, Output | None]]:
         seen = Output()
         for run in self._watch(run_id):
-            said = self._backend.store.runs.output(run.id)
-            if new := said.since(seen):
-                yield new
+            said = self._store.runs.output(run.id)
+            yield run, said.since(seen)
             seen = said
 
-    def _run_or_latest(self, run_or_job: str) -> Run:
-        """For a job, its latest run that a worker has taken."""
-        store, typed = self._open(), reference(run_or_job)
-        if store.runs.get(typed.lower()) or not (store.jobs.get(typed.lower()) or store.jobs.named(typed)):
-            return self.get_run(typed)
-        if latest := next((run for run in store.runs.newest(self._find(typed).id, 20) if run.attempt), None):
-            return latest
-        raise NotFoundError(
-            f"Job {quoted(typed)} has not run yet. To run it: matins run {shlex.quote(typed)} --wait"
-        )
-
-    def _request(self, stored: StoredJob, trigger: Trigger, key: str | None = None, input: str = "") -> Run:
-        """A repeat of a request with a `key` gives the run that the first one made."""
-        id = ids.requested_run_id(stored.id, key or ids.new_token())
-        self._backend.store.runs.request(stored.id, stored.definition, {id: None}, trigger, input)
-        return self.get_run(id)
-
-    def _watch(self, run_id: str) -> Iterator[Run]:
-        pause = 0.01
+    def _watch(self, run_id: str, timeout: float | None = None) -> Iterator[Run]:
+        """The run, again and again, until it has finished or the time is up."""
+        pause, deadline = 0.01, time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             run = self.get_run(run_id)
             yield run
-            if run.finished:
+            if run.finished or time.monotonic() >= deadline:
                 return
             time.sleep(pause)
             pause = min(pause * 1.5, 0.2)
+
+
+def request_run(
+    lookup: Lookup, stored: StoredJob, trigger: Trigger, key: str | None = None, input: str = ""
+) -> Run:
+    """A repeat of a request with a `key` gives the run that the first one made."""
+    id = ids.requested_run_id(stored.id, key or ids.new_token())
+    lookup.open().runs.request(stored.id, stored.definition, {id: None}, trigger, input)
+    return lookup.run(id)

@@ -3,20 +3,20 @@
 import re
 from zoneinfo import ZoneInfo
 
-from matins.errors import InputError, naming
-from matins.model.base import quoted
-from matins.model.job import Definition, JobSpec
-from matins.model.rule import BoundedRule, ManualRule, ManyRule, OnceRule, Rule
-from matins.model.time import format_duration, instant, millis, moment
-from matins.schedule.parse import parse_schedule, shortest_gap
-from matins.schedule.timeline import first_after
-from matins.schedule.timing import BOUNDS, Bounds, zone_named_in
+from matins.core.errors import InputError, about_field
+from matins.core.model.base import quoted
+from matins.core.model.job import Definition, JobSpec
+from matins.core.model.rule import BoundedRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.core.model.time import format_duration, instant, millis, moment
+from matins.core.schedule.parse import parse_schedule, shortest_gap
+from matins.core.schedule.timeline import first_after
+from matins.core.schedule.timing import BOUNDS, Bounds, zone_named_in
 
 
 def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None) -> Rule:
     """`old` is given if its schedule stands. What was counted from the job's making is then not counted again."""
     bounds = Bounds.read({name: getattr(spec, name) for name in BOUNDS}, zone)
-    with naming("schedule"):
+    with about_field("schedule"):
         kept = unbounded(old) if old else None
         if (
             old is None

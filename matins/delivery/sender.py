@@ -5,23 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from matins import context
-from matins.adapters.base import Parcel
-from matins.adapters.errors import PermanentError, SendError, WaitError
-from matins.backend import Backend
-from matins.delivery.standing import standing_notice
-from matins.errors import StoreUnavailableError
-from matins.logs import log
-from matins.model.base import well_formed
-from matins.model.entry import UNRESOLVED, Entry, Message, NewEntry, Outcome
-from matins.model.target import Target
-from matins.model.time import DAY, SECOND
-from matins.results.courier import Courier, PacedError, Progress
-from matins.roles.consuming import let_finish
-from matins.roles.keeper import Keeper
-from matins.roles.patience import outage
+from matins.core import run_context
+from matins.core.errors import StoreUnavailableError
+from matins.core.logs import log
+from matins.core.model.base import well_formed
+from matins.core.model.entry import UNRESOLVED, Entry, Message, NewEntry, Outcome
+from matins.core.model.target import Target
+from matins.core.model.time import DAY, SECOND
+from matins.core.settings.live import LiveSettings
+from matins.delivery.compose import Composer
+from matins.delivery.outage_notice import outage_notice
+from matins.delivery.platforms.base import SendRequest
+from matins.delivery.platforms.errors import PermanentError, SendError, WaitError
+from matins.delivery.platforms.registry import Adapters
+from matins.delivery.routing import Router
+from matins.delivery.transmission import PacedError, Progress, Transmission
+from matins.store import Store
 from matins.store.entries import ClaimedEntry
+from matins.store.lease_renewer import LeaseRenewer
 from matins.store.leases import Lease
+from matins.store.outage import outage
 
 _SHORTEST_WAIT, _LONGEST_WAIT = SECOND, DAY
 
@@ -35,70 +38,82 @@ class _Verdict:
 
 
 class Sender:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._entries = backend, backend.store.entries
-        self._keeper = Keeper(backend, "lane")
+    def __init__(
+        self,
+        store: Store,
+        settings: LiveSettings,
+        adapters: Adapters,
+        router: Router,
+        composer: Composer,
+        renewer: LeaseRenewer,
+    ) -> None:
+        self._entries, self._pacing, self._settings = store.entries, store.pacing, settings
+        self._adapters, self._router, self._composer, self._renewer = adapters, router, composer, renewer
         self._draining, self._leaving = threading.Event(), threading.Event()
 
     def serve(self, lane: str, stamp: int) -> str | None:
         """The entry's new state, or None if there was nothing to send just now."""
         lease = Lease(lane)
-        self._keeper.hold(lease)  # before the claim, so that a drain waits for one that is under way
+        self._renewer.add(lease)  # before the claim, so that a drain waits for one that is under way
         try:
             if self._draining.is_set():
                 return None
-            claim = partial(self._entries.claim, lease, stamp=stamp, length=self._keeper.length)
-            claimed = outage.outlast(claim, self._draining)
+            claim = partial(self._entries.claim, lease, stamp=stamp, length=self._renewer.length)
+            claimed = outage.retry_while_unavailable(claim, self._draining)
             return self._attempt(claimed) if claimed else None
         finally:
-            self._keeper.release(lease)
+            self._renewer.remove(lease)
 
     def drain(self) -> bool:
         """Let the sends in hand finish, since cutting one short would leave its outcome unknown."""
         self._draining.set()
-        done = let_finish(self._keeper, self._backend.settings.delivery.timeout.total_seconds() + 2)
+        done = self._renewer.let_finish(self._settings.current.delivery.timeout.total_seconds() + 2)
         self._leaving.set()
         return done
 
     def _attempt(self, claimed: ClaimedEntry) -> str | None:
-        self._backend.refresh()
+        self._settings.refresh()
         try:
-            read = partial(standing_notice, self._entries, claimed) if claimed.standing else claimed.read
-            entry, message = outage.outlast(read, self._leaving)
+            read = (
+                partial(outage_notice, self._entries, claimed) if claimed.is_outage_notice else claimed.read
+            )
+            entry, message = outage.retry_while_unavailable(read, self._leaving)
         except ValueError:
             return self._settle(claimed, _Verdict("permanent", "The entry's record cannot be read"))
         progress = Progress(int(claimed.fields.get("parts", 0)), unsure="unsure" in claimed.fields)
         # `progress` outlives a store outage in mid-message, so going on afterwards repeats no part.
         send = partial(
-            context._isolated, message.context, partial(self._send, claimed, entry, message, progress)
+            run_context.isolated, message.context, partial(self._send, claimed, entry, message, progress)
         )
         try:
-            verdict = outage.outlast(send, self._leaving)
+            verdict = outage.retry_while_unavailable(send, self._leaving)
         except PacedError as paced:
-            outage.outlast(
+            outage.retry_while_unavailable(
                 partial(self._entries.advance, claimed.lease, progress.parts, paced.wait), self._leaving
             )
             return None
         dying = verdict.outcome != "sent"
-        notices = self._backend.composer.gave_up(entry, message, verdict.answer) if dying else []
+        notices = self._composer.gave_up(entry, message, verdict.answer) if dying else []
         return self._settle(claimed, verdict, notices)
 
     def _send(self, claimed: ClaimedEntry, entry: Entry, message: Message, progress: Progress) -> _Verdict:
         def between_parts(parts: int) -> None:
-            held = outage.outlast(partial(self._entries.advance, claimed.lease, parts), self._leaving)
-            if not held or self._draining.is_set():
+            ours = outage.retry_while_unavailable(
+                partial(self._entries.advance, claimed.lease, parts), self._leaving
+            )
+            if not ours or self._draining.is_set():
                 raise PacedError(0)  # the rest is for another process
 
         def shown(text: object) -> str:
-            return self._backend.masker.everything(well_formed(str(text)))
+            return self._settings.masker.everything(well_formed(str(text)))
 
         try:
-            parcel = Parcel(message, self._target(message), entry.id, entry.created_at, rich=message.markdown)
-            courier = Courier(
-                self._backend.adapters, self._backend.store.pacing, parcel, progress, between_parts
+            request = SendRequest(
+                message, self._target(message), entry.id, entry.created_at, rich=message.markdown
             )
-            answer = shown(courier.deliver())
-            return _Verdict("sent", answer, warning=courier.warning and shown(courier.warning))
+            transmission = Transmission(self._adapters, self._pacing, request, progress, between_parts)
+            answer = shown(transmission.deliver())
+            return _Verdict("sent", answer, warning=transmission.warning and shown(transmission.warning))
         except WaitError as error:
             return _Verdict(
                 "wait", shown(error), int(min(max(error.seconds * SECOND, _SHORTEST_WAIT), _LONGEST_WAIT))
@@ -115,7 +130,7 @@ class Sender:
         if message.target.platform != UNRESOLVED:
             return message.target
         # There was no target to freeze. Once the settings name one again, `redeliver` can succeed.
-        routing = self._backend.router.route([message.target.chat_id])
+        routing = self._router.route([message.target.chat_id])
         missing = [target for target in routing.targets if target not in message.siblings]
         if len(missing) != 1:
             why = " ".join(routing.refused.values()) or f"It now names {len(missing)} new targets, not one."
@@ -135,10 +150,10 @@ class Sender:
             warning=verdict.warning,
             if_dead=if_dead,
         )
-        state = outage.outlast(settle, self._leaving)
+        state = outage.retry_while_unavailable(settle, self._leaving)
         say = {"delivered": log.info, "dead": log.error}.get(state or "", log.warning)
         about = {name: claimed.fields.get(name) for name in ("job_id", "run_id", "target")}
-        what = "standing notice" if claimed.standing else "entry"
+        what = "outage notice" if claimed.is_outage_notice else "entry"
         say(
             f"{what} {state or 'taken back'}",
             **about,

@@ -9,31 +9,31 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import CallToolResult, TextContent
 from starlette.types import ASGIApp
 
-from matins.client import Matins
-from matins.client.access import Access
-from matins.client.definitions import callers_origin
-from matins.mcp.own_jobs import OwnJobs
+from matins.client.internal import Client
+from matins.client.job_builder import callers_origin
+from matins.client.restricted import RestrictedClient, for_mcp
+from matins.core.model.target import Target
+from matins.core.settings.web import Web
 from matins.mcp.tools import Call, Tools
-from matins.model.target import Target
 
 _ABOUT = "Schedule prompts for later or on repeat, and read what came of them."
 
 
-def over_stdio(client: Matins, origin: str | None) -> MCPServer[Any]:
-    place = client._backend.router.origin(origin) if origin else callers_origin()
-    own = OwnJobs(client, place or Target(platform="mcp", chat_id="local"))
+def over_stdio(client: Client, origin: str | None) -> MCPServer[Any]:
+    place = client.router.origin(origin) if origin else callers_origin()
+    own = for_mcp(client, place or Target(platform="mcp", chat_id="local"))
     return _server(lambda call: own)
 
 
-def over_http(client: Matins, access: Access) -> ASGIApp:
-    from matins.web.bridge import origin_in
+def over_http(client: Client, settings: Web) -> ASGIApp:
     from matins.web.errors import refusal
     from matins.web.guard import Guard
+    from matins.web.origin_headers import origin_in
 
-    def caller(call: Call) -> OwnJobs:
+    def caller(call: Call) -> RestrictedClient:
         request: Any = call.request_context.request
-        token, origin = request.state.token, origin_in(request.headers, client._backend)
-        return OwnJobs(
+        token, origin = request.state.token, origin_in(request.headers, client.adapters)
+        return for_mcp(
             client, origin or Target(platform="mcp", chat_id=token.id), read_only=token.scope == "read"
         )
 
@@ -41,10 +41,10 @@ def over_http(client: Matins, access: Access) -> ASGIApp:
     app = _server(caller).streamable_http_app(
         stateless_http=True, json_response=True, transport_security=unguarded
     )
-    return Guard(app, access, client._backend.settings.web, refusal)
+    return Guard(app, client.access, settings, refusal)
 
 
-def _server(caller: Callable[[Call], OwnJobs]) -> MCPServer[Any]:
+def _server(caller: Callable[[Call], RestrictedClient]) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer("matins", instructions=_ABOUT, version=version("matins"))
     Tools(caller).add_to(server)
 

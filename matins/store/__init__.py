@@ -1,27 +1,33 @@
 """The store holds the truth. Each transition is one Lua script in `lua/`, behind a typed method."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from redis import Redis
 
-from matins.settings import Settings
-from matins.store.access import Access
+from matins.core.errors import StoreUnavailableError
+from matins.store.access import Credentials
+from matins.store.broker import Broker
+from matins.store.connection import connect
+from matins.store.embedded import EmbeddedStore
 from matins.store.entries import Entries
 from matins.store.events import Events
-from matins.store.firing import Firing
+from matins.store.firing import DueJobs
 from matins.store.fleet import Fleet
 from matins.store.inbox import Inbox
 from matins.store.incidents import Incidents
 from matins.store.jobs import Jobs
 from matins.store.keys import Keys
 from matins.store.leases import Leases
-from matins.store.memory import Memory
-from matins.store.messages import Messages
+from matins.store.limits import StoredLimits
+from matins.store.memory import JobMemory
+from matins.store.migrations import Migration
 from matins.store.pacing import Pacing
 from matins.store.pages import Pages
+from matins.store.queues import Queues
 from matins.store.runs import Runs
-from matins.store.scripts import Dispatch, Scripts
+from matins.store.scripts import BrokerMessage, Scripts
 from matins.store.server_checks import ServerChecks
 from matins.store.wakeups import Wakeups
 
@@ -34,31 +40,35 @@ class Store:
         self,
         redis: Redis,
         url: str,
-        settings: Settings,
-        publish: Callable[[list[Dispatch]], None] | None,
+        namespace: str,
+        *,
+        broker_url: str | None = None,
+        replicas: int = 0,
+        embedded: EmbeddedStore | None = None,
         clock: Callable[[], int] | None = None,
     ) -> None:
-        """`publish` is handed each transition's messages; None if the store is the broker too.
-
-        `clock` overrides Redis's, for tests.
-        """
-        limits = {"KEEP_RUNS": settings.store.keep_runs, "PER_ENDPOINT": settings.delivery.per_endpoint}
-        keys, replicas = Keys(settings.namespace), settings.store.replicas
-        self._scripts = scripts = Scripts(redis, url, keys, limits, publish, clock, replicas)
+        """With no `broker_url`, Celery's queues are in this Redis too. `clock` overrides Redis's, for tests."""
+        self.url, self.broker_url, self.embedded = url, broker_url or url, embedded
+        self.broker = Broker(connect(broker_url) if broker_url else redis, namespace)
+        publish = self._publish if broker_url else None
+        self._scripts = scripts = Scripts(redis, url, Keys(namespace), publish, clock, replicas)
+        self.migration = Migration(scripts)
+        scripts.migrate = self.migration.run
+        self.limits = StoredLimits(scripts)
         self.jobs = Jobs(scripts)
-        self.firing = Firing(scripts)
+        self.firing = DueJobs(scripts)
         self.runs = Runs(scripts)
         self.entries = Entries(scripts)
         self.incidents = Incidents(scripts)
-        self.memory = Memory(scripts)
+        self.memory = JobMemory(scripts)
         self.inbox = Inbox(scripts)
         self.pacing = Pacing(scripts)
         self.leases = Leases(scripts)
-        self.messages = Messages(scripts)
+        self.queues = Queues(scripts)
         self.fleet = Fleet(scripts)
         self.server = ServerChecks(scripts)
         self.pages = Pages(scripts)
-        self.access = Access(scripts)
+        self.access = Credentials(scripts)
         self.events = Events(scripts)
         self.wakeups = Wakeups(scripts)
 
@@ -66,12 +76,24 @@ class Store:
     def backups(self) -> "Backups":
         from matins.store.backup.copying import Backups
 
-        return Backups(self._scripts)
+        return Backups(self._scripts, self.migration)
+
+    def start(self) -> None:
+        """Start the embedded store, if that is the one in use and it is not running."""
+        if self.embedded:
+            self.embedded.ensure()
 
     def now(self) -> int:
-        """Also proves that the store answers, and that we can read its format."""
-        return int(self._scripts.call("now"))
+        """Also proves that the store answers, and migrates one of an earlier format."""
+        return int(self._scripts.call("fleet/now"))
 
     def close(self) -> None:
         self.wakeups.close()
-        self._scripts.redis.close()
+        self._scripts.close()
+        self.broker.close()
+
+    def _publish(self, messages: list[BrokerMessage]) -> None:
+        # The transition stands whatever happens here: a beat republishes what was never confirmed.
+        with suppress(StoreUnavailableError):
+            self.broker.publish(messages)
+            self.queues.confirm(messages)

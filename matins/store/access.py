@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from matins.model.token import Token
-from matins.store.part import Part, text
+from matins.core.model.token import Token
+from matins.store.repository import Repository, text
 
 
-class Access(Part):
+class Credentials(Repository):
     def put_token(self, digest: str, token: Token | None) -> None:
         """None revokes it."""
-        self._call("set_token", digest=digest, record=token and token.model_dump_json())
+        self._call("fleet/set_token", digest=digest, record=token and token.model_dump_json())
 
     def token(self, digest: str) -> Token | None:
         with self._redis() as redis:
@@ -34,7 +34,7 @@ class Access(Part):
 
     def set_trigger(self, job_id: str, digest: str | None) -> bool:
         """False if the job is gone."""
-        return bool(self._call("set_trigger", job_id=job_id, digest=digest))
+        return bool(self._call("jobs/set_trigger", job_id=job_id, digest=digest))
 
     def trigger(self, job_id: str) -> str | None:
         return self._hashes(self._keys.job, [job_id])[0].get("trigger")

@@ -8,9 +8,9 @@ import redis
 from redis import exceptions
 from redis.sentinel import MasterNotFoundError
 
-from matins.errors import InputError, MatinsError, StoreUnavailableError
-from matins.model.secrets import mask_urls
-from matins.settings.redis_url import Sentinels, sentinels_in
+from matins.core.errors import InputError, MatinsError, StoreUnavailableError
+from matins.core.model.secrets import mask_text
+from matins.core.settings.redis_url import Sentinels, sentinels_in
 
 TIMEOUT = 3.0  # seconds
 
@@ -62,7 +62,7 @@ def translated(url: str) -> Iterator[None]:
     try:
         yield
     except exceptions.RedisError as error:
-        raise _translate(error, mask_urls(url)) from error
+        raise _translate(error, mask_text(url)) from error
 
 
 def _translate(error: exceptions.RedisError, where: str) -> MatinsError:

@@ -6,12 +6,21 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from matins.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome
-from matins.model.ids import derive, new_token
-from matins.model.time import moment
+from matins.core.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome, kind_of
+from matins.core.model.ids import derive, new_token
+from matins.core.model.time import moment
 from matins.store.keys import Keys
 from matins.store.leases import Lease
-from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
+from matins.store.repository import (
+    PAGE,
+    Fields,
+    Repository,
+    compress,
+    decoded,
+    decompress,
+    text,
+    with_moments,
+)
 
 _LONG = 8000  # characters
 
@@ -23,22 +32,22 @@ class ClaimedEntry:
     fields: Fields
     encoded: bytes
     long_body: bytes
-    unheard: list[str]  # for a standing notice: the first entries that it is about
+    unheard: list[str]  # for an outage notice: the first entries that it is about
     unheard_total: int
 
     @property
-    def standing(self) -> bool:
-        return "standing" in self.fields
+    def is_outage_notice(self) -> bool:
+        return "outage_of" in self.fields
 
     def read(self) -> tuple[Entry, Message]:
         """Raises ValueError if the record is damaged."""
         return _entry(self.id, self.fields), _message(self.fields, self.encoded, self.long_body)
 
 
-class Entries(Part):
+class Entries(Repository):
     def claim(self, lease: Lease, *, stamp: int, length: int) -> ClaimedEntry | None:
         """The oldest entry of the lane that `lease` names."""
-        answer = self._call("claim_lane", lane=lease.id, token=lease.token, stamp=stamp, lease=length)
+        answer = self._call("entries/claim_lane", lane=lease.id, token=lease.token, stamp=stamp, lease=length)
         if not answer:
             return None
         id, fields, message, body, total, unheard = answer
@@ -48,7 +57,7 @@ class Entries(Part):
 
     def advance(self, lease: Lease, parts: int, wait: int | None = None) -> bool:
         """Note the parts that have arrived; with `wait`, let go of the lane for that long. False if it was taken."""
-        return bool(self._call("advance_entry", lane=lease.id, token=lease.token, parts=parts, wait=wait))
+        return bool(self._call("entries/advance", lane=lease.id, token=lease.token, parts=parts, wait=wait))
 
     def settle(
         self,
@@ -65,7 +74,7 @@ class Entries(Part):
         """The entry's new state, or None if the lease was taken back."""
         notices, messages = encode_entries(if_dead, first_blob=1)
         state = self._call(
-            "settle_lane",
+            "entries/settle_lane",
             messages,
             if_dead=notices,
             warning=warning,
@@ -81,11 +90,11 @@ class Entries(Part):
 
     def redeliver(self, entry_ids: list[str]) -> list[str]:
         """Returns those that had not been delivered."""
-        return [text(id) for id in self._call("redeliver_entries", ids=entry_ids, token=new_token())]
+        return [text(id) for id in self._call("entries/redeliver", ids=entry_ids, token=new_token())]
 
     def discard(self, entry_ids: list[str]) -> list[str]:
         """Returns those that were dead."""
-        return [text(id) for id in self._call("discard_entries", ids=entry_ids)]
+        return [text(id) for id in self._call("entries/discard", ids=entry_ids)]
 
     def messages(self, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
         with self._redis() as redis:
@@ -123,7 +132,8 @@ def encode_entries(entries: Sequence[NewEntry], first_blob: int) -> tuple[list[d
                 "type": message.type,
                 "target": message.target.label,
                 "lane": entry.lane,
-                "gates": " ".join(entry.gates),
+                "kind": kind_of(message.type),
+                "endpoints": " ".join(entry.endpoints),
                 "inbox": message.target.platform == INBOX or None,
                 "ladder": " ".join(map(str, entry.ladder)),
                 "blob": first_blob + len(blobs),

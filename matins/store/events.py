@@ -2,11 +2,11 @@
 
 from collections.abc import Generator
 
-from matins.model.status import Event
-from matins.store.part import Part, text
+from matins.core.model.status import Event
+from matins.store.repository import Repository, text
 
 
-class Events(Part):
+class Events(Repository):
     def listen(self, patience: float) -> Generator[Event | None, None, None]:
         """None comes first, once nothing more can be missed; and then after each silence of `patience` seconds."""
         with self._redis() as redis, redis.pubsub() as subscription:
@@ -15,7 +15,7 @@ class Events(Part):
                 message = subscription.get_message(timeout=patience)
                 if message is None:
                     # A connection that has died in silence must not look like a quiet store.
-                    self._call("now")
+                    self._call("fleet/now")
                 if message and message["type"] == "message":
                     yield Event(*text(message["data"]).split())
                 else:

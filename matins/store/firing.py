@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NewType
 
-from matins.model import ids
-from matins.model.job import Definition
-from matins.schedule.plan import Plan, jittered
+from matins.core.model import ids
+from matins.core.model.job import Definition
+from matins.core.model.time import SECOND
+from matins.core.schedule.plan import Plan, jittered
 from matins.store.job_records import UnreadableJob, encode_due, encode_gap, why_unreadable
-from matins.store.part import Part, text
+from matins.store.repository import Repository, text
 from matins.store.scripts import encode
 
-Shot = NewType("Shot", bytes)  # one job's plan, as the script takes it
+EncodedPlan = NewType("EncodedPlan", bytes)  # one job's plan, as the script takes it
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,8 @@ class DueBatch:
     next_at: int | None  # when the next job fires, after those that were due
     ahead: bool  # none was due, and these are the jobs of `next_at`
     more: bool  # the batch was full
-    jobs: list[DueJob | UnreadableJob]
+    jobs: list[DueJob]
+    unreadable: list[UnreadableJob]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,40 +42,47 @@ class Fired:
 
 
 @dataclass(frozen=True, slots=True)
-class Volley:
+class FireResult:
     now: int
     in_time: bool  # False if the plans were made for another time, in which case nothing was done
     not_queued: list[Fired]  # recorded as skipped or missed; a worker will tell of the rest
 
 
-class Firing(Part):
+class DueJobs(Repository):
     def due(self, limit: int, lead: int = 0, known: tuple[int, int] = (0, 0)) -> DueBatch:
         """With none due, the jobs of an instant within `lead`, past the `known` instant's first so many."""
         now, micros, next_at, ahead, more, rows = self._call(
-            "due_jobs", limit=limit, lead=lead, known={"at": known[0], "count": known[1]}
+            "jobs/due", limit=limit, lead=lead, known={"at": known[0], "count": known[1]}
         )
-        return DueBatch(now, micros, next_at or None, bool(ahead), bool(more), [_due(*row) for row in rows])
+        jobs, unreadable = [], []
+        for id, definition, revision, due in rows:
+            try:
+                jobs.append(_due(id, definition, revision, due))
+            except ValueError as error:
+                unreadable.append(UnreadableJob(text(id), text(revision), why_unreadable(error)))
+        return DueBatch(now, micros, next_at or None, bool(ahead), bool(more), jobs, unreadable)
 
-    def fire(self, shots: Sequence[Shot], planned_for: int | None = None) -> Volley:
+    def fire(self, plans: Sequence[EncodedPlan], planned_for: int | None = None) -> FireResult:
         """Plans that were made ahead of time hold for one second from their instant."""
-        now, in_time, rows = self._call("fire_jobs", [b"[%b]" % b",".join(shots)], planned_for=planned_for)
-        return Volley(now, bool(in_time), [Fired(*map(text, row)) for row in rows])
+        now, in_time, rows = self._call(
+            "jobs/fire", [b"[%b]" % b",".join(plans)], planned_for=planned_for, valid_for=SECOND
+        )
+        return FireResult(now, bool(in_time), [Fired(*map(text, row)) for row in rows])
 
 
-def shot(job: DueJob, plan: Plan) -> Shot:
+def encode_plan(job: DueJob, plan: Plan) -> EncodedPlan:
     fields = {
         "id": job.id,
         "revision": job.revision,
         "due": job.due,
         "name": job.definition.name,
-        "overlap": job.definition.overlap,
         "times": job.definition.repeat,
         "trigger": plan.trigger,
         "runs": [_encode_run(job, at) for at in plan.runs],
         "gap": encode_gap(job.id, plan.gap),
         "next": encode_due(plan.next),
     }
-    return Shot(encode(fields))
+    return EncodedPlan(encode(fields))
 
 
 def _encode_run(job: DueJob, at: int) -> dict[str, Any]:
@@ -81,10 +90,7 @@ def _encode_run(job: DueJob, at: int) -> dict[str, Any]:
     return {"id": ids.scheduled_run_id(job.id, at), "at": at, "jitter": delay or None}
 
 
-def _due(id: bytes, definition: bytes, revision: bytes, due: bytes) -> DueJob | UnreadableJob:
-    try:
-        if not revision:
-            raise ValueError("it has no revision")
-        return DueJob(text(id), Definition.model_validate_json(definition), text(revision), int(due))
-    except ValueError as error:
-        return UnreadableJob(text(id), text(revision), why_unreadable(error))
+def _due(id: bytes, definition: bytes, revision: bytes, due: bytes) -> DueJob:
+    if not revision:
+        raise ValueError("it has no revision")
+    return DueJob(text(id), Definition.model_validate_json(definition), text(revision), int(due))

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from matins.model.status import Counts, Role
-from matins.store.part import Part, decoded, text
+from matins.core.model.status import Counts, Role
+from matins.store.repository import Repository, decoded, text
 
 
-class Fleet(Part):
+class Fleet(Repository):
     def announce(self, role: Role, lifetime: int) -> None:
         name = f"{role.kind} {role.pid}@{role.host}"
-        self._call("announce_role", name=name, role=role.model_dump_json(), lifetime=lifetime)
+        self._call("fleet/announce_role", name=name, role=role.model_dump_json(), lifetime=lifetime)
 
     def roles(self) -> list[Role]:
-        now = self._call("now")
+        now = self._call("fleet/now")
         with self._redis() as redis:
             names = redis.zrangebyscore(self._keys.roles, f"({now}", "+inf")
             members = redis.hmget(self._keys.role_details, names) if names else []
@@ -45,7 +45,7 @@ class Fleet(Part):
         return Counts(**counts | {"undelivered": counts["undelivered"] - counts["inbox"]})
 
     def totals(self) -> dict[str, int]:
-        """Counters that only grow, as `lua/shared/tell.lua` keeps them."""
+        """Counters that only grow, as `lua/shared/events.lua` keeps them."""
         with self._redis() as redis:
             return {name: int(value) for name, value in decoded(redis.hgetall(self._keys.totals)).items()}
 

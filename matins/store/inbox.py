@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from matins.model.entry import Entry, Message, inbox_lane
-from matins.model.target import Target
+from matins.core.model.entry import Entry, Message, inbox_lane
+from matins.core.model.target import Target
 from matins.store.entries import read_messages
-from matins.store.part import Part
+from matins.store.repository import Repository
 
 
-class Inbox(Part):
+class Inbox(Repository):
     def waiting(self, inbox: Target | None) -> Iterator[tuple[Entry, Message]]:
         """One inbox's entries, or all inboxes', oldest first."""
         index = self._keys.origin_inbox + inbox_lane(inbox) if inbox else self._keys.inbox
@@ -18,4 +18,4 @@ class Inbox(Part):
 
     def acknowledge(self, entry_id: str) -> bool:
         """False if it never was in an inbox."""
-        return bool(self._call("acknowledge_entry", id=entry_id))
+        return bool(self._call("entries/acknowledge", id=entry_id))

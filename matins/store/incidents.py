@@ -1,14 +1,16 @@
 """Each job's open and lately closed incidents: one JSON value, changed by compare-and-set."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from matins.model.base import Model
-from matins.model.entry import NewEntry
-from matins.model.incident import Incident
+from matins.core.model.base import Model
+from matins.core.model.entry import NewEntry
+from matins.core.model.incident import Incident
 from matins.store.entries import encode_entries
-from matins.store.part import Part
+from matins.store.repository import Repository
+from matins.store.rewriting import dumps, rewritten
 
 
 class _Stored(Model):
@@ -16,15 +18,15 @@ class _Stored(Model):
 
 
 @dataclass(frozen=True, slots=True)
-class Health:
+class StoredIncidents:
     incidents: list[Incident] = field(default_factory=list)
     encoded: bytes = b""  # as it was read
 
 
-class Incidents(Part):
-    def of(self, job_id: str) -> Health:
+class Incidents(Repository):
+    def of(self, job_id: str) -> StoredIncidents:
         with self._redis() as redis:
-            return _health(redis.hget(self._keys.incidents, job_id))
+            return _read(redis.hget(self._keys.incidents, job_id))
 
     def open(self) -> Iterator[Incident]:
         for job_ids in self._pages(self._keys.failing, newest_first=True):
@@ -33,38 +35,52 @@ class Incidents(Part):
     def open_of(self, job_ids: list[str]) -> list[Incident]:
         with self._redis() as redis:
             values = redis.hmget(self._keys.incidents, job_ids) if job_ids else []
-        return [each for value in values for each in _health(value).incidents if not each.closed_at]
+        return [each for value in values for each in _read(value).incidents if not each.closed_at]
 
     def replace(
         self,
         job_id: str,
-        old: Health,
+        old: StoredIncidents,
         incidents: list[Incident],
         run_id: str | None = None,
         entries: Sequence[NewEntry] = (),
     ) -> bool:
         """False if they changed since `old` was read, or if the run that this is about is no longer queued."""
         encoded, messages = encode_entries(entries, first_blob=3)
-        blobs = [old.encoded, encode_incidents(incidents), *messages]
+        blobs = [old.encoded, encode_incidents(incidents, old), *messages]
         arguments: dict[str, Any] = {
             "job_id": job_id,
             "run_id": run_id,
             "entries": encoded,
             "failing": any_open(incidents),
         }
-        return bool(self._call("replace_incidents", blobs, **arguments))
+        return bool(self._call("jobs/replace_incidents", blobs, **arguments))
 
 
 def any_open(incidents: list[Incident]) -> bool:
     return not all(each.closed_at for each in incidents)
 
 
-def encode_incidents(incidents: list[Incident]) -> bytes:
-    return _Stored(incidents=incidents).model_dump_json().encode() if incidents else b""
+def encode_incidents(incidents: list[Incident], known: StoredIncidents) -> bytes:
+    if incidents == known.incidents and incidents:
+        return known.encoded
+    if not incidents:
+        return b""
+    stored = json.loads(known.encoded) if known.incidents else {"incidents": []}
+    earlier = {
+        each.id: (raw, each.model_dump(mode="json"))
+        for raw, each in zip(stored["incidents"], known.incidents, strict=True)
+    }
+    records = [rewritten(*earlier.get(each.id, ({}, {})), each.model_dump(mode="json")) for each in incidents]
+    return dumps(stored | {"incidents": records}).encode()
 
 
-def _health(value: bytes | None) -> Health:
+def _read(value: bytes | None) -> StoredIncidents:
     try:
-        return Health(_Stored.model_validate_json(value).incidents, value) if value else Health()
+        return (
+            StoredIncidents(_Stored.model_validate_json(value).incidents, value)
+            if value
+            else StoredIncidents()
+        )
     except ValueError:
-        return Health([], value or b"")  # forgetting them costs one more alert, and stops nothing
+        return StoredIncidents([], value or b"")  # forgetting them costs one more alert, and stops nothing

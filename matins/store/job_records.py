@@ -1,24 +1,25 @@
 """A job as it is written to the store, and as it is read back."""
 
+import json
 import math
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from matins.errors import InputError
-from matins.model.base import explain, trusting
-from matins.model.ids import new_token, scheduled_run_id
-from matins.model.job import Definition, Job, JobState, Repeat
-from matins.model.run import RunState
-from matins.model.time import moment
-from matins.schedule.plan import Due, Gap
-from matins.schedule.timeline import timeline
-from matins.store.part import Fields
+from matins.core.errors import InputError
+from matins.core.model.base import construct_unchecked, explain
+from matins.core.model.ids import new_token, scheduled_run_id
+from matins.core.model.job import Definition, Job, JobState, Repeat
+from matins.core.model.time import moment
+from matins.core.schedule.plan import Due, Gap
+from matins.core.schedule.timeline import timeline
+from matins.store.repository import Fields
+from matins.store.rewriting import dumps, rewritten
 
-_JOB_STATES, _RUN_STATES = get_args(JobState), (None, *get_args(RunState))
+UNREADABLE = (InputError, ValueError, LookupError, ArithmeticError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ class StoredJob:
     record: Job
     due: int | None
     request: str | None
+    needs: list[str]  # the features without which a worker leaves its runs alone
+    encoded: bytes = field(repr=False)  # the definition as it was stored
 
     @property
     def revision(self) -> str:
@@ -57,6 +60,23 @@ class UnreadableJob:
     reason: str
 
 
+def encode_definition(job: Definition, old: StoredJob | None = None) -> str:
+    """Every default is written out, so that a later one does not change the job."""
+    if old is None:
+        return _dumped(job)
+    before, after = (json.loads(_dumped(each)) for each in (old.definition, job))
+    return dumps(rewritten(json.loads(old.encoded), before, after))
+
+
+def _dumped(job: Definition) -> str:
+    empty = {
+        name
+        for name, value in vars(job).items()
+        if value is None or (not value and type(value) in (list, dict))
+    }
+    return job.model_dump_json(exclude=empty, exclude_none=True)
+
+
 def encode_due(due: Due | None) -> dict[str, int] | None:
     return {"occurrence": due.occurrence, "fire_at": due.fire_at} if due else None
 
@@ -70,11 +90,9 @@ def why_unreadable(error: Exception) -> str:
     return " ".join(reason.split())[:300]
 
 
-def read_job(id: str, encoded: bytes, fields: Fields) -> StoredJob | UnreadableJob:
-    try:
-        return _stored(id, Definition.model_validate_json(encoded), fields)
-    except (InputError, ValueError, LookupError, OverflowError) as error:
-        return UnreadableJob(id, fields.get("revision", ""), why_unreadable(error))
+def read_job(id: str, encoded: bytes, fields: Fields) -> StoredJob:
+    """Raises one of UNREADABLE."""
+    return _stored(id, Definition.model_validate_json(encoded), fields, encoded)
 
 
 def as_stored(job: NewJob, now: int) -> StoredJob:
@@ -84,7 +102,7 @@ def as_stored(job: NewJob, now: int) -> StoredJob:
     return _stored(job.id, job.definition, {name: str(value) for name, value in fields.items()})
 
 
-def _stored(id: str, definition: Definition, fields: Fields) -> StoredJob:
+def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"") -> StoredJob:
     zone = ZoneInfo(definition.timezone)
     times = {name: int(fields[name]) for name in ("created_at", "due", "last_run_at") if name in fields}
     moments: dict[str, datetime] = {name: moment(at, zone) for name, at in times.items()}
@@ -98,9 +116,9 @@ def _stored(id: str, definition: Definition, fields: Fields) -> StoredJob:
     outcome = {
         name: fields.get(name) for name in ("state", "last_status", "last_error", "last_delivery_error")
     }
-    if outcome["state"] not in _JOB_STATES or outcome["last_status"] not in _RUN_STATES:
-        raise ValueError("its state is not one that this version knows")
-    record = trusting(
+    if not outcome["state"]:
+        raise ValueError("it has no state")
+    record = construct_unchecked(
         Job,
         {
             "problems": [],
@@ -119,4 +137,6 @@ def _stored(id: str, definition: Definition, fields: Fields) -> StoredJob:
             "last_run_at": moments.get("last_run_at"),
         },
     )
-    return StoredJob(definition, record, times.get("due"), fields.get("request"))
+    return StoredJob(
+        definition, record, times.get("due"), fields.get("request"), fields.get("needs", "").split(), encoded
+    )

@@ -3,25 +3,19 @@
 A name that ends in a colon is a prefix. The broker has `runs`, `runs.POOL`, `deliveries` and `_kombu.*`.
 """
 
-FORMAT = 1
+FORMAT = 2
+OLDEST_READER = 2  # the earliest format whose release can work in a store of ours
+MIGRATING = "migrating"  # in place of the format, until a migration is whole
 RESTORING = "restoring"  # in place of the format, until a restore is whole
-BUCKETS = (
-    10,
-    50,
-    250,
-    1000,
-    5000,
-    30_000,
-    120_000,
-    600_000,
-    3_600_000,
-)  # the histograms' bounds, in milliseconds
 
 
 class Keys:
     def __init__(self, namespace: str) -> None:
         at = f"{namespace}:"
         self.format = at + "format"  # string: the version of this layout
+        self.oldest_reader = at + "oldest-reader"  # string: the earliest format whose release may use it
+        self.migration = at + "migration"  # hash: how far a migration has come
+        self.limits = at + "limits"  # hash: what is kept, and how much runs at once; the roles write it
         self.frozen = at + "frozen"  # string, expiring: a backup or restore is under way
         self.sequence = at + "sequence"  # counter: orders records by creation
         self.secrets = at + "secrets"  # hash: secrets made once per store
@@ -40,6 +34,7 @@ class Keys:
         self.due = at + "due"  # zset: scheduled job ids by when they fire
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
         self.followers = at + "followers:"  # set: the jobs that run after a job
+        self.owned = at + "owned:"  # set: the jobs that one restricted caller made
         self.incidents = at + "incidents"  # hash: job id to its incidents, as JSON
         self.failing = at + "failing"  # zset: jobs with an open incident, by when the first opened
         self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes
@@ -49,13 +44,15 @@ class Keys:
         self.history = at + "history"  # zset: run ids by creation
         self.job_history = at + "history:"  # the same for one job
         self.line = at + "line:"  # list: a job's runs that go one after another; only the first is sent out
+        self.parallel = at + "parallel:"  # set: a job's queued and running runs that are in no line
         self.kept = at + "kept:"  # list: a job's runs that nothing waits on, oldest first
         self.leases = at + "leases"  # zset: running run ids by when their lease ends
         self.group = at + "group:"  # set: a concurrency group's running run ids
         self.group_waiting = at + "group-waiting:"  # zset: its queued run ids that found it full, by creation
         self.group_woken = at + "group-woken:"  # set: those that were sent out again, and are not yet claimed
-        self.crowded = at + "crowded"  # hash: the size of each group that has runs waiting
-        self.reruns = at + "reruns"  # zset: failed run ids by when their next attempt is due
+        self.crowded = at + "crowded"  # hash: its fields are the groups that have runs waiting
+        self.passed_over = at + "passed-over"  # zset: runs that a worker could not do, by their next offer
+        self.retries = at + "reruns"  # zset: failed run ids by when their next attempt is due
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far
@@ -70,13 +67,13 @@ class Keys:
         self.job_entries = at + "entries:"  # the same for one job
         self.open = at + "open"  # the same for entries that are still being tried
         self.dead = at + "dead"  # the same for entries that were given up on
-        self.lane = at + "lane:"  # hash: state, holder, hold
+        self.lane = at + "lane:"  # hash: state, sender, earliest next try
         self.lane_entries = at + "lane-entries:"  # zset: a lane's open entries by creation
         self.lane_turns = at + "lane-turns:"  # zset: the same by their next turn
         self.turns = at + "turns"  # zset: waiting lanes by when they are next tried
         self.lane_leases = at + "lane-leases"  # zset: sending lanes by when their lease ends
-        self.slots = at + "slots:"  # set: a gate's lanes that are queued or sending
-        self.parked = at + "parked:"  # list: a gate's lanes that wait for a slot
+        self.slots = at + "slots:"  # set: an endpoint's lanes that are queued or sending
+        self.parked = at + "parked:"  # list: an endpoint's lanes that wait for a slot
         self.unheard = at + "unheard:"  # zset: a lane's entries that died of an outage, until it is told
         self.inbox = at + "inbox"  # zset: entries that wait to be read, by creation
         self.origin_inbox = at + "inbox:"  # the same for one origin

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from matins.model.run import Output, Seen
-from matins.model.time import DAY
+from matins.core.model.run import MonitorState, Output
+from matins.core.model.time import DAY
 from matins.store.leases import Lease
-from matins.store.part import Part, decompress, text
+from matins.store.repository import Repository, decompress, text
 
 _MICROS = 1_000_000
 
@@ -16,15 +16,15 @@ class Spent:
     cost: float
 
 
-class Memory(Part):
+class JobMemory(Repository):
     def answer(self, job_id: str) -> str | None:
         """The job's last good output that was not silent."""
         value = self._get(job_id, "answer")
         return Output.model_validate_json(decompress(value)).output if value else None
 
-    def seen(self, job_id: str) -> Seen | None:
+    def seen(self, job_id: str) -> MonitorState | None:
         value = self._get(job_id, "seen")
-        return Seen.model_validate_json(decompress(value)) if value else None
+        return MonitorState.model_validate_json(decompress(value)) if value else None
 
     def recall(self, job_id: str, kind: str) -> dict[str, str]:
         """Everything of one kind, such as the job's notes."""
@@ -34,11 +34,11 @@ class Memory(Part):
 
     def remember(self, job_id: str, kind: str, name: str, value: str) -> None:
         """An empty value forgets."""
-        self._call("remember", job_id=job_id, name=f"{kind}:{name}", value=value)
+        self._call("jobs/remember", job_id=job_id, name=f"{kind}:{name}", value=value)
 
     def spent_today(self, job_id: str) -> tuple[Spent, Spent, int]:
         """The job's and everyone's, and the time until the day ends. A day is UTC's."""
-        now = int(self._call("now"))
+        now = int(self._call("fleet/now"))
         with self._redis() as redis:
             names = [f"{who}{what}" for who in (f"{job_id}:", "") for what in ("tokens", "cost")]
             counts = [int(each or 0) for each in redis.hmget(f"{self._keys.spent}{now // DAY}", names)]
@@ -50,7 +50,7 @@ class Memory(Part):
         """Count one model call: its input and output tokens, and its price if that is known."""
         micros = None if cost is None else round(cost * _MICROS)
         self._call(
-            "charge_run",
+            "runs/charge",
             id=lease.id,
             account=account,
             call=f"{lease.token} {call}",

@@ -3,24 +3,24 @@
 import time
 from collections.abc import Sequence
 
-from matins.model.entry import Pace
-from matins.model.ids import derive
-from matins.model.target import Target
-from matins.model.time import SECOND
-from matins.store.part import Part, text
+from matins.core.model.entry import Pace
+from matins.core.model.ids import derive
+from matins.core.model.target import Target
+from matins.core.model.time import SECOND
+from matins.store.repository import Repository, text
 
 
-class Pacing(Part):
+class Pacing(Repository):
     def take(self, paces: Sequence[Pace]) -> int:
         """Count one request against each limit and return 0; or count none, and return how long to wait."""
-        return int(self._call("take_pace", paces=[_encode(pace) for pace in paces]))
+        return int(self._call("entries/take_pace", paces=[_encode(pace) for pace in paces]))
 
     def pause(self, span: int) -> None:
         """Let the store's clock move on."""
         time.sleep(span / SECOND)
 
     def rest(self, pace: Pace, span: int) -> None:
-        self._call("rest_pace", pace=_encode(pace), span=span)
+        self._call("entries/rest_pace", pace=_encode(pace), span=span)
 
     def moved_to(self, target: Target) -> str | None:
         with self._redis() as redis:

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from matins.errors import InputError
-from matins.model.entry import EntryState, inbox_lane
-from matins.model.target import Target
-from matins.store.part import Part, text
+from matins.core.errors import InputError
+from matins.core.model.entry import EntryState, inbox_lane
+from matins.core.model.target import Target
+from matins.store.repository import Repository, text
 
 _REACH = 2000  # records that one script looks at
 _TRIES = 4  # scripts for one page; a filter that has found too few by then gives a short page
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class PageRequest:
     limit: int = 50
     cursor: str | None = None
 
@@ -25,18 +25,18 @@ class Ids(NamedTuple):
     cursor: str | None  # for the next page; None at the end
 
 
-class Outline(NamedTuple):
+class RunSummary(NamedTuple):
     id: str
     state: str
     at: int
 
 
-class Pages(Part):
-    def jobs(self, window: Window, **wanted: str | None) -> Ids:
+class Pages(Repository):
+    def jobs(self, window: PageRequest, **wanted: str | None) -> Ids:
         """Oldest first."""
         return self._page(self._keys.jobs, self._keys.job, wanted, window, newest_first=False)
 
-    def jobs_named_like(self, part: str, window: Window, state: str | None) -> Ids:
+    def jobs_named_like(self, part: str, window: PageRequest, state: str | None) -> Ids:
         """A scan of the names, which Redis matches far faster than a script could. The cursor is `SCAN.ID`."""
         pattern = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", part.casefold()) + "*\n*"
         position, _, last = (window.cursor or "0").partition(".")
@@ -59,36 +59,36 @@ class Pages(Part):
             ]
         return Ids(found, f"{scan}.{last}" if scan or last else None)
 
-    def failing_jobs(self, window: Window) -> Ids:
+    def failing_jobs(self, window: PageRequest) -> Ids:
         return self._page(self._keys.failing, "", {}, window, newest_first=True)
 
     def due_jobs(self, until: int, limit: int) -> list[str]:
         with self._redis() as redis:
             return [text(id) for id in redis.zrangebyscore(self._keys.due, "-inf", until, 0, limit)]
 
-    def runs(self, window: Window, job_id: str | None, **wanted: str | None) -> Ids:
+    def runs(self, window: PageRequest, job_id: str | None, **wanted: str | None) -> Ids:
         index = self._keys.job_history + job_id if job_id else self._keys.history
         return self._page(index, self._keys.run, wanted, window, newest_first=True)
 
-    def outlines(self, job_ids: list[str], limit: int) -> dict[str, list[Outline]]:
+    def run_summaries(self, job_ids: list[str], limit: int) -> dict[str, list[RunSummary]]:
         """Each job's latest runs, oldest first."""
         step = max(_REACH // limit, 1)
         answers = [
             answer
             for start in range(0, len(job_ids), step)
-            for answer in self._call("recent_runs", job_ids=job_ids[start : start + step], limit=limit)
+            for answer in self._call("pages/recent_runs", job_ids=job_ids[start : start + step], limit=limit)
         ]
         rows = [[line.split() for line in text(each).splitlines()[::-1]] for each in answers]
         return {
-            job_id: [Outline(id, state, int(at)) for id, state, at in runs]
+            job_id: [RunSummary(id, state, int(at)) for id, state, at in runs]
             for job_id, runs in zip(job_ids, rows, strict=True)
         }
 
-    def entries(self, window: Window, job_id: str | None, state: EntryState | None) -> Ids:
+    def entries(self, window: PageRequest, job_id: str | None, state: EntryState | None) -> Ids:
         index = self._keys.entries_index(job_id, state)
         return self._page(index, self._keys.entry, {"state": state}, window, newest_first=True)
 
-    def open_entries(self, window: Window) -> Ids:
+    def open_entries(self, window: PageRequest) -> Ids:
         """Oldest first: those that have waited longest."""
         return self._page(
             self._keys.open, self._keys.entry, {"state": "retrying"}, window, newest_first=False
@@ -97,12 +97,18 @@ class Pages(Part):
     def entries_of_run(self, run_id: str) -> list[str]:
         return self._hashes(self._keys.run, [run_id])[0].get("entries", "").split()
 
-    def inbox(self, window: Window, inbox: Target | None) -> Ids:
+    def inbox(self, window: PageRequest, inbox: Target | None) -> Ids:
         index = self._keys.origin_inbox + inbox_lane(inbox) if inbox else self._keys.inbox
         return self._page(index, "", {}, window, newest_first=False)
 
     def _page(
-        self, index: str, prefix: str, wanted: Mapping[str, str | None], window: Window, *, newest_first: bool
+        self,
+        index: str,
+        prefix: str,
+        wanted: Mapping[str, str | None],
+        window: PageRequest,
+        *,
+        newest_first: bool,
     ) -> Ids:
         filters = [{"field": field, "value": value} for field, value in wanted.items() if value is not None]
         cursor = str(_number(window.cursor)) if window.cursor else None
@@ -110,7 +116,7 @@ class Pages(Part):
         for number in range(_TRIES + 1):
             left = window.limit - len(found)
             ids, following = self._call(
-                "page_index",
+                "pages/index",
                 index=index,
                 prefix=prefix,
                 wanted=filters,

@@ -1,24 +1,33 @@
 """Runs and their output in the store."""
 
 from codecs import getincrementaldecoder
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from matins.errors import BusyError, MatinsError, NotFoundError
-from matins.model.entry import NewEntry
-from matins.model.incident import Incident
-from matins.model.job import Definition
-from matins.model.run import FAILED, Output, Result, Run, Session, Trigger
-from matins.model.silence import is_silent
+from matins.core.errors import BusyError, MatinsError, NotFoundError
+from matins.core.model.entry import NewEntry
+from matins.core.model.incident import Incident
+from matins.core.model.job import Definition
+from matins.core.model.run import FAILED, Output, Result, Run, Session, Trigger
+from matins.core.model.silence import is_silent
 from matins.store.entries import encode_entries
-from matins.store.incidents import Health, Incidents, any_open, encode_incidents
+from matins.store.incidents import Incidents, StoredIncidents, any_open, encode_incidents
 from matins.store.job_records import why_unreadable
 from matins.store.leases import Lease
-from matins.store.part import PAGE, Fields, Part, compress, decoded, decompress, text, with_moments
+from matins.store.repository import (
+    PAGE,
+    Fields,
+    Repository,
+    compress,
+    decoded,
+    decompress,
+    text,
+    with_moments,
+)
 
 _MOST_EVENTS = 1000  # an outside sender must not be able to fill the store
 
@@ -33,10 +42,18 @@ class ClaimedRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
+class PassedOver:
+    """The run is left for a worker that has the feature."""
+
+    feature: str
+    times: int
+
+
+@dataclass(frozen=True, slots=True)
+class FinishEffects:
     """What goes with a result."""
 
-    health: Health = field(default_factory=Health)
+    known: StoredIncidents = field(default_factory=StoredIncidents)
     incidents: list[Incident] = field(default_factory=list)
     entries: Sequence[NewEntry] = ()
     retry: tuple[int, str] | None = None  # when, and which of the run's counters it spends
@@ -45,7 +62,7 @@ class Ending:
     delivery_error: str | None = None
 
 
-class Runs(Part):
+class Runs(Repository):
     def request(
         self, job_id: str, job: Definition, runs: Mapping[str, int | None], trigger: Trigger, input: str = ""
     ) -> None:
@@ -58,14 +75,13 @@ class Runs(Part):
         self, job_id: str, job: Definition, runs: list[dict[str, Any]], trigger: Trigger, input: str
     ) -> None:
         answer = self._call(
-            "request_runs",
+            "runs/request",
             [compress(Output(output=input).model_dump_json())] if input else [],
             most=_MOST_EVENTS if trigger == "event" else None,
             runs=runs,
             job_id=job_id,
             job_name=job.name,
             trigger=trigger,
-            in_line=job.overlap != "allow" or trigger == "backfill",
         )
         if answer == b"gone":
             raise NotFoundError(f"Job {job_id} has just been removed.")
@@ -82,20 +98,22 @@ class Runs(Part):
         stamp: int,
         worker: str,
         length: int,
-        groups: Mapping[str, int] = {},
-    ) -> ClaimedRun | None:
+        features: Iterable[str],
+    ) -> ClaimedRun | PassedOver | None:
         answer = self._call(
-            "claim_run",
+            "runs/claim",
             id=lease.id,
             token=lease.token,
             queue=queue,
             stamp=stamp,
             worker=worker,
-            groups=dict(groups),
+            features=dict.fromkeys(features, True),
             lease=length,
         )
         if not answer:
             return None
+        if len(answer) == 2:
+            return PassedOver(text(answer[0]), answer[1])
         fields, definition, handed = answer
         run = _run(lease.id, decoded(fields))
         if not definition:
@@ -106,19 +124,21 @@ class Runs(Part):
         except ValueError as error:
             return ClaimedRun(lease, run, None, f"The job's record cannot be read: {why_unreadable(error)}")
 
-    def finish(self, lease: Lease, result: Result, ending: Ending, *, only_if_expired: bool = False) -> str:
+    def finish(
+        self, lease: Lease, result: Result, effects: FinishEffects, *, only_if_expired: bool = False
+    ) -> str:
         """`recorded`; `refused` if the lease was taken back; or `outdated` if the job's incidents have changed."""
         session = result.session or Session()
-        said = Output(output=result.output, stderr=result.stderr, transcript=session.steps)
+        said = Output(output=result.output, stderr=result.stderr, transcript=session.transcript)
         blobs = [
             compress(said.model_dump_json(exclude_defaults=True))
             if said.output or said.stderr or said.transcript
             else b"",
-            ending.health.encoded,
-            encode_incidents(ending.incidents),
+            effects.known.encoded,
+            encode_incidents(effects.incidents, effects.known),
             compress(result.seen.model_dump_json()) if result.seen else b"",
         ]
-        entries, messages = encode_entries(ending.entries, first_blob=len(blobs) + 1)
+        entries, messages = encode_entries(effects.entries, first_blob=len(blobs) + 1)
         fields = {
             "state": result.state,
             "exit_code": result.exit_code,
@@ -132,7 +152,7 @@ class Runs(Part):
         }
         return text(
             self._call(
-                "finish_run",
+                "runs/finish",
                 [*blobs, *messages],
                 id=lease.id,
                 token=lease.token,
@@ -140,37 +160,39 @@ class Runs(Part):
                 fields=fields,
                 failed=result.state in FAILED,
                 gated=result.gated,
-                failing=any_open(ending.incidents),
+                failing=any_open(effects.incidents),
                 entries=entries,
-                retry={"at": ending.retry[0], "counter": ending.retry[1]} if ending.retry else None,
-                hold_until=ending.hold_until,
-                pause=ending.pause,
-                delivery_error=ending.delivery_error,
+                retry={"at": effects.retry[0], "counter": effects.retry[1]} if effects.retry else None,
+                hold_until=effects.hold_until,
+                pause=effects.pause,
+                delivery_error=effects.delivery_error,
             )
         )
 
     def finish_alone(self, lease: Lease, result: Result, *, only_if_expired: bool = False) -> None:
         """For a run whose job cannot be read: there is nobody to tell, and no policy to apply."""
         [fields] = self._hashes(self._keys.run, [lease.id])
-        health = Incidents(self._scripts).of(fields.get("job_id", ""))
-        self.finish(lease, result, Ending(health, health.incidents), only_if_expired=only_if_expired)
+        known = Incidents(self._scripts).of(fields.get("job_id", ""))
+        self.finish(lease, result, FinishEffects(known, known.incidents), only_if_expired=only_if_expired)
 
-    def act(self, lease: Lease, entries: Sequence[NewEntry] = ()) -> bool:
+    def note_side_effect(self, lease: Lease, entries: Sequence[NewEntry] = ()) -> bool:
         """Note that the run's agent is about to have an effect, and queue what it sends. False if it was taken back."""
         encoded, messages = encode_entries(entries, first_blob=1)
-        return bool(self._call("act_in_run", messages, id=lease.id, token=lease.token, entries=encoded))
+        return bool(
+            self._call("runs/note_side_effect", messages, id=lease.id, token=lease.token, entries=encoded)
+        )
 
-    def seize(self, lease: Lease, length: int) -> bool:
+    def take_retry(self, lease: Lease, length: int) -> bool:
         """Take a run that waits for a retry, in order to finish it."""
-        return bool(self._call("seize_run", id=lease.id, token=lease.token, lease=length))
+        return bool(self._call("runs/take_retry", id=lease.id, token=lease.token, lease=length))
 
     def requeue(self, lease: Lease, *, only_if_expired: bool = False) -> bool:
         return bool(
-            self._call("requeue_run", id=lease.id, token=lease.token, only_if_expired=only_if_expired)
+            self._call("runs/requeue", id=lease.id, token=lease.token, only_if_expired=only_if_expired)
         )
 
     def cancel(self, id: str, reason: str) -> None:
-        self._call("cancel_run", id=id, reason=reason)
+        self._call("runs/cancel", id=id, reason=reason)
 
     def removed_job(self, id: str) -> Definition | None:
         """The job of a run that was under way when the job was removed."""
@@ -186,7 +208,7 @@ class Runs(Part):
     def append_output(self, lease: Lease, output: tuple[int, bytes], stderr: tuple[int, bytes]) -> None:
         """Each stream is an offset and the bytes that go there."""
         self._call(
-            "append_output",
+            "runs/append_output",
             [output[1], stderr[1]],
             id=lease.id,
             token=lease.token,
@@ -194,9 +216,9 @@ class Runs(Part):
             stderr_at=stderr[0],
         )
 
-    def prune(self, age: int, skip: int) -> int:
+    def prune(self, skip: int) -> int:
         """One batch. Returns the next batch's `skip`, or -1 when there is no more."""
-        return int(self._call("prune_runs", age=age, skip=skip))
+        return int(self._call("runs/prune", skip=skip))
 
     def get(self, id: str) -> Run | None:
         [fields] = self._hashes(self._keys.run, [id])

@@ -2,6 +2,12 @@
 
 Each is one transition. It checks first and writes last, since Redis rolls nothing back; it does a bounded
 amount of work; and it is safe to repeat after a lost reply. `shared/prelude.lua` has the calling convention.
+
+A script's header may have these lines:
+    --@include NAME       a fragment from `shared/`, once
+    --@no-replica-wait    a failover may undo it at no cost, or nothing acts on it before a claim
+    --@batched            a busy process calls it from all its threads at once, so they share round trips
+    --@any-format         it skips the check of the store's format
 """
 
 import json
@@ -16,36 +22,37 @@ from typing import Any
 from redis import Redis
 from redis.commands.core import Script
 
-from matins.errors import MatinsError, StoreUnavailableError
+from matins.core.errors import MatinsError, StoreUnavailableError
+from matins.core.model.run import FINAL_STATES
+from matins.core.model.status import BUCKETS
 from matins.store.connection import translated
-from matins.store.convoy import Convoy
-from matins.store.hot import Call, HotConnections
-from matins.store.keys import BUCKETS, FORMAT, RESTORING, Keys
+from matins.store.connection_cache import Call, ConnectionCache
+from matins.store.keys import FORMAT, MIGRATING, OLDEST_READER, RESTORING, Keys
+from matins.store.script_batcher import ScriptBatcher
 
-_FREEZE_PATIENCE = 2.0  # seconds: most backups are over by then, and nobody need hear of them
-_REPLICA_PATIENCE = 1000  # milliseconds
-# A failover may undo these at no cost, or nothing acts on them before a claim, so they wait for no replica.
-_HOUSEKEEPING = {
-    *("now", "due_jobs", "expired_leases", "survey_queues", "announce_role", "renew_leases", "append_output"),
-    *("fire_jobs", "release_due", "confirm_messages", "republish_messages"),
-    *("prune_runs", "take_pace", "rest_pace", "page_index", "recent_runs"),
-}
-# A busy process makes these from all its threads at once.
-_CROWDED = {"claim_run", "finish_run", "claim_lane", "settle_lane"}
+_FREEZE_WAIT = 2.0  # seconds: most backups are over by then, and nobody need hear of them
+_REPLICA_WAIT = 1000  # milliseconds
 _NESTED = (dict, list)
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _FOLDER = Path(__file__).with_name("lua")
-_INCLUDE = re.compile(r"^--@include (\w+)\n", re.MULTILINE)
+_INCLUDE = re.compile(r"^ *--@include (\w+)\n", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
-class Dispatch:
+class BrokerMessage:
     """A message that a transition owes a separate broker. If it is never published, a beat notices."""
 
     queue: str
     id: str  # a run's, or a lane's
     envelope: bytes
     urgent: bool  # it goes to the front of its queue
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    script: Script
+    waits_for_replicas: bool
+    batched: bool
 
 
 @cache
@@ -82,60 +89,64 @@ class Scripts:
         redis: Redis,
         url: str,
         keys: Keys,
-        limits: dict[str, int],
-        publish: Callable[[list[Dispatch]], None] | None,
+        publish: Callable[[list[BrokerMessage]], None] | None,
         clock: Callable[[], int] | None,
         replicas: int,
     ) -> None:
         self.redis, self.url, self.keys = redis, url, keys
         self._publish, self._clock, self._replicas = publish, clock, replicas
-        self._constants = {
-            "FORMAT": str(FORMAT),
-            "IS_BROKER": publish is None,
-            "BUCKETS": " ".join(map(str, BUCKETS)),
-            **limits,
-        }
-        self._hot = HotConnections(redis)
-        self._convoy = Convoy(self._hot)
-        self._loaded: dict[str, Script] = {}
+        self._constants = (
+            f"local FORMAT, OLDEST_READER, IS_BROKER = {FORMAT}, {OLDEST_READER}, {json.dumps(publish is None)} "
+            f"local BUCKETS = '{' '.join(map(str, BUCKETS))}' "
+            f"local FINAL_STATES = {{{', '.join(f'{state} = true' for state in FINAL_STATES)}}}"
+        )
+        self._connections = ConnectionCache(redis)
+        self._batcher = ScriptBatcher(self._connections)
+        self._loaded: dict[str, _Loaded] = {}
+        self.migrate: Callable[[], None] = lambda: None  # called when a script meets an earlier format
+
+    def close(self) -> None:
+        self._connections.close()
+        self.redis.close()
 
     def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:
         """Run a script, publish the messages that it made, and return its answer."""
         now = b"%d" % self._clock() if self._clock else b""
-        encoded = encode(arguments)
-        deadline = time.monotonic() + _FREEZE_PATIENCE
-        while (reply := self._run(name, [now, encoded, *blobs])) == b"frozen" and time.monotonic() < deadline:
-            time.sleep(0.02)
-        if reply == b"frozen":
-            raise StoreUnavailableError("The store is being backed up or restored. Try again in a moment.")
-        if reply == RESTORING.encode():
-            raise StoreUnavailableError("A restore of this store broke off. Run `matins restore` again.")
-        if isinstance(reply, bytes):
-            raise MatinsError(
-                f"The store has format {reply.decode(errors='replace')[:20]}, and this Matins reads format "
-                f"{FORMAT}. Nothing was changed. Upgrade Matins; or if the store is the older, migrate it with "
-                "`matins backup FILE` and `matins restore FILE --replace`."
-            )
-        answer, messages = reply
+        answer, messages = self._accepted(name, [now, encode(arguments), *blobs])
         if messages and self._publish:
             self._publish(
                 [
-                    Dispatch(q.decode(), id.decode(), envelope, bool(urgent))
+                    BrokerMessage(q.decode(), id.decode(), envelope, bool(urgent))
                     for q, id, envelope, urgent in messages
                 ]
             )
         return answer
 
-    def _run(self, name: str, arguments: list[bytes]) -> Any:
+    def _accepted(self, name: str, arguments: list[bytes]) -> Any:
+        """A reply that is text is the prelude's refusal, and nothing was done."""
+        deadline = time.monotonic() + _FREEZE_WAIT
+        migrated = False
+        while isinstance(reply := self._run(self._script(name), arguments), bytes):
+            state = reply.decode(errors="replace")[:20]
+            if state == "frozen" and time.monotonic() < deadline:
+                time.sleep(0.02)
+            elif state in (MIGRATING, "empty", *map(str, range(1, FORMAT))) and not migrated:
+                self.migrate()
+                migrated, deadline = True, time.monotonic() + _FREEZE_WAIT
+            else:
+                raise _refusal(state)
+        return reply
+
+    def _run(self, loaded: _Loaded, arguments: list[bytes]) -> Any:
         with translated(self.url):
-            if not self._replicas or name in _HOUSEKEEPING:
-                way = self._convoy if name in _CROWDED else self._hot
-                return way.evaluate(Call(self._script(name), arguments))
+            if not (self._replicas and loaded.waits_for_replicas):
+                way = self._batcher if loaded.batched else self._connections
+                return way.evaluate(Call(loaded.script, arguments))
             # WAIT covers only its connection's writes, and a repeated script makes none. The message is one.
             pipeline: Any = self.redis.pipeline(transaction=False)
-            self._script(name)(args=arguments, client=pipeline)
+            loaded.script(args=arguments, client=pipeline)
             reply, _, copies = (
-                pipeline.publish(self.keys.fence, "").wait(self._replicas, _REPLICA_PATIENCE).execute()
+                pipeline.publish(self.keys.fence, "").wait(self._replicas, _REPLICA_WAIT).execute()
             )
         if copies < self._replicas:
             raise StoreUnavailableError(
@@ -144,11 +155,23 @@ class Scripts:
             )
         return reply
 
-    def _script(self, name: str) -> Script:
+    def _script(self, name: str) -> _Loaded:
         if name not in self._loaded:
             source = _source(name)
             used = set(re.findall(r"\bK\.(\w+)", source))
             names = ", ".join(f"{key} = {json.dumps(getattr(self.keys, key))}" for key in sorted(used))
-            constants = " ".join(f"local {key} = {json.dumps(each)}" for key, each in self._constants.items())
-            self._loaded[name] = self.redis.register_script(f"local K = {{{names}}} {constants}\n{source}")
+            head = f"local K = {{{names}}} {self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
+            script = self.redis.register_script(f"{head}\n{source}")
+            self._loaded[name] = _Loaded(script, "--@no-replica-wait" not in source, "--@batched" in source)
         return self._loaded[name]
+
+
+def _refusal(state: str) -> MatinsError:
+    if state == "frozen":
+        return StoreUnavailableError("The store is being backed up or restored. Try again in a moment.")
+    if state == RESTORING:
+        return StoreUnavailableError("A restore of this store broke off. Run `matins restore` again.")
+    return MatinsError(
+        f"The store has format {state}, and this Matins reads formats up to {FORMAT}. "
+        "Nothing was changed. Upgrade Matins."
+    )

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from redis import exceptions
 
-from matins.store.part import Part
+from matins.store.repository import Repository
 
 
-class ServerChecks(Part):
+class ServerChecks(Repository):
     def replicas(self) -> int | None:
         """How many are connected, if the server will say."""
         with self._redis() as redis, suppress(exceptions.ResponseError):

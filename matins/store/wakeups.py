@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from matins.store.part import Part
+from matins.store.repository import Repository
 
 
-class Wakeups(Part):
+class Wakeups(Repository):
     _subscription: Any = None
 
     def wait(self, seconds: float) -> bool:

@@ -1,50 +1,73 @@
-"""Who is calling, and so what they may do. Every route that makes or changes a job goes through here."""
+"""Who is calling, and so what they may do. A route is for `admin` unless `open_to` says otherwise."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, TypeVar, get_args
 
 from fastapi import Depends, Request
 
-from matins.client import Matins
-from matins.client.access import Access
+from matins.client.internal import Client
 from matins.client.pages import Pages
-from matins.client.trust import Untrusted
-from matins.errors import ForbiddenError, InputError
-from matins.model.job import Job, JobSpec
-from matins.model.token import Token
-from matins.web.bridge import origin_in
+from matins.client.restricted import RestrictedClient, for_token
+from matins.core.errors import ForbiddenError, InputError
+from matins.core.model.job import Job, JobSpec
+from matins.core.model.run import Run
+from matins.core.model.target import Target
+from matins.core.model.token import Scope, Token
+from matins.web.origin_headers import origin_in
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_SCOPES: dict[Callable[..., Any], Scope] = {}
+
+
+def open_to(scope: Scope) -> Callable[[_F], _F]:
+    """Let tokens of this scope, and of the wider ones, use the route."""
+
+    def mark(route: _F) -> _F:
+        _SCOPES[route] = scope
+        return route
+
+    return mark
+
+
+def scope_of(route: Callable[..., Any]) -> Scope:
+    return _SCOPES.get(route, "admin")
+
+
+async def check_scope(request: Request) -> None:
+    """For every route. Those that the guard lets through with no token have none."""
+    token, needed = getattr(request.state, "token", None), scope_of(request.scope["endpoint"])
+    if token and get_args(Scope).index(token.scope) < get_args(Scope).index(needed):
+        wider = "admin" if needed == "admin" else "schedule or admin"
+        raise ForbiddenError(
+            "This token can only read. " * (token.scope == "read")
+            + f"That needs a token of the scope {wider}."
+        )
 
 
 class Caller:
+    """Whatever makes, changes or starts a job goes through here, and below `admin` through the restricted client."""
+
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.client: Matins = request.app.state.client
-        self.access: Access = request.app.state.access
+        self.client: Client = request.app.state.client
         self.token: Token = request.state.token
-        self.pages = Pages(self.client)
-
-    def require_admin(self) -> None:
-        if self.token.scope != "admin":
-            raise ForbiddenError("That needs a token of the scope admin.")
-
-    def key(self, given: str | None) -> str | None:
-        """An idempotency key. Two callers may choose the same one."""
-        return f"{self.token.id} {given}" if given else None
+        self.pages: Pages = self.client.pages
+        self.access = self.client.access
+        self._is_admin = self.token.scope == "admin"
 
     def add(self, options: Mapping[str, Any], key: str | None = None) -> Job:
-        origin = origin_in(self.request.headers, self.client._backend)
+        origin = origin_in(self.request.headers, self.client.adapters, allow_urls=self._is_admin)
         if origin and options.get("origin"):
             raise InputError("The delivery headers name the origin already. Leave this out.", field="origin")
-        given = {"origin": origin} if origin else {}
         options = {
             name: value
             for name, value in options.items()
             if value is not None or name not in JobSpec.model_fields
         }
-        if self.token.scope == "admin":
-            job = self.client._add(options | given, self.key(key))
+        if self._is_admin:
+            job = self.client.writer.add(options | ({"origin": origin} if origin else {}), self._own(key))
         else:
-            job = Untrusted(self.client).add(options, given, self.key(key))
+            job = self._restricted(origin).add(options, self._own(key))
         if origin and not origin.chat_id:
             job.notices.append(
                 f"The headers name no chat, so `origin` means the home channel of {origin.platform}."
@@ -52,13 +75,30 @@ class Caller:
         return job
 
     def edit(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
-        if self.token.scope == "admin":
-            return self.client._edit(job, changes, revision)
-        return Untrusted(self.client).edit(job, changes, revision)
+        return (self.client.writer if self._is_admin else self._restricted()).change(job, changes, revision)
+
+    def pause(self, job: str) -> Job:
+        return self.edit(job, {"paused": True})
+
+    def resume(self, job: str) -> Job:
+        return self.edit(job, {"paused": False})
+
+    def remove(self, job: str) -> None:
+        (self.client if self._is_admin else self._restricted()).remove(job)
+
+    def run(self, job: str, key: str | None = None) -> Run:
+        return (self.client.run_with_key if self._is_admin else self._restricted().run)(job, self._own(key))
+
+    def _restricted(self, origin: Target | None = None) -> RestrictedClient:
+        return for_token(self.client, origin, read_only=self.token.scope == "read")
+
+    def _own(self, key: str | None) -> str | None:
+        """An idempotency key. Two callers may choose the same one."""
+        return f"{self.token.id} {key}" if key else None
 
 
 async def _caller(request: Request) -> Caller:  # async, so that it costs no trip to a thread
     return Caller(request)
 
 
-Who = Annotated[Caller, Depends(_caller)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]

@@ -1,16 +1,19 @@
 """How a refusal looks: JSON for a program, and a page for a person."""
 
 import re
+from collections.abc import Callable, Mapping
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
-from matins import errors
-from matins.model.base import Model, well_formed
-from matins.model.secrets import mask_urls
+from matins.core import errors
+from matins.core.model.base import Model, well_formed
+from matins.core.model.secrets import mask_text
 from matins.web.guard import is_for_programs
+
+ErrorPage = Callable[[Request, int, str, Mapping[str, str]], Response]
 
 _STATUSES = {
     errors.ForbiddenError: 403,
@@ -26,11 +29,6 @@ class Problem(Model):
     field: str | None = None
 
 
-def install(app: FastAPI) -> None:
-    for kind in (errors.MatinsError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, refusal)
-
-
 def status_of(error: Exception) -> int:
     if isinstance(error, HTTPException):
         return error.status_code
@@ -39,7 +37,8 @@ def status_of(error: Exception) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 409)
 
 
-def refusal(request: Request, error: Exception) -> Response:
+def refusal(request: Request, error: Exception, page: ErrorPage | None = None) -> Response:
+    """`page` draws it for a person."""
     status, problem = status_of(error), _problem(error)
     # Where the store is, is not for a stranger to learn.
     if status == 503 and not hasattr(request.state, "token"):
@@ -47,10 +46,8 @@ def refusal(request: Request, error: Exception) -> Response:
     headers = dict(getattr(error, "headers", None) or {}) | (
         {"www-authenticate": "Bearer"} if status == 401 else {}
     )
-    if isinstance(request.app, FastAPI) and not is_for_programs(request):
-        from matins.web.dashboard.rendering import error_page
-
-        return error_page(request, status, problem.error, headers)
+    if page and not is_for_programs(request):
+        return page(request, status, problem.error, headers)
     if status == 401 and re.match(r"/api/jobs\b", request.scope["path"]):  # as Hermes Agent's clients expect
         said = {"message": problem.error, "type": "invalid_request_error", "code": "invalid_api_key"}
         return JSONResponse({"error": said}, status, headers)
@@ -66,4 +63,4 @@ def _problem(error: Exception) -> Problem:
         message = "it should be a JSON object, sent as application/json" if field == "body" else message
     if field and not message.startswith(field):
         message = f"{field}: {message}"
-    return Problem(error=mask_urls(well_formed(message)), field=field and well_formed(field))
+    return Problem(error=mask_text(well_formed(message)), field=field and well_formed(field))

@@ -14,10 +14,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from matins.client.access import Access
-from matins.errors import MatinsError
-from matins.model.base import quoted
-from matins.model.token import Token
-from matins.settings.web import Web
+from matins.core.errors import MatinsError
+from matins.core.model.base import quoted
+from matins.core.model.token import Token
+from matins.core.settings.web import Web
 
 MAX_BODY = 1 << 20
 
@@ -116,7 +116,7 @@ class Guard:
         secret, session = bearer(request), request.cookies.get(cookie_name(request))
         token = None
         if secret is not None:
-            token = self._access.holder(secret)
+            token = self._access.token_for(secret)
         elif session and not is_for_programs(request):
             token = self._access.signed_in(session)
         if token is None:
@@ -124,12 +124,6 @@ class Guard:
                 401,
                 "Send a valid token, as Authorization: Bearer TOKEN. `matins token create NAME` makes one.",
             )
-        if (
-            token.scope == "read"
-            and request.method not in ("GET", "HEAD")
-            and request.scope["path"] not in ("/logout", "/mcp")
-        ):
-            raise HTTPException(403, "This token can only read. Use one of the scope schedule or admin.")
         return token
 
 

@@ -7,15 +7,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import JSONResponse
 
-from matins.client.pages import everything
-from matins.errors import InputError
-from matins.importers.hermes_records import record, schedule_from
-from matins.model.job import Job
-from matins.model.rule import OnceRule
-from matins.store.job_records import StoredJob
-from matins.store.pages import Window
+from matins.client.lookup import JobWithRule
+from matins.client.pages import PageRequest, everything
+from matins.core.errors import InputError
+from matins.core.model.job import Job
+from matins.core.model.rule import OnceRule
 from matins.web.api.common import BRIDGED, DOCUMENTED, Key
-from matins.web.caller import Caller, Who
+from matins.web.caller import Caller, CurrentCaller, open_to
+from matins.web.hermes_records import record, schedule_from
 
 _BAD_KEY = {"model": dict[str, dict[str, str]], "description": "The token is missing or wrong."}
 router = APIRouter(
@@ -56,8 +55,9 @@ Id = Annotated[str, Depends(_id)]
 
 
 @router.get("")
+@open_to("read")
 def hermes_list(
-    who: Who,
+    caller: CurrentCaller,
     include_disabled: str = "",
     limit: Annotated[int | None, Query(ge=1, le=500, description="Default: all, on one page.")] = None,
     cursor: str | None = None,
@@ -65,14 +65,19 @@ def hermes_list(
     state: Any = None if include_disabled.lower() in ("true", "1") else "scheduled"
     if limit is None:
         return JSONResponse(
-            {"jobs": _records(who, list(everything(lambda window: who.pages.stored_jobs(window, state))))}
+            {
+                "jobs": _records(
+                    caller, list(everything(lambda window: caller.pages.jobs_with_rules(window, state)))
+                )
+            }
         )
-    page = who.pages.stored_jobs(Window(limit, cursor), state)
-    return JSONResponse({"jobs": _records(who, page.items), "next_cursor": page.cursor})
+    page = caller.pages.jobs_with_rules(PageRequest(limit, cursor), state)
+    return JSONResponse({"jobs": _records(caller, page.items), "next_cursor": page.cursor})
 
 
 @router.post("", openapi_extra=BRIDGED | _BODY)
-def hermes_add(who: Who, body: Body, key: Key = None) -> dict[str, Any]:
+@open_to("schedule")
+def hermes_add(caller: CurrentCaller, body: Body, key: Key = None) -> dict[str, Any]:
     for name in ("name", "schedule"):
         if not body.get(name):
             raise InputError("it is required", field=name)
@@ -81,50 +86,56 @@ def hermes_add(who: Who, body: Body, key: Key = None) -> dict[str, Any]:
         options["prompt"] = "Follow your skills' instructions." if options.get("skills") else body["name"]
         notices.append(f"It has no prompt, so its agent is asked: {options['prompt']}")
     options["skills"] = options.get("skills") or None
-    return _reply(who, who.add(options, key), notices)
+    return _reply(caller, caller.add(options, key), notices)
 
 
 @router.get("/{job_id}")
-def hermes_get(who: Who, id: Id) -> dict[str, Any]:
-    return _reply(who, who.client.job(id))
+@open_to("read")
+def hermes_get(caller: CurrentCaller, id: Id) -> dict[str, Any]:
+    return _reply(caller, caller.client.job(id))
 
 
 @router.patch("/{job_id}", openapi_extra=_BODY)
-def hermes_edit(who: Who, id: Id, body: Body) -> dict[str, Any]:
+@open_to("schedule")
+def hermes_edit(caller: CurrentCaller, id: Id, body: Body) -> dict[str, Any]:
     changes, notices = _options(body)
     if not changes:
         raise InputError(f"it has nothing to change. Give one of: {', '.join(_FIELDS)}.", field="body")
     # A client may send back what it read, and that must not restart an interval or need a wider scope.
-    [shown] = _records(who, [who.client._stored(id)])
+    [shown] = _records(caller, [caller.client.job_with_rule(id)])
     read, _ = _options({name: shown[name] for name in _FIELDS if name in shown})
     changes = {
         name: value
         for name, value in changes.items()
         if value != read.get(name, ...) or (name == "schedule" and isinstance(body[name], str))
     }
-    return _reply(who, who.edit(id, changes), notices)
+    return _reply(caller, caller.edit(id, changes), notices)
 
 
 @router.delete("/{job_id}")
-def hermes_remove(who: Who, id: Id) -> dict[str, bool]:
-    who.client.remove(id)
+@open_to("schedule")
+def hermes_remove(caller: CurrentCaller, id: Id) -> dict[str, bool]:
+    caller.remove(id)
     return {"ok": True}
 
 
 @router.post("/{job_id}/pause")
-def hermes_pause(who: Who, id: Id) -> dict[str, Any]:
-    return _reply(who, who.client.pause(id))
+@open_to("schedule")
+def hermes_pause(caller: CurrentCaller, id: Id) -> dict[str, Any]:
+    return _reply(caller, caller.pause(id))
 
 
 @router.post("/{job_id}/resume")
-def hermes_resume(who: Who, id: Id) -> dict[str, Any]:
-    return _reply(who, who.client.resume(id))
+@open_to("schedule")
+def hermes_resume(caller: CurrentCaller, id: Id) -> dict[str, Any]:
+    return _reply(caller, caller.resume(id))
 
 
 @router.post("/{job_id}/run")
-def hermes_run(who: Who, id: Id, key: Key = None) -> dict[str, Any]:
-    who.client._request(who.client._stored(id), "manual", who.key(key))
-    return _reply(who, who.client.job(id))
+@open_to("schedule")
+def hermes_run(caller: CurrentCaller, id: Id, key: Key = None) -> dict[str, Any]:
+    caller.run(id, key)
+    return _reply(caller, caller.client.job(id))
 
 
 def _options(body: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -155,16 +166,16 @@ def _options(body: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     return options, notices
 
 
-def _reply(who: Caller, job: Job, notices: list[str] | None = None) -> dict[str, Any]:
-    [shown] = _records(who, [who.client._stored(job.id)])
+def _reply(caller: Caller, job: Job, notices: list[str] | None = None) -> dict[str, Any]:
+    [shown] = _records(caller, [caller.client.job_with_rule(job.id)])
     notices = [*(notices or []), *job.notices]
     return {"job": shown | {"notices": notices}, "notices": notices}
 
 
-def _records(who: Caller, jobs: list[StoredJob]) -> list[dict[str, Any]]:
-    latest = who.pages.latest_runs([job.id for job in jobs])
-    records = [record(job.record, job.definition.rule, latest.get(job.id)) for job in jobs]
-    for job, shown in zip(jobs, records, strict=True):
-        if isinstance(job.definition.rule, OnceRule):
+def _records(caller: Caller, jobs: list[JobWithRule]) -> list[dict[str, Any]]:
+    latest = caller.pages.latest_runs([job.id for job, _ in jobs])
+    records = [record(job, rule, latest.get(job.id)) for job, rule in jobs]
+    for (_, rule), shown in zip(jobs, records, strict=True):
+        if isinstance(rule, OnceRule):
             shown["repeat"]["times"] = 1
     return records

@@ -9,14 +9,12 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from matins.backend import Backend
-from matins.client.health import blockages, judged_roles
-from matins.model.entry import Outcome
-from matins.model.queues import DELIVERIES, RUNS
-from matins.model.run import RunState
-from matins.model.status import RoleKind
-from matins.store.keys import BUCKETS
-from matins.web.caller import Who
+from matins.client.monitor import Monitor
+from matins.core.model.entry import Outcome
+from matins.core.model.queues import DELIVERIES, RUNS
+from matins.core.model.run import FINAL_STATES
+from matins.core.model.status import BUCKETS, RoleKind
+from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter(include_in_schema=False)
 
@@ -30,28 +28,31 @@ async def alive() -> dict[str, str]:
 
 @router.api_route("/readyz", methods=["GET", "HEAD"])
 def ready(request: Request) -> dict[str, str]:
-    request.app.state.client._backend.store.now()
+    request.app.state.client.now()
     return {"status": "ok"}
 
 
 @router.get("/metrics")
-def metrics(who: Who) -> Response:
-    return Response(generate_latest(_Collector(who.client._backend)), media_type="text/plain; version=0.0.4")
+@open_to("read")
+def metrics(caller: CurrentCaller) -> Response:
+    return Response(
+        generate_latest(_Collector(caller.client.monitor)), media_type="text/plain; version=0.0.4"
+    )
 
 
 class _Collector:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._store = backend, backend.store
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
-        yield from self._totals(Counter(self._store.fleet.totals()))
+        yield from self._totals(Counter(self._monitor.totals()))
         yield from self._levels()
         yield from self._queues()
 
     def _totals(self, totals: Counter[str]) -> Iterator[Metric]:
-        ends = [state for state in get_args(RunState) if state not in ("queued", "running")]
+
         for name, stored, label, values, about in (
-            ("runs", "runs", "state", ends, "Runs that ended, and occurrences that did not run."),
+            ("runs", "runs", "state", FINAL_STATES, "Runs that ended, and occurrences that did not run."),
             (
                 "run_retries",
                 "reruns",
@@ -84,21 +85,16 @@ class _Collector:
             )
 
     def _levels(self) -> Iterator[Metric]:
-        counts, roles, due = (
-            self._store.fleet.counts(),
-            judged_roles(self._backend),
-            self._store.fleet.next_due(),
-        )
-        overdue = max(self._store.now() - due, 0) / 1000 if due else 0
+        counts, roles = self._monitor.counts(), self._monitor.roles()
         for name, about, value in (
             ("jobs", "Jobs that are stored.", counts.jobs),
             ("scheduled_jobs", "Jobs that have a next time.", counts.scheduled),
             ("failing_jobs", "Jobs with an open incident.", counts.failing),
-            ("unreadable_jobs", "Jobs that were set aside.", len(self._store.fleet.unreadable_jobs())),
+            ("unreadable_jobs", "Jobs that were set aside.", len(self._monitor.unreadable_jobs())),
             (
                 "blocked",
                 "1 while the broker or the replicas are out of reach.",
-                int(bool(blockages(self._backend))),
+                int(bool(self._monitor.blockages())),
             ),
             (
                 "group_waiting_runs",
@@ -109,7 +105,11 @@ class _Collector:
             ("undelivered_entries", "Entries that are still being tried.", counts.undelivered),
             ("dead_entries", "Entries that were given up on, and wait to be replayed.", counts.dead),
             ("inbox_entries", "Results that had nowhere to go.", counts.inbox),
-            ("overdue_seconds", "How long the most overdue job has waited for a beat.", overdue),
+            (
+                "overdue_seconds",
+                "How long the most overdue job has waited for a beat.",
+                self._monitor.overdue() / 1000,
+            ),
         ):
             yield GaugeMetricFamily(f"matins_{name}", about, value)
         for name, about, stuck in (
@@ -126,14 +126,14 @@ class _Collector:
             )
 
     def _queues(self) -> Iterator[Metric]:
-        survey = self._store.messages.survey()
+        survey = self._monitor.queues()
         depths: dict[str, float] = {RUNS: 0, DELIVERIES: 0}
         ages = dict(depths)
         for backlog in sorted(survey.backlogs, key=lambda each: each.queue):
             queue = backlog.queue if backlog.queue in depths or len(depths) < _MOST_QUEUES else "other"
             depths[queue] = depths.get(queue, 0) + backlog.count
             ages[queue] = max(ages.get(queue, 0), (survey.now - backlog.oldest) / 1000)
-        yield _labelled(GaugeMetricFamily, "queue_depth", "Messages that wait to be taken.", "queue", depths)
+        yield _labelled(GaugeMetricFamily, "queue_depth", "Queues that wait to be taken.", "queue", depths)
         yield _labelled(
             GaugeMetricFamily, "queue_age_seconds", "How long the oldest has waited.", "queue", ages
         )

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
-from matins.backend import Backend
-from matins.errors import InputError
-from matins.logs import log
-from matins.roles import lifecycle
+from matins.client.internal import Client
+from matins.core import lifecycle
+from matins.core.errors import InputError
+from matins.core.logs import log
+from matins.core.settings.web import Web
 
 
 class _Server(uvicorn.Server):
@@ -24,8 +25,11 @@ class _Server(uvicorn.Server):
         await asyncio.to_thread(lifecycle.stopping.wait)
 
 
-def serve(backend: Backend, app: ASGIApp, host: str, port: int, on_listening: Callable[[str], None]) -> None:
+def serve(
+    client: Client, app: ASGIApp, settings: Web, port: int, on_listening: Callable[[str], None]
+) -> None:
     """Until told to stop. `on_listening` is given the URL. A store that is out of reach does not stop it."""
+    host = settings.host
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -36,8 +40,9 @@ def serve(backend: Backend, app: ASGIApp, host: str, port: int, on_listening: Ca
             f"Cannot listen on {host}:{port}: {cause}. Set another port or host under [web]."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    lifecycle.prepare(backend, wait_for_store=False)
-    url = backend.settings.web.model_copy(update={"host": host, "port": listener.getsockname()[1]}).local_url
+    lifecycle.prepare()
+    client.start_store()
+    url = settings.model_copy(update={"port": listener.getsockname()[1]}).local_url
     log.info("ready", url=url)
     on_listening(url)
     # No access log, since a URL can hold a sign-in code or a trigger's secret.

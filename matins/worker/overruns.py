@@ -6,44 +6,41 @@ import threading
 import time
 from collections.abc import Callable
 
-from matins.logs import log
-from matins.model.run import Result
-from matins.roles import lifecycle
-from matins.roles.consuming import stop_consuming
-from matins.worker.attempt import Attempt, StoppedError
+from matins.core import lifecycle
+from matins.core.logs import log
+from matins.core.model.run import Result
+from matins.runs.attempt import Attempt, StoppedError
 
 Work = Callable[[], Result]
 
 # A restart cuts other runs short, so it waits this many seconds for a moment when there are none.
-_PATIENCE = 300
+_LONGEST_WAIT = 300
 
 
 class Overruns:
-    def __init__(self, idle: Callable[[], bool]) -> None:
+    def __init__(self, idle: Callable[[], bool], stop_consuming: Callable[[], None]) -> None:
         self.slots = 1
-        self._idle = idle
+        self._idle, self._stop_consuming = idle, stop_consuming
         self._stuck: set[Attempt] = set()
         self._restarting = False
 
-    def fenced(
-        self, attempt: Attempt, work: Work, conclude: Callable[[Work], Result | None]
-    ) -> Result | None:
-        """Conclude `work`. If the attempt is stopped first, it is concluded without it, and its value dropped."""
+    def run(self, attempt: Attempt, work: Work, finish: Callable[[Work], Result | None]) -> Result | None:
+        """Do `work` and finish the run. If it is stopped first, it finishes at once, and the value is dropped."""
         outcome: Result | Exception
 
-        def fence() -> None:
+        def abandon() -> None:
             self._stuck.add(attempt)
             threading.Thread(
-                target=self._abandon, args=(attempt, conclude), name="fence", daemon=True
+                target=self._abandon, args=(attempt, finish), name="overrun", daemon=True
             ).start()
 
         try:
-            with attempt.interrupted_by(fence):
+            with attempt.interrupted_by(abandon):
                 outcome = work()
         except Exception as error:
             outcome = error
         if attempt not in self._stuck:
-            return conclude(lambda: _unwrapped(outcome))
+            return finish(lambda: _unwrapped(outcome))
         self._stuck.remove(attempt)
         return None
 
@@ -54,16 +51,16 @@ class Overruns:
         if self._stuck:
             os._exit(0)
 
-    def _abandon(self, attempt: Attempt, conclude: Callable[[Work], Result | None]) -> None:
-        conclude(lambda: _unwrapped(StoppedError(attempt.stop_reason or "timeout")))
-        deadline = time.monotonic() + _PATIENCE
+    def _abandon(self, attempt: Attempt, finish: Callable[[Work], Result | None]) -> None:
+        finish(lambda: _unwrapped(StoppedError(attempt.stop_reason or "timeout")))
+        deadline = time.monotonic() + _LONGEST_WAIT
         while attempt in self._stuck and attempt.stop_reason != "shutdown":
             if self._idle() or len(self._stuck) * 2 >= self.slots or time.monotonic() > deadline:
                 log.warning(
                     "restarting to end an inline function", job_id=attempt.run.job_id, run_id=attempt.run.id
                 )
                 self._restarting = True
-                stop_consuming()
+                self._stop_consuming()
                 return
             time.sleep(0.1)
 

@@ -3,104 +3,136 @@
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from matins.backend import Backend
-from matins.logs import log
-from matins.model.base import well_formed
-from matins.model.run import FAILED, Result
-from matins.model.time import format_duration, millis
-from matins.policy.conclude import conclude
-from matins.roles.consuming import let_finish
-from matins.roles.keeper import Keeper
-from matins.roles.lost import take_back
-from matins.roles.patience import outage
-from matins.roles.presence import process_name
+from matins.core.logs import log
+from matins.core.model.base import well_formed
+from matins.core.model.run import FAILED, Result
+from matins.core.model.time import format_duration, millis
+from matins.core.settings.live import LiveSettings
+from matins.delivery.compose import Composer
+from matins.delivery.routing import Router
+from matins.runs.attempt import Action, Attempt, RunError, StoppedError
+from matins.runs.finishing import Finisher
+from matins.runs.lost import recover_lost_run
+from matins.runs.process.guardian import guardian
+from matins.store import Store
+from matins.store.lease_renewer import LeaseRenewer
 from matins.store.leases import Lease
-from matins.store.runs import ClaimedRun
-from matins.worker.attempt import Attempt, RunError, StoppedError
-from matins.worker.guardian import guardian
+from matins.store.outage import outage
+from matins.store.presence import process_name
+from matins.store.runs import ClaimedRun, PassedOver
 from matins.worker.overruns import Overruns
 from matins.worker.perform import perform
 
+_PASSES_BEFORE_ALERT = 10  # about a minute
 _HAND_BACK = 10.0  # seconds to end stopped runs and tell the store
 
 
 class Worker:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._runs = backend, backend.store.runs
-        self._keeper = Keeper(backend, "run", on_tick=self._tend)
+    def __init__(
+        self,
+        store: Store,
+        settings: LiveSettings,
+        router: Router,
+        composer: Composer,
+        renewer: LeaseRenewer,
+        actions: Mapping[str, Action],
+        stop_consuming: Callable[[], None],
+    ) -> None:
+        self._store, self._runs, self._settings = store, store.runs, settings
+        self._router, self._composer, self._actions = router, composer, actions
+        self._finisher = Finisher(store, settings, composer)
+        self._renewer, renewer.on_tick = renewer, self._tend
         self._attempts: dict[Lease, Attempt] = {}
         self._draining, self._leaving = threading.Event(), threading.Event()
         self._grace_is_over = False
-        self.overruns = Overruns(idle=lambda: not self._attempts)
+        self.overruns = Overruns(lambda: not self._attempts, stop_consuming)
 
     def execute(self, run_id: str, queue: str, stamp: int) -> Result | None:
         """None if the run was not this worker's to finish."""
+        attempt = self.claim(run_id, queue, stamp)
+        if not isinstance(attempt, Attempt):
+            return attempt
+        work = partial(perform, self._actions[attempt.job.action], attempt)
+        if attempt.job.inline:
+            return self.overruns.run(attempt, work, partial(self.finish, attempt))
+        return self.finish(attempt, work)
+
+    def claim(self, run_id: str, queue: str, stamp: int) -> Attempt | Result | None:
+        """An attempt, which must be finished; or the result of a run that had to end at once; or None."""
         lease, attempt = Lease(run_id), None
-        self._keeper.hold(lease)  # before the claim, so that a drain waits for one that is under way
+        self._renewer.add(lease)  # before the claim, so that a drain waits for one that is under way
         try:
             claimed = self._claim(lease, queue, stamp)
-            if claimed is None:
+            if isinstance(claimed, PassedOver):
+                self._report(run_id, claimed)
+            if not isinstance(claimed, ClaimedRun):
                 return None
             if claimed.job is None:
                 result = Result("error", error=claimed.problem)
-                outage.outlast(partial(self._runs.finish_alone, lease, result), self._leaving)
+                outage.retry_while_unavailable(partial(self._runs.finish_alone, lease, result), self._leaving)
                 return result
-            attempt = Attempt(self._backend, lease, claimed.run, claimed.job, claimed.input)
+            attempt = Attempt(claimed, claimed.job, self._runs, self._settings, self._router, self._composer)
         finally:
             if attempt is None:
-                self._keeper.release(lease)
-
+                self._renewer.remove(lease)
         self._attempts[lease] = attempt
-        self._keeper.hold(lease, on_refused=partial(attempt.stop, "taken back"))
+        self._renewer.add(lease, on_refused=partial(attempt.stop, "taken back"))
         if self._grace_is_over:
             attempt.stop("shutdown")
         log.debug("run started", job_id=attempt.run.job_id, run_id=run_id, attempt=attempt.run.attempt)
-        work = partial(perform, attempt)
-        if attempt.job.inline:
-            return self.overruns.fenced(attempt, work, partial(self._conclude, attempt))
-        return self._conclude(attempt, work)
+        return attempt
 
     def drain(self) -> None:
         """Let the runs in hand finish for the grace period, then end the rest and hand them back."""
         self._draining.set()
-        grace = self._backend.settings.worker.grace
+        grace = self._settings.current.worker.grace
         if self._attempts:
             log.info("letting runs finish", runs=len(self._attempts), grace=format_duration(millis(grace)))
-        if not let_finish(self._keeper, grace.total_seconds()):
+        if not self._renewer.let_finish(grace.total_seconds()):
             self._grace_is_over = True
             for attempt in list(self._attempts.values()):
                 attempt.stop("shutdown")
-            self._keeper.wait_until_idle(_HAND_BACK)
+            self._renewer.wait_until_idle(_HAND_BACK)
         self._leaving.set()
 
-    def _claim(self, lease: Lease, queue: str, stamp: int) -> ClaimedRun | None:
+    def _claim(self, lease: Lease, queue: str, stamp: int) -> ClaimedRun | PassedOver | None:
         if self._draining.is_set():
             return None
-        self._backend.refresh()
+        self._settings.refresh()
         claim = partial(
             self._runs.claim,
             lease,
             queue=queue,
             stamp=stamp,
             worker=process_name(),
-            length=self._keeper.length,
-            groups=self._backend.settings.concurrency_groups,
+            length=self._renewer.length,
+            features=self._actions,
         )
-        return outage.outlast(claim, self._draining)
+        return outage.retry_while_unavailable(claim, self._draining)
 
-    def _conclude(self, attempt: Attempt, work: Callable[[], Result]) -> Result | None:
+    def _report(self, run_id: str, passed: PassedOver) -> None:
+        """A run that is passed over again and again has no worker with its feature."""
+        if passed.times == 1:
+            log.info("run left for another worker", run_id=run_id, lacking=passed.feature)
+        run = self._runs.get(run_id) if passed.times % _PASSES_BEFORE_ALERT == 0 else None
+        if run and (stored := self._store.jobs.get(run.job_id)):
+            cause = f"It needs the feature {passed.feature!r}, which its pool's workers lack. Upgrade them."
+            self._finisher.report_stall(run, stored.definition, cause)
+
+    def finish(self, attempt: Attempt, work: Callable[[], Result]) -> Result | None:
+        """Do the attempt's work, and record how it ended."""
         about = {"job": attempt.job.name, "job_id": attempt.run.job_id, "run_id": attempt.run.id}
         try:
             result = _result_of(attempt, work)
             # From here on, an outage costs only time: the result is kept until the store takes it.
             if result is None:
-                outage.outlast(partial(self._hand_back, attempt), self._leaving)
-            elif decision := outage.outlast(
-                partial(conclude, self._backend, attempt.lease, attempt.run, attempt.job, result),
+                outage.retry_while_unavailable(partial(self._hand_back, attempt), self._leaving)
+            elif decision := outage.retry_while_unavailable(
+                partial(self._finisher.finish_run, attempt.lease, attempt.run, attempt.job, result),
                 self._leaving,
             ):
                 say = log.warning if result.state in FAILED else log.info
@@ -117,12 +149,14 @@ class Worker:
             return None
         finally:
             del self._attempts[attempt.lease]
-            self._keeper.release(attempt.lease)
+            self._renewer.remove(attempt.lease)
 
     def _hand_back(self, attempt: Attempt) -> None:
         if attempt.stop_reason == "shutdown":
             self._save_output(attempt)
-            take_back(self._backend, attempt.lease, "Its worker was stopped.", only_if_expired=False)
+            recover_lost_run(
+                self._store, self._finisher, attempt.lease, "Its worker was stopped.", only_if_expired=False
+            )
 
     def _tend(self) -> None:
         attempts = list(self._attempts.values())

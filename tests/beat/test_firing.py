@@ -1,9 +1,9 @@
 import pytest
 
 from matins import MatinsError
-from matins.model.time import MINUTE, SECOND, instant
-from matins.schedule.plan import plan
-from matins.store.firing import shot
+from matins.core.model.time import MINUTE, SECOND, instant
+from matins.core.schedule.plan import plan
+from matins.store.firing import encode_plan
 from tests.support.world import START, at
 
 
@@ -37,9 +37,9 @@ def test_two_beats_that_read_the_same_job_fire_it_once(world):
     world.add(overlap="allow")
     world.advance("1m")
     [job] = world.store.firing.due(10).jobs
-    shots = [shot(job, plan(job.id, job.definition, job.due, world.now, START))]
+    plans = [encode_plan(job, plan(job.id, job.definition, job.due, world.now, START))]
     for _ in range(2):
-        world.store.firing.fire(shots)
+        world.store.firing.fire(plans)
     assert (world.states(), world.client.jobs()[0].repeat.completed, world.broker.depth("runs")) == (
         ["queued"],
         1,
@@ -53,7 +53,7 @@ def test_a_fire_planned_before_a_change_does_nothing(world, change):
     world.advance("1m")
     [job] = world.store.firing.due(10).jobs
     getattr(world.client, change)(added.id)
-    world.store.firing.fire([shot(job, plan(job.id, job.definition, job.due, world.now, START))])
+    world.store.firing.fire([encode_plan(job, plan(job.id, job.definition, job.due, world.now, START))])
     assert world.broker.depth("runs") == 0
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from matins.beat.firing import BATCH, Firing
-from matins.model.time import HOUR, MINUTE, instant
+from matins.core.model.time import HOUR, MINUTE, instant
 from tests.support.world import START
 
 
@@ -13,12 +13,12 @@ def world(real_world):
 @pytest.fixture
 def beat(world):
     """Its own clock follows the store's, less the time for which the machine has slept."""
-    firing = Firing(world.backend, world.watch, lambda: (world.now - firing.slept) / 1000)
+    firing = Firing(world.store, world.watch, lambda: (world.now - firing.slept) / 1000)
     firing.slept = 0
 
     def settle(span):
         world.advance(span)
-        while (rest := firing.step()) == 0:
+        while (rest := firing.run_once()) == 0:
             pass
         return rest
 

@@ -1,8 +1,7 @@
 import pytest
 
+from matins.beat.reinstating import Reinstating
 from matins.beat.republishing import Republishing
-from matins.beat.rescue import Rescue
-from matins.beat.restoring import Restoring
 from matins.beat.watch import Watch
 from tests.support.world import LEASE
 
@@ -11,7 +10,7 @@ HOOK = "webhook:http://127.0.0.1:9/hook"
 
 def rescue(world, after="16s"):
     world.tick(after)
-    Rescue(world.backend, world.watch).step()
+    world.rescue()
 
 
 @pytest.fixture
@@ -21,12 +20,12 @@ def job(world):
 
 @pytest.fixture
 def sweep(world):
-    duty = Republishing(world.backend)
+    duty = Republishing(world.store.queues, world.store.broker)
 
     def sweep(times):
         for _ in range(times):
             world.advance("1s")
-            while duty.step() == 0:
+            while duty.run_once() == 0:
                 pass
 
     return sweep
@@ -161,6 +160,6 @@ def test_a_job_that_was_set_aside_fires_again_once_it_can_be_read(world):
     world.tick("1m")
     for definition, states in (("{}", []), (good, ["missed", "queued"])):
         world.redis.hset(world.key("definitions"), job.id, definition)
-        Restoring(world.backend).step()
+        Reinstating(world.store).run_once()
         world.tick("1m")
         assert world.states() == states

@@ -11,7 +11,7 @@ from random import Random
 
 import psutil
 
-from matins.model.time import instant
+from matins.core.model.time import instant
 from tests.chaos.checker import check
 from tests.chaos.faults import FAULTS, fail_over
 from tests.chaos.proxy import Proxy
@@ -25,8 +25,8 @@ HERE = Path(__file__).parent
 ROLES = ["beat", "worker", "deliver"] * 2
 # To show that the checker can fail: a script, and the text to change in a copy of the package.
 GUARDS = {
-    "republishing": ("republish_messages.lua", "  dispatch(queue,", "  -- dispatch(queue,"),
-    "rescue": ("expired_leases.lua", "return answer(expired)", "return answer({})"),
+    "republishing": ("queues/republish.lua", "  dispatch_as(queue,", "  -- dispatch_as(queue,"),
+    "rescue": ("fleet/expired_leases.lua", "return answer(expired)", "return answer({})"),
 }
 
 
@@ -126,7 +126,7 @@ class Fleet:
             for run in self.client.runs()
         ]
         wrong, totals = check(schedule, runs, lines(self.effects), self.receiver.heard, self._orphans())
-        if self.faults != FAULTS and not self.client._backend.settings.store.replicas:
+        if self.faults != FAULTS and not self.client.settings.store.replicas:
             # What a failover costs when nothing waits for the replica: guarantee 7.
             totals["runs that ran again, unrecorded"] = wrong.pop(
                 "runs that ran more often than their record says", 0

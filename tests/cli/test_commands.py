@@ -9,7 +9,7 @@ import pytest
 import typer.main
 
 from matins.cli.app import build_app
-from matins.schedule.parse import parse_schedule
+from matins.core.schedule.parse import parse_schedule
 from tests.support.waiting import until
 from tests.support.world import START
 

@@ -1,11 +1,14 @@
 import socket
 from datetime import UTC, datetime
 
-from matins.model.status import Role
+from matins.core.model.status import Role
+from matins.store.keys import FORMAT
 
 
 def worker_on(world, host):
-    role = Role(kind="worker", host=host, pid=1, started_at=datetime.now(UTC), pools=["default"])
+    role = Role(
+        format=FORMAT, kind="worker", host=host, pid=1, started_at=datetime.now(UTC), pools=["default"]
+    )
     world.store.fleet.announce(role, 60_000)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from matins import InputError, NotFoundError
-from matins.model.time import HOUR, MINUTE, instant
+from matins.core.model.time import HOUR, MINUTE, instant
 from tests.support.world import START
 
 
@@ -216,10 +216,10 @@ def test_what_will_fail_is_pointed_out_at_creation(world, tmp_path, monkeypatch)
 def test_a_jobs_latest_run_is_the_last_that_a_worker_took(world):
     job = world.add(name="my disk")
     with pytest.raises(NotFoundError, match="matins run 'my disk'"):
-        world.client._run_or_latest("my disk")
+        world.client.run_or_latest("my disk")
     run = world.result(job)
     world.tick("1m")
     world.tick("1m")
     assert world.states() == ["ok", "queued", "skipped"]
-    assert world.client._run_or_latest("my disk").id == run.id
+    assert world.client.run_or_latest("my disk").id == run.id
     assert [each.id for each in world.client.runs(state="ok")] == [run.id]

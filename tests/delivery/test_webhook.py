@@ -1,7 +1,7 @@
 import pytest
 from standardwebhooks import Webhook
 
-from matins.model.time import instant
+from matins.core.model.time import instant
 from tests.support.http_server import DROP, HANG, Receiver, Response
 
 
@@ -11,7 +11,7 @@ def test_a_result_arrives_signed_wrapped_and_described(world, receiver):
     world.deliver()
     [request], [entry] = receiver.requests, world.entries()
     assert (request.headers["webhook-id"], entry.state) == (entry.id, "delivered")
-    assert Webhook(world.backend.webhook_secret()).verify(request.body, request.headers) == {
+    assert Webhook(world.services.webhook_secret()).verify(request.body, request.headers) == {
         "type": "run.finished",
         "timestamp": "2027-01-04T00:00:00+00:00",
         "data": {

@@ -14,7 +14,7 @@ import platformdirs
 import tomli_w
 import yaml
 
-from matins.settings import load_settings
+from matins.core.settings import load_settings
 from tests.docs.pages import ROOT
 from tests.docs.transcript import check_usage, commands, matches
 from tests.support.redis_server import free_port

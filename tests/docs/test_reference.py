@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 import matins
 from matins.cli.app import build_app
-from matins.model.job import JobSpec
-from matins.settings import Settings, load_settings
-from matins.settings.reference import reference
+from matins.core.model.job import JobSpec
+from matins.core.settings import Settings, load_settings
+from matins.core.settings.reference import reference
 from tests.docs.pages import ROOT, Page
 
 

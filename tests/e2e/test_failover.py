@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from matins import StoreUnavailableError
-from matins.broker.app import create_app
+from matins.celery.config import create_app
 from tests.support.sentinels import PASSWORD, Sentinels
 from tests.support.waiting import until
 
@@ -26,8 +26,11 @@ def test_every_role_follows_a_failover_with_a_sentinel_down(stack, sentinels, re
     until(lambda: receiver.requests)
     assert [role.poll() for role in roles] == [None] * 3
 
-    backend = stack.client._backend
-    reported = create_app(backend.settings, backend.broker_url).control.inspect(limit=2, timeout=30).stats()
+    reported = (
+        create_app(stack.client.settings, stack.client._store.broker_url, None)
+        .control.inspect(limit=2, timeout=30)
+        .stats()
+    )
     assert len(reported) == 2
     assert (
         PASSWORD not in f"{reported} {stack.cli('status').stdout} {[role.log.read_text() for role in roles]}"
@@ -43,9 +46,7 @@ def test_nothing_is_acknowledged_until_a_replica_has_it(stack, sentinels):
     with pytest.raises(StoreUnavailableError, match="only 0 of 1 replicas"):
         stack.client.add("@yearly", command="true", name="doubtful")
     with pytest.raises(StoreUnavailableError, match="only 0 of 1 replicas"):
-        stack.client._backend.store.runs.cancel(
-            "none", "A repeated step writes nothing, and must still wait."
-        )
+        stack.client._store.runs.cancel("none", "A repeated step writes nothing, and must still wait.")
     sentinels.replica.process.send_signal(signal.SIGCONT)
     job = stack.client.add("@yearly", command="true")
     assert sentinels.replica.client.hexists("matins:definitions", job.id)

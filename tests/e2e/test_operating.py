@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from matins.broker.app import create_app
+from matins.celery.config import create_app
 from tests.support.redis_server import RedisServer, free_port
 from tests.support.waiting import lines, until
 
@@ -53,8 +53,7 @@ def test_the_heartbeat_sounds_only_while_every_role_is_alive(stack, receiver):
 def test_a_worker_that_is_alive_but_takes_nothing_fails_its_health_check(stack):
     stack.configure(worker__lease="500ms")
     stack.start("worker")
-    backend = stack.client._backend
-    control = create_app(backend.settings, backend.broker_url).control
+    control = create_app(stack.client.settings, stack.client._store.broker_url, None).control
     assert control.cancel_consumer("runs", reply=True, limit=1, timeout=30)
     stack.cli("status", "--check", "worker")
     run = stack.client.run(stack.client.add("@yearly", command="true"))

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from matins.model.time import instant
+from matins.core.model.time import instant
 from tests.support.http_server import HANG
 from tests.support.waiting import alive, lines, until
 

@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.model, pytest.mark.timeout(900)]
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATE = (
-    "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
+    "{{ range .Queues }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
 )
 
 

@@ -8,7 +8,7 @@ import pytest
 from matins import InputError, MatinsError, StoreUnavailableError
 from matins.beat.republishing import Republishing
 from matins.store import keys, scripts
-from matins.store.backup import copying, migrations
+from matins.store.backup import copying
 from tests.support.world import World
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
@@ -55,10 +55,10 @@ def check_populated(world):
         "It broke.",
         True,
     )
-    republishing = Republishing(world.backend)
+    republishing = Republishing(world.store.queues, world.store.broker)
     for _ in range(3):
         world.tick("1m")
-        republishing.step()
+        republishing.run_once()
     assert world.claim().job.name == "disk"
     assert world.claim("runs.later").input == LONG
     client.redeliver_dead()
@@ -76,25 +76,10 @@ def test_a_backup_restores_whole_into_another_namespace(world, empty, tmp_path):
     assert [(each.name, stat.S_IMODE(each.stat().st_mode)) for each in tmp_path.iterdir()] == [("b", 0o600)]
 
 
-@pytest.mark.parametrize("format", range(1, keys.FORMAT + 1))
-def test_a_backup_of_every_format_still_opens(empty, format):
+@pytest.mark.parametrize("format", range(1, keys.FORMAT))
+def test_a_backup_of_every_earlier_format_still_opens(empty, format):
     empty.client.restore(FIXTURES / f"format-{format}.backup")
     check_populated(empty)
-
-
-def test_an_earlier_format_goes_through_each_later_step(empty, monkeypatch):
-    def step(pieces):
-        return (
-            piece._replace(items=[each.replace("ticket 41", "migrated") for each in piece.items])
-            for piece in pieces
-        )
-
-    monkeypatch.setattr(keys, "FORMAT", 2)
-    with pytest.raises(InputError, match="Format 1"):
-        empty.client.restore(FIXTURES / "format-1.backup")
-    monkeypatch.setitem(migrations.STEPS, 1, step)
-    empty.client.restore(FIXTURES / "format-1.backup")
-    assert (empty.dump()["format"], "migrated" in str(empty.dump())) == (b"2", True)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +134,7 @@ def test_nothing_is_written_during_a_backup_and_one_that_stalls_keeps_the_old_fi
     world.client.backup(tmp_path / "b")
     old = (tmp_path / "b").read_bytes()
     world.add()
-    monkeypatch.setattr(scripts, "_FREEZE_PATIENCE", 0)
+    monkeypatch.setattr(scripts, "_FREEZE_WAIT", 0)
     answered = copying._answered
 
     def meddle(*arguments):

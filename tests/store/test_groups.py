@@ -1,7 +1,6 @@
 import pytest
 
 from matins import InputError
-from matins.beat.rescue import Rescue
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def test_jobs_share_a_groups_slots_in_order_and_hold_up_no_other_job(world, runs
 def test_a_dead_workers_slots_come_back(world, runs):
     claim_all(world)
     world.tick("16s")
-    Rescue(world.backend, world.watch).step()
+    world.rescue()
     assert [each.run.id for each in claim_all(world)] == runs[2:4]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from matins import MatinsError
-from matins.model.time import MINUTE, instant
+from matins.core.model.time import MINUTE, instant
 from matins.store.leases import Lease
 from tests.support.world import LEASE
 

@@ -13,8 +13,7 @@ from hypothesis.stateful import (
 )
 
 from matins.beat.republishing import Republishing
-from matins.beat.rescue import Rescue
-from matins.model.time import MINUTE, instant
+from matins.core.model.time import MINUTE, instant
 from tests.store.test_retention import PERMANENT_KEYS, prune
 from tests.support.world import LEASE, World
 
@@ -86,7 +85,7 @@ class Machine(RuleBasedStateMachine):
         self.world.advance(f"{seconds}s")
         if beat:
             self.world.tick()
-            Rescue(self.world.backend, self.world.watch).step()
+            self.world.rescue()
 
     @rule(queue=st.sampled_from(["runs", "deliveries"]), copies=st.sampled_from([0, 2]))
     def the_broker_loses_or_repeats_its_messages(self, queue, copies):
@@ -133,7 +132,7 @@ class Machine(RuleBasedStateMachine):
         answers = [
             self.world.store.entries.settle(claimed.lease, outcome, "x", **options) for _ in range(times)
         ]
-        if answers[0] == "delivered" and not claimed.standing:
+        if answers[0] == "delivered" and not claimed.is_outage_notice:
             entry, message = claimed.read()
             self.arrived[message.body, entry.target] += entry.type == "run.finished"
 
@@ -181,11 +180,11 @@ class Machine(RuleBasedStateMachine):
 
     def run_down(self):
         """Every holder has died. Healthy roles must now bring everything to an end."""
-        world, republishing = self.world, Republishing(self.world.backend)
+        world, republishing = self.world, Republishing(self.world.store.queues, self.world.store.broker)
         for _ in range(60):
             world.tick("20s")
-            Rescue(world.backend, world.watch).step()
-            republishing.step()
+            world.rescue()
+            republishing.run_once()
             world.client.redeliver_dead()
             while claimed := world.claim():
                 if claimed.job:

@@ -1,12 +1,12 @@
 from matins.beat.pruning import Pruning
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
-PERMANENT_KEYS = {"format", "sequence", "consumed", "totals"}
+PERMANENT_KEYS = {"format", "oldest-reader", "sequence", "consumed", "totals"}
 
 
 def prune(world):
-    pruning = Pruning(world.backend)
-    while pruning.step() == 0:
+    pruning = Pruning(world.store)
+    while pruning.run_once() == 0:
         pass
 
 

@@ -17,7 +17,8 @@ def test_one_of_several_copies_of_a_message_claims(world):
 def test_a_claim_repeated_after_a_lost_reply_gets_the_same_answer(world):
     lease = Lease(world.client.run(world.add().id).id)
     first, again = (
-        world.store.runs.claim(lease, queue="runs", stamp=0, worker="w", length=LEASE) for _ in "12"
+        world.store.runs.claim(lease, queue="runs", stamp=0, worker="w", length=LEASE, features=["command"])
+        for _ in "12"
     )
     assert first == again
     assert first.run.attempt == 1
@@ -114,7 +115,7 @@ def test_namespaces_share_nothing(world):
 
 def test_a_newer_format_is_refused_and_left_alone(world):
     job = world.add()
-    world.redis.set(world.key("format"), 2)
+    world.redis.mset({world.key("format"): 3, world.key("oldest-reader"): 3})
     before = world.dump()
     for call in (
         world.client.jobs,
@@ -122,7 +123,7 @@ def test_a_newer_format_is_refused_and_left_alone(world):
         lambda: world.store.jobs.remove(job.id),
         lambda: world.tick("1h"),
     ):
-        with pytest.raises(MatinsError, match=r"format 2.*Upgrade Matins"):
+        with pytest.raises(MatinsError, match=r"format 3.*Upgrade Matins"):
             call()
     assert world.dump() == before
 
@@ -155,6 +156,8 @@ def test_a_runs_live_output_is_replaced_by_its_final_one(world):
 def test_a_claim_that_wins_again_with_its_old_token_can_be_taken_back_again(world):
     lease = Lease(world.client.run(world.add().id).id)
     for _ in range(2):
-        assert world.store.runs.claim(lease, queue="runs", stamp=0, worker="w", length=LEASE)
+        assert world.store.runs.claim(
+            lease, queue="runs", stamp=0, worker="w", length=LEASE, features=["command"]
+        )
         world.store.runs.requeue(lease)
         assert world.states() == ["queued"]

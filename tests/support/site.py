@@ -6,7 +6,6 @@ import threading
 import httpx2
 import uvicorn
 
-from matins.client.access import Access
 from matins.web.app import create_app
 
 OWNER = "owner-swordfish"
@@ -16,12 +15,12 @@ class Site:
     def __init__(self, world, **settings):
         self.world, self._clients = world, []
         world.configure(**settings | {"web": {"token": OWNER, **settings.get("web", {})}})
-        self.access = Access(world.client)
+        self.access = world.client.access
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        app = create_app(world.client, self.access)
+        app = create_app(world.client, world.settings.web)
         self._server = uvicorn.Server(
             uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1)
         )

@@ -12,7 +12,7 @@ from unittest import mock
 import psutil
 import redis
 
-from matins import Matins
+from matins.client.internal import Client
 from matins.store.embedded import EmbeddedStore
 from tests.support.waiting import until
 
@@ -39,7 +39,7 @@ class Stack:
     def client(self):
         if self._client is None:
             with mock.patch.dict(os.environ, self.env):
-                self._client = Matins()
+                self._client = Client()
         return self._client
 
     def cli(self, *arguments, code=0):

@@ -4,19 +4,25 @@ import json
 from collections import defaultdict, deque, namedtuple
 from datetime import datetime
 
-from matins.backend import Backend
 from matins.beat.firing import Firing
+from matins.beat.releasing import Releasing
+from matins.beat.rescue import Rescue
 from matins.beat.watch import Watch
-from matins.client import Matins
-from matins.delivery.sender import Sender
-from matins.errors import StoreUnavailableError
-from matins.model.ids import new_token
-from matins.model.run import Result
-from matins.model.time import DAY, instant, parse_duration
-from matins.policy.conclude import conclude
-from matins.settings import Settings
+from matins.celery.wiring import build_sender, build_worker
+from matins.client.internal import Client
+from matins.core.errors import StoreUnavailableError
+from matins.core.model.ids import new_token
+from matins.core.model.run import Result
+from matins.core.model.time import DAY, instant, millis, parse_duration
+from matins.core.settings import Settings
+from matins.core.settings.live import LiveSettings
+from matins.runs.finishing import Finisher
+from matins.services import Services
+from matins.store import Store
+from matins.store.lease_renewer import LeaseRenewer
 from matins.store.leases import Lease
-from matins.worker.worker import Worker
+from matins.store.limits import Limits
+from matins.worker.actions import ACTIONS
 
 LEASE = 15_000
 
@@ -67,11 +73,19 @@ class World:
             "namespace": self.namespace,
             "timezone": "UTC",
         }
-        self.backend = Backend(Settings(**own | values), redis=self.redis, clock=lambda: self.now)
-        self.backend.publisher = self.broker
-        self.store, self.client = self.backend.store, Matins._using(self.backend)
+        self.settings = Settings(**own | values)
+        self.store = Store(
+            self.redis, own["redis_url"], self.namespace, broker_url=own["broker_url"], clock=lambda: self.now
+        )
+        self.store.broker = self.broker
         self.store.pacing.pause = lambda span: self.advance(f"{span}ms")
-        self.worker, self.sender = Worker(self.backend), Sender(self.backend)
+        self.store.limits.write(Limits.of(self.settings))
+        self.services = Services.open(LiveSettings(self.settings), self.store)
+        self.client = Client(self.services)
+        self.finisher = Finisher(self.store, self.services.settings, self.services.composer)
+        lease = millis(self.settings.worker.lease)
+        self.worker = build_worker(self.services, LeaseRenewer(self.store.leases, "run", lease))
+        self.sender = build_sender(self.services, LeaseRenewer(self.store.leases, "lane", lease))
 
     def add(self, schedule="every 1m", **options):
         action = {} if {"command", "script", "call", "prompt"} & set(options) else {"command": "true"}
@@ -83,11 +97,14 @@ class World:
     def tick(self, span="0s"):
         """Time passes with a beat watching, which then fires what is due and releases due retries."""
         self.advance(span)
-        firing = Firing(self.backend, self.watch)
-        while firing.step() == 0 and self.store.firing.due(1).jobs:
+        firing = Firing(self.store, self.watch)
+        while firing.run_once() == 0 and self.store.firing.due(1).jobs:
             pass
-        while self.store.messages.release_due(500) == 0:
+        while Releasing(self.store, self.finisher).run_once() == 0:
             pass
+
+    def rescue(self):
+        Rescue(self.store, self.finisher, self.watch, millis(self.settings.worker.lease)).run_once()
 
     def outage(self, span):
         """Time passes with no beat, and then one starts."""
@@ -98,14 +115,14 @@ class World:
         while self.broker.queues[queue]:
             message = self.broker.queues[queue].popleft()
             options = {"queue": queue, "stamp": message.stamp, "worker": "test", "length": LEASE}
-            groups = self.backend.settings.concurrency_groups
-            if claimed := self.store.runs.claim(Lease(message.id), groups=groups, **options):
+
+            if claimed := self.store.runs.claim(Lease(message.id), features=[*ACTIONS, "prompt"], **options):
                 return claimed
         return None
 
     def finish(self, claimed, state="ok", output="done", **details):
-        return conclude(
-            self.backend, claimed.lease, claimed.run, claimed.job, Result(state, output, **details)
+        return self.finisher.finish_run(
+            claimed.lease, claimed.run, claimed.job, Result(state, output, **details)
         )
 
     def result(self, job, output="done", **details):
@@ -148,12 +165,13 @@ class World:
         while self.broker.queues["deliveries"]:
             message = self.broker.queues["deliveries"].popleft()
             if self.sender.serve(message.id, message.stamp) is None:
-                wait = self.store.messages.release_due(500)
+                wait = self.store.queues.release_due(500).wait
                 self.tick(f"{wait if wait and wait < 5000 else 0}ms")
 
     def start_afresh(self):
         self.redis.delete(self.key("format"), *self.redis.keys(self.key("*")))
         self.broker.queues.clear()
+        self.store.limits.write(Limits.of(self.settings))
 
     def states(self, job=None):
         """Oldest first."""
@@ -167,7 +185,7 @@ class World:
         return f"{self.namespace}:{name}"
 
     def dump(self):
-        """Every key and its value."""
+        """Every key and its value, but for the limits, which are there from the start."""
         readers = {
             b"string": self.redis.get,
             b"hash": self.redis.hgetall,
@@ -175,5 +193,5 @@ class World:
             b"list": lambda key: self.redis.lrange(key, 0, -1),
             b"zset": lambda key: self.redis.zrange(key, 0, -1, withscores=True),
         }
-        keys = self.redis.keys(self.key("*"))
+        keys = set(self.redis.keys(self.key("*"))) - {self.key("limits").encode()}
         return {key.decode().partition(":")[2]: readers[self.redis.type(key)](key) for key in keys}

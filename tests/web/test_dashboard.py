@@ -2,7 +2,7 @@ import re
 
 from bs4 import BeautifulSoup
 
-from matins.model.run import Session, Step
+from matins.core.model.run import Session, TranscriptItem
 
 HOSTILE = '"><img src=x onerror=alert(1)>`<b>`{{7*7}}'
 
@@ -38,7 +38,9 @@ def test_every_page_shows_untrusted_text_as_text(site, world):
     job = world.add(
         name=HOSTILE, prompt=HOSTILE, env={"A": HOSTILE}, deliver=["ops", "origin"], origin=f"chat:{HOSTILE}"
     )
-    session = Session(model=HOSTILE, steps=[Step(role="tool_result", text=HOSTILE, tool=HOSTILE)])
+    session = Session(
+        model=HOSTILE, transcript=[TranscriptItem(role="tool_result", text=HOSTILE, tool=HOSTILE)]
+    )
     world.result(job, HOSTILE, state="error", error=HOSTILE, stderr=HOSTILE, session=session)
     claimed = world.claim_entry()
     world.store.entries.settle(claimed.lease, "transient", HOSTILE, entry_id=claimed.id)

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from matins import context
+from matins.core import run_context
 
 MODULE = """
 import sys
@@ -77,8 +78,8 @@ def test_the_three_states_of_a_variable(monkeypatch):
     def read():
         return context.get("MATINS_DELIVER_CHAT_ID", "default")
 
-    assert context._isolated({"MATINS_DELIVER_CHAT_ID": "set"}, read) == "set"
-    assert context._isolated({}, read) == ""
+    assert run_context.isolated({"MATINS_DELIVER_CHAT_ID": "set"}, read) == "set"
+    assert run_context.isolated({}, read) == ""
     assert read() == "the worker's"
     monkeypatch.delenv("MATINS_DELIVER_CHAT_ID")
     assert read() == "default"

@@ -13,23 +13,45 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from matins.errors import InputError, MatinsError
-from matins.model.ids import new_token
+from matins.core.errors import InputError, MatinsError
+from matins.core.model.ids import new_token
 from matins.store import keys as layout
 from matins.store.backup import file
 from matins.store.backup.file import Piece
-from matins.store.backup.migrations import migrated
 from matins.store.keys import RESTORING
-from matins.store.part import Part
+from matins.store.migrations import Migration
+from matins.store.repository import Repository
+from matins.store.scripts import Scripts
 
 _FREEZE = 10_000  # milliseconds; renewed as we go, so a copy that dies frees the store this soon
-_FREEZE_SCRIPT = Path(__file__).parents[1] / "lua" / "freeze.lua"
+_FREEZE_SCRIPT = Path(__file__).parents[1] / "lua" / "fleet" / "freeze.lua"
 _BATCH = 100
-_PASSING = {"format", "frozen", "roles", "role_details", "pace", "wake", "fence", "events", "session"}
+# Keys that are about the running installation, and not part of what it stores.
+_PASSING = {
+    "format",
+    "oldest_reader",
+    "limits",
+    "frozen",
+    "roles",
+    "role_details",
+    "pace",
+    "wake",
+    "fence",
+    "events",
+    "session",
+}
 
 
-class Backups(Part):
+class Backups(Repository):
+    def __init__(self, scripts: Scripts, migration: Migration) -> None:
+        super().__init__(scripts)
+        self._migration = migration
+
     def save(self, path: Path) -> None:
+        """A store that has yet to be migrated is saved as it is, so that its own release can restore it."""
+        with self._redis() as redis:
+            if redis.get(self._keys.format) == layout.MIGRATING.encode():
+                self._migration.run()
         with self._redis() as redis, self._frozen(redis) as renew:
             format = redis.get(self._keys.format) or str(layout.FORMAT).encode()
             if not format.isdigit() or int(format) > layout.FORMAT:
@@ -44,8 +66,10 @@ class Backups(Part):
 
     def restore(self, path: Path, *, replace: bool) -> None:
         with file.opened(path) as backup:
-            deque(migrated(*backup.read()), maxlen=0)  # all of it, migrations too, before anything is changed
+            deque(backup.read()[1], maxlen=0)  # all of it, before anything is changed
+            self._migration.refuse_earlier_roles()
             self._load(backup, replace)
+        self._migration.run()
 
     def _load(self, backup: file.Backup, replace: bool) -> None:
         with self._redis() as redis, self._frozen(redis) as renew:
@@ -64,7 +88,8 @@ class Backups(Part):
             for names in self._batches(redis, renew):
                 if doomed := set(names) - {spared}:
                     redis.unlink(*doomed)
-            pieces = (each for each in migrated(*backup.read()) if not (spared and each.key == "tokens"))
+            format, saved = backup.read()
+            pieces = (each for each in saved if not (spared and each.key == "tokens"))
             while batch := list(islice(pieces, _BATCH)):
                 renew()
                 pipeline = redis.pipeline(transaction=False)
@@ -72,7 +97,10 @@ class Backups(Part):
                     _put(pipeline, self._prefix + piece.key.encode("latin-1"), piece)
                 pipeline.execute()
             renew()
-            redis.set(self._keys.format, layout.FORMAT)
+            if format < layout.FORMAT:
+                self._migration.begin_restored(redis, format)
+            else:
+                redis.mset({self._keys.format: format, self._keys.oldest_reader: layout.OLDEST_READER})
 
     @property
     def _prefix(self) -> bytes:

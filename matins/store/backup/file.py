@@ -13,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from matins.errors import InputError
+from matins.core.errors import InputError
 from matins.store.keys import FORMAT
 
 _LONGEST_LINE = 256 << 20
@@ -96,6 +96,8 @@ class Backup:
             and type(header.get("format")) is int
         ):
             raise self._damaged("it does not start as a backup does")
+        if header["format"] < 1:
+            raise self._damaged(f"Matins has never written format {header['format']}")
         if header["format"] > FORMAT:
             raise InputError(
                 f"{self._path} has format {header['format']}, and this Matins reads up to {FORMAT}. Upgrade Matins."

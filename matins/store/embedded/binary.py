@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
-from matins.errors import StoreUnavailableError
+from matins.core.errors import StoreUnavailableError
 
 _OLDEST = 7
 _VALKEY = "valkey-server >=8"

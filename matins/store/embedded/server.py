@@ -15,9 +15,9 @@ from urllib.parse import quote
 
 from redis import exceptions
 
-from matins import context
-from matins.errors import InputError, StoreUnavailableError
-from matins.model.ids import derive
+from matins.core import run_context
+from matins.core.errors import InputError, StoreUnavailableError
+from matins.core.model.ids import derive
 from matins.store.connection import connect
 
 _LONGEST_SOCKET_PATH = 100  # the limit is 107 bytes on Linux, and 103 on macOS
@@ -61,7 +61,7 @@ class EmbeddedStore:
         """Return once the server answers, having started it if need be."""
         if self.listening() and self._ready():
             return
-        if context.get("MATINS_RUN_ID"):
+        if run_context.get("MATINS_RUN_ID"):
             raise StoreUnavailableError(
                 f"The embedded store in {self.home} is not running, and a command inside a run never starts "
                 "it. If Matins uses your own Redis, give the job --env MATINS_REDIS_URL."

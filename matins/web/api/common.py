@@ -6,11 +6,10 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from matins.client.pages import Page
-from matins.errors import InputError
-from matins.store.pages import Window
-from matins.web.bridge import HEADERS
+from matins.client.pages import Page, PageRequest
+from matins.core.errors import InputError
 from matins.web.errors import Problem
+from matins.web.origin_headers import HEADERS
 
 _T = TypeVar("_T")
 
@@ -32,7 +31,7 @@ AnyJob = Annotated[str | None, Query(description="Only this job's: an id or a na
 
 
 class Paging:
-    def __init__(self, request: Request, response: Response, window: Window) -> None:
+    def __init__(self, request: Request, response: Response, window: PageRequest) -> None:
         self._request, self._response, self.window = request, response, window
 
     def items(self, page: Page[_T]) -> list[_T]:
@@ -49,13 +48,16 @@ async def _paging(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     cursor: Annotated[str | None, Query(description="The last page's X-Next-Cursor header.")] = None,
 ) -> Paging:
-    known = {"limit", "cursor", *inspect.signature(request.scope["endpoint"]).parameters} - {"who", "paging"}
+    known = {"limit", "cursor", *inspect.signature(request.scope["endpoint"]).parameters} - {
+        "caller",
+        "paging",
+    }
     # A mistyped filter must not pass for one that all records meet.
     for name in request.query_params.keys() - known:
         raise InputError(
             f"this list has no such filter. Choose from: {', '.join(sorted(known))}.", field=name[:50]
         )
-    return Paging(request, response, Window(limit, cursor))
+    return Paging(request, response, PageRequest(limit, cursor))
 
 
 Paged = Annotated[Paging, Depends(_paging)]

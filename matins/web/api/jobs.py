@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import APIRouter, Header, HTTPException, Query, Response
 from pydantic import BaseModel
 
-from matins.errors import ConflictError
-from matins.model.base import Model
-from matins.model.job import Job, JobState
-from matins.model.options import options_model
+from matins.core.errors import ConflictError
+from matins.core.model.base import Model
+from matins.core.model.job import Job, JobState
+from matins.core.model.options import options_model
 from matins.web.api.common import BRIDGED, Key, Paged
-from matins.web.caller import Who
+from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter(prefix="/jobs")
 
@@ -28,32 +28,36 @@ class Trigger(Model):
 
 
 @router.get("")
+@open_to("read")
 def list_jobs(
-    who: Who,
+    caller: CurrentCaller,
     paging: Paged,
     state: JobState | None = None,
     q: Annotated[str, Query(max_length=200, description="An id, or any part of a name.")] = "",
 ) -> list[Job]:
     """Oldest first; with `q`, in no set order."""
-    return paging.items(who.pages.jobs(paging.window, state, q))
+    return paging.items(caller.pages.jobs(paging.window, state, q))
 
 
 @router.post("", status_code=201, openapi_extra=BRIDGED)
-def add_job(who: Who, body: JobOptions, response: Response, key: Key = None) -> Job:
+@open_to("schedule")
+def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Key = None) -> Job:
     """It needs a schedule, and one of command, script, call and prompt."""
-    job = who.add(_given(body), key)
+    job = caller.add(_given(body), key)
     response.headers["location"] = f"/api/v1/jobs/{job.id}"
     return _tagged(job, response)
 
 
 @router.get("/{job}")
-def get_job(who: Who, job: str, response: Response) -> Job:
-    return _tagged(who.client.job(job), response)
+@open_to("read")
+def get_job(caller: CurrentCaller, job: str, response: Response) -> Job:
+    return _tagged(caller.client.job(job), response)
 
 
 @router.patch("/{job}")
+@open_to("schedule")
 def edit_job(
-    who: Who,
+    caller: CurrentCaller,
     job: str,
     body: JobOptions,
     response: Response,
@@ -61,40 +65,41 @@ def edit_job(
 ) -> Job:
     """Only what is given changes, and null puts an option back to its default."""
     try:
-        return _tagged(who.edit(job, _given(body), _revision(if_match)), response)
+        return _tagged(caller.edit(job, _given(body), _revision(if_match)), response)
     except ConflictError as error:
         raise HTTPException(409 if if_match == "*" else 412, str(error)) from None
 
 
 @router.delete("/{job}", status_code=204)
-def remove_job(who: Who, job: str, if_match: IfMatch = "*") -> None:
-    if (revision := _revision(if_match)) and revision != who.client.job(job).revision:
+@open_to("schedule")
+def remove_job(caller: CurrentCaller, job: str, if_match: IfMatch = "*") -> None:
+    if (revision := _revision(if_match)) and revision != caller.client.job(job).revision:
         raise HTTPException(412, "The job has been changed since you read it. Read it again first.")
-    who.client.remove(job)
+    caller.remove(job)
 
 
 @router.post("/{job}/pause")
-def pause_job(who: Who, job: str, response: Response) -> Job:
-    return _tagged(who.client.pause(job), response)
+@open_to("schedule")
+def pause_job(caller: CurrentCaller, job: str, response: Response) -> Job:
+    return _tagged(caller.pause(job), response)
 
 
 @router.post("/{job}/resume")
-def resume_job(who: Who, job: str, response: Response) -> Job:
-    return _tagged(who.client.resume(job), response)
+@open_to("schedule")
+def resume_job(caller: CurrentCaller, job: str, response: Response) -> Job:
+    return _tagged(caller.resume(job), response)
 
 
 @router.post("/{job}/trigger-secret", status_code=201)
-def new_trigger_secret(who: Who, job: str) -> Trigger:
+def new_trigger_secret(caller: CurrentCaller, job: str) -> Trigger:
     """It is shown only this once, and the old one stops working."""
-    who.require_admin()
-    id, secret = who.access.new_trigger(job)
+    id, secret = caller.access.new_trigger(job)
     return Trigger(path=f"/api/v1/jobs/{id}/trigger", secret=secret)
 
 
 @router.delete("/{job}/trigger-secret", status_code=204)
-def revoke_trigger_secret(who: Who, job: str) -> None:
-    who.require_admin()
-    who.access.revoke_trigger(job)
+def revoke_trigger_secret(caller: CurrentCaller, job: str) -> None:
+    caller.access.revoke_trigger(job)
 
 
 def _revision(if_match: str) -> str | None:

@@ -1,19 +1,18 @@
 """Runs and their output."""
 
-import asyncio
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from matins.model.base import Model
-from matins.model.entry import Entry
-from matins.model.run import Output, Run, RunState, Trigger
-from matins.roles import lifecycle
+from matins.core import lifecycle
+from matins.core.model.base import Model
+from matins.core.model.entry import Entry
+from matins.core.model.run import Output, Run, RunState, Trigger
 from matins.web.api.common import AnyJob, Key, Paged
-from matins.web.caller import Who
+from matins.web.api.waiting import in_threads
+from matins.web.caller import CurrentCaller, open_to
 from matins.web.guard import bearer
 
 router = APIRouter()
@@ -29,15 +28,15 @@ class Range(Model):
 
 
 @router.post("/jobs/{job}/run", status_code=202)
-def run_job(who: Who, job: str, key: Key = None) -> Run:
+@open_to("schedule")
+def run_job(caller: CurrentCaller, job: str, key: Key = None) -> Run:
     """Now, even if it is paused. Its schedule stays as it is."""
-    return who.client._request(who.client._stored(job), "manual", who.key(key))
+    return caller.run(job, key)
 
 
 @router.post("/jobs/{job}/backfill", status_code=202)
-def backfill_job(who: Who, job: str, body: Range) -> list[Run]:
-    who.require_admin()
-    return who.client.backfill(job, body.start, body.end)
+def backfill_job(caller: CurrentCaller, job: str, body: Range) -> list[Run]:
+    return caller.client.backfill(job, body.start, body.end)
 
 
 @router.post("/jobs/{job_id}/trigger", status_code=202)
@@ -57,38 +56,46 @@ async def trigger_job(
 
 
 @router.get("/runs")
+@open_to("read")
 def list_runs(
-    who: Who, paging: Paged, job: AnyJob = None, state: RunState | None = None, trigger: Trigger | None = None
+    caller: CurrentCaller,
+    paging: Paged,
+    job: AnyJob = None,
+    state: RunState | None = None,
+    trigger: Trigger | None = None,
 ) -> list[Run]:
     """Newest first."""
-    return paging.items(who.pages.runs(paging.window, job, state, trigger))
+    return paging.items(caller.pages.runs(paging.window, job, state, trigger))
 
 
 @router.get("/runs/{run_id}")
+@open_to("read")
 async def get_run(
-    who: Who,
+    caller: CurrentCaller,
     run_id: str,
     wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait for its end.")] = 0,
 ) -> Run:
-    deadline = time.monotonic() + wait
-    while True:
-        run = await run_in_threadpool(who.client.get_run, run_id)
-        if run.finished or time.monotonic() >= deadline or lifecycle.stopping.is_set():
-            return run
-        await asyncio.sleep(0.1)
+    async for run in in_threads(caller.client.watch(run_id, wait)):
+        latest = run
+        if lifecycle.stopping.is_set():
+            break
+    return latest
 
 
 @router.post("/runs/{run_id}/cancel")
-def cancel_run(who: Who, run_id: str) -> Run:
-    return who.client.cancel(run_id)
+@open_to("schedule")
+def cancel_run(caller: CurrentCaller, run_id: str) -> Run:
+    return caller.client.cancel(run_id)
 
 
 @router.get("/runs/{run_id}/output")
-def get_output(who: Who, run_id: str) -> Output:
+@open_to("read")
+def get_output(caller: CurrentCaller, run_id: str) -> Output:
     """For a running one, so far."""
-    return who.client.output(run_id)
+    return caller.client.output(run_id)
 
 
 @router.get("/runs/{run_id}/deliveries")
-def list_deliveries_of_run(who: Who, run_id: str) -> list[Entry]:
-    return who.pages.deliveries_of(run_id)
+@open_to("read")
+def list_deliveries_of_run(caller: CurrentCaller, run_id: str) -> list[Entry]:
+    return caller.pages.deliveries_of(run_id)

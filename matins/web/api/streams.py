@@ -1,6 +1,5 @@
 """Server-sent events."""
 
-import asyncio
 import json
 import time
 from collections.abc import AsyncIterator
@@ -12,11 +11,11 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from matins.errors import BusyError, MatinsError
-from matins.model.run import Output
-from matins.roles import lifecycle
+from matins.core import lifecycle
+from matins.core.errors import BusyError, MatinsError
 from matins.web.api.common import AnyJob
-from matins.web.caller import Caller, Who
+from matins.web.api.waiting import in_threads
+from matins.web.caller import Caller, CurrentCaller, open_to
 from matins.web.guard import bearer
 
 router = APIRouter()
@@ -28,16 +27,17 @@ _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream
 
 
 @router.get("/events", response_class=StreamingResponse, responses=_STREAM)
-async def follow_events(who: Who, job: AnyJob = None) -> StreamingResponse:
+@open_to("read")
+async def follow_events(caller: CurrentCaller, job: AnyJob = None) -> StreamingResponse:
     """`ready`, then `job`, `run`, `delivery` and `incident` events, each with `id`, `job_id` and `state`."""
-    job_id = await run_in_threadpool(who.client._history_id, job)
+    job_id = await run_in_threadpool(caller.client.history_id, job)
     if not _listeners.available_tokens:
         raise BusyError(
             f"{_MOST_LISTENERS} clients follow the events already. Close one, or run another `matins web`."
         )
 
     async def stream() -> AsyncIterator[str]:
-        with closing(who.client._backend.store.events.listen(_QUIET)) as events:
+        with closing(caller.client.monitor.events(_QUIET)) as events:
             await to_thread.run_sync(next, events, limiter=_listeners)
             yield _event("ready", {})
             while True:
@@ -45,34 +45,29 @@ async def follow_events(who: Who, job: AnyJob = None) -> StreamingResponse:
                 wanted = event and job_id in (None, event.job_id)
                 yield _event(event.type, event._asdict()) if event and wanted else ""
 
-    return _respond(who, stream())
+    return _respond(caller, stream())
 
 
 @router.get("/runs/{run_id}/follow", response_class=StreamingResponse, responses=_STREAM)
-async def follow_run(who: Who, run_id: str) -> StreamingResponse:
+@open_to("read")
+async def follow_run(caller: CurrentCaller, run_id: str) -> StreamingResponse:
     """`output` events with what it prints, then `end` with the run."""
-    await run_in_threadpool(who.client.get_run, run_id)
+    await run_in_threadpool(caller.client.get_run, run_id)
 
     async def stream() -> AsyncIterator[str]:
-        seen = Output()
-        while True:
-            run = await run_in_threadpool(who.client.get_run, run_id)
-            said = await run_in_threadpool(who.client.output, run_id)
-            new, seen = said.since(seen), said
+        async for run, new in in_threads(caller.client.watch_output(run_id)):
             yield _event("output", new.model_dump(exclude={"transcript"})) if new else ""
             if run.finished:
                 yield _event("end", run.model_dump(mode="json"))
-                return
-            await asyncio.sleep(0.2)
 
-    return _respond(who, stream())
+    return _respond(caller, stream())
 
 
 def _event(name: str, data: object) -> str:
     return f"event: {name}\ndata: {json.dumps(data)}\n\n"
 
 
-def _respond(who: Caller, pieces: AsyncIterator[str]) -> StreamingResponse:
+def _respond(caller: Caller, pieces: AsyncIterator[str]) -> StreamingResponse:
     """The stream ends with the store, the token or this process. A client then connects and reads again."""
 
     async def tended() -> AsyncIterator[str]:
@@ -81,7 +76,7 @@ def _respond(who: Caller, pieces: AsyncIterator[str]) -> StreamingResponse:
             async for piece in pieces:
                 if time.monotonic() - looked >= _QUIET:
                     if lifecycle.stopping.is_set() or not await run_in_threadpool(
-                        who.access.holder, bearer(who.request) or ""
+                        caller.access.token_for, bearer(caller.request) or ""
                     ):
                         return
                     looked, piece = time.monotonic(), piece or ":\n\n"

@@ -4,21 +4,26 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from matins.model.status import Status
-from matins.schedule.timing import Preview
-from matins.web.caller import Who
+from matins.core.model.status import Status
+from matins.core.schedule.timing import Preview
+from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter()
 
 
 @router.get("/status")
-def get_status(who: Who) -> Status:
-    return who.client.status()
+@open_to("read")
+def get_status(caller: CurrentCaller) -> Status:
+    return caller.client.status()
 
 
 @router.get("/next")
+@open_to("read")
 def preview_schedule(
-    who: Who, schedule: str, timezone: str | None = None, count: Annotated[int, Query(ge=1, le=500)] = 5
+    caller: CurrentCaller,
+    schedule: str,
+    timezone: str | None = None,
+    count: Annotated[int, Query(ge=1, le=500)] = 5,
 ) -> Preview:
     """What a schedule means, and its next times."""
-    return who.client._preview({"schedule": schedule, "timezone": timezone}, count)
+    return caller.client.preview({"schedule": schedule, "timezone": timezone}, count)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from matins.model.job import Job
-from matins.model.run import Run
-from matins.model.time import DAY, HOUR, instant, moment, roughly
-from matins.schedule.timeline import timeline
-from matins.store.job_records import StoredJob
-from matins.store.pages import Outline
+from matins.client.pages import RunSummary
+from matins.core.model.job import Job
+from matins.core.model.rule import Rule
+from matins.core.model.run import Run
+from matins.core.model.time import DAY, HOUR, humanize, instant, moment
+from matins.core.schedule.timeline import timeline
 from matins.web.dashboard.rendering import tone
 
 _CELL = HOUR // 2
@@ -40,10 +40,10 @@ class Plot:
     highest: str
 
 
-def timeline_row(stored: StoredJob, runs: list[Outline], now: int, zone: str) -> Row:
+def timeline_row(job: Job, rule: Rule, runs: list[RunSummary], now: int, zone: str) -> Row:
     """One mark for each half hour with a run or an occurrence in it. The worst of its runs speaks for it."""
     recent = [run for run in runs if run.at > now - DAY]
-    cells: dict[int, list[Outline]] = defaultdict(list)
+    cells: dict[int, list[RunSummary]] = defaultdict(list)
     for run in recent:
         cells[min((run.at - now) // _CELL, -1)].append(run)
     marks = []
@@ -58,7 +58,7 @@ def timeline_row(stored: StoredJob, runs: list[Outline], now: int, zone: str) ->
             )
         )
 
-    job, line = stored.record, timeline(stored.definition.rule, stored.record.timezone)
+    line = timeline(rule, job.timezone)
     at = max(instant(job.next_run_at), now) if job.next_run_at else None
     left = job.repeat.times - job.repeat.completed if job.repeat.times else None
     while at is not None and at < now + DAY and (left is None or left > 0):
@@ -85,15 +85,15 @@ def hours(now: int, zone: str) -> list[Mark]:
     ]
 
 
-def tally(runs: list[Outline]) -> str:
+def tally(runs: list[RunSummary]) -> str:
     return ", ".join(f"{count} {state}" for state, count in Counter(run.state for run in runs).most_common())
 
 
 def plots(runs: list[Run], zone: str) -> list[Plot]:
     """`runs` are newest first. A measure that no run has gets no plot."""
     measures: list[tuple[str, Callable[[Run], float | None], Callable[[float], str]]] = [
-        ("Duration", lambda run: run.duration, lambda span: roughly(round(span))),
-        ("Lateness", lambda run: run.lateness, lambda span: roughly(round(span))),
+        ("Duration", lambda run: run.duration, lambda span: humanize(round(span))),
+        ("Lateness", lambda run: run.lateness, lambda span: humanize(round(span))),
         ("Cost", lambda run: run.cost, "${:.4f}".format),
     ]
     if not any(run.cost is not None for run in runs):

@@ -5,14 +5,14 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from matins.client.trust import ALLOWED, known_names
-from matins.errors import ConflictError, ForbiddenError, InputError
-from matins.model.ids import new_token
-from matins.model.job import NEEDS, Job
-from matins.model.options import options
-from matins.model.secrets import mask_urls
-from matins.schedule.timing import Preview, preview_of
-from matins.web.caller import Caller, Who
+from matins.client.restricted import ALLOWED
+from matins.core.errors import ConflictError, InputError
+from matins.core.model.ids import new_token
+from matins.core.model.job import NEEDS, Job
+from matins.core.model.options import options
+from matins.core.model.secrets import mask_text
+from matins.core.schedule.timing import Preview, preview_of
+from matins.web.caller import Caller, CurrentCaller, open_to
 from matins.web.dashboard import forms
 from matins.web.dashboard.rendering import Form, page, redirect
 from matins.web.errors import status_of
@@ -21,85 +21,91 @@ router = APIRouter()
 
 
 @router.get("/jobs/new")
-def new_form(who: Who) -> Response:
-    return _form(who, None, {"action": "prompt", "key": new_token()})
+@open_to("schedule")
+def new_form(caller: CurrentCaller) -> Response:
+    return _form(caller, None, {"action": "prompt", "key": new_token()})
 
 
 @router.post("/jobs/new")
-def add(who: Who, form: Form) -> Response:
+@open_to("schedule")
+def add(caller: CurrentCaller, form: Form) -> Response:
     # The key makes a double click one job.
-    return _save(who, None, form, lambda: who.add(forms.changes(form, {}), form.get("key")))
+    return _save(caller, None, form, lambda: caller.add(forms.changes(form, {}), form.get("key")))
 
 
 @router.get("/jobs/{job}/edit")
-def edit_form(who: Who, job: str) -> Response:
-    record = who.client.job(job)
-    return _form(who, record, forms.texts(record) | {"revision": record.revision})
+@open_to("schedule")
+def edit_form(caller: CurrentCaller, job: str) -> Response:
+    record = caller.client.job(job)
+    return _form(caller, record, forms.texts(record) | {"revision": record.revision})
 
 
 @router.post("/jobs/{job}/edit")
-def edit(who: Who, job: str, form: Form) -> Response:
-    old = who.client.job(job)
+@open_to("schedule")
+def edit(caller: CurrentCaller, job: str, form: Form) -> Response:
+    old = caller.client.job(job)
     return _save(
-        who, old, form, lambda: who.edit(old.id, forms.changes(form, forms.texts(old)), form.get("revision"))
+        caller,
+        old,
+        form,
+        lambda: caller.edit(old.id, forms.changes(form, forms.texts(old)), form.get("revision")),
     )
 
 
 @router.get("/preview")
-def preview(who: Who) -> Response:
+@open_to("read")
+def preview(caller: CurrentCaller) -> Response:
     """A piece of the form, fetched as its schedule is typed."""
-    return page(who.request, "preview.html", **_preview(who, who.request.query_params))
+    return page(caller.request, "preview.html", **_preview(caller, caller.request.query_params))
 
 
-def _coming(who: Caller, job: Job) -> Preview:
+def _coming(caller: Caller, job: Job) -> Preview:
     """Its own times, since a schedule that is left alone does not count from now."""
-    return preview_of(who.client._stored(job.id).definition.rule, job.timezone, who.client._now(), 3)
+    return preview_of(caller.client.job_with_rule(job.id).rule, job.timezone, caller.client.now(), 3)
 
 
-def _preview(who: Caller, values: Mapping[str, str]) -> dict[str, Any]:
+def _preview(caller: Caller, values: Mapping[str, str]) -> dict[str, Any]:
     try:
         return {
-            "preview": who.client._preview(values, 3) if values.get("schedule", "").strip() else None,
+            "preview": caller.client.preview(values, 3) if values.get("schedule", "").strip() else None,
             "unread": None,
         }
     except InputError as error:
         return {"preview": None, "unread": str(error)}
 
 
-def _save(who: Caller, old: Job | None, form: dict[str, str], save: Callable[[], Job]) -> Response:
+def _save(caller: Caller, old: Job | None, form: dict[str, str], save: Callable[[], Job]) -> Response:
     try:
         job = save()
     except InputError as error:
-        return _form(who, old, form, mask_urls(str(error)), error.field, status_of(error))
+        return _form(caller, old, form, mask_text(str(error)), error.field, status_of(error))
     except ConflictError:
         # What was typed stays, and a second save goes through.
         said = "This form has made a job already. Save again to make another."
         if old:
             said = "Someone changed this job after you opened it. Look at its page first; saving again overwrites that."
         return _form(
-            who, old, form | {"key": new_token(), "revision": old.revision if old else ""}, said, None, 409
+            caller, old, form | {"key": new_token(), "revision": old.revision if old else ""}, said, None, 409
         )
-    absent = who.client._absent_roles(job) if job.next_run_at else []
+    absent = caller.client.monitor.absent_roles(job) if job.next_run_at else []
     return redirect(
         f"/jobs/{job.id}", ["Saved.", *(each for each in job.notices if each not in job.problems), *absent]
     )
 
 
 def _form(
-    who: Caller,
+    caller: Caller,
     job: Job | None,
     values: Mapping[str, str],
     error: str | None = None,
     field: str | None = None,
     status: int = 200,
 ) -> Response:
-    if who.token.scope == "read":
-        raise ForbiddenError("This token can only read. Sign in with one of the scope schedule or admin.")
     offered = {
-        name: option for name, option in options().items() if who.token.scope == "admin" or name in ALLOWED
+        name: option for name, option in options().items() if caller.token.scope == "admin" or name in ALLOWED
     }
     return page(
-        who.request,
+        caller.request,
         "editor.html",
         status,
         job=job,
@@ -109,6 +115,10 @@ def _form(
         options=offered,
         more=[option for name, option in offered.items() if name not in forms.MAIN],
         needs=NEEDS,
-        destinations=known_names(who.client._backend),
-        **({"preview": _coming(who, job), "unread": None} if job and not error else _preview(who, values)),
+        destinations=caller.client.router.known_names(),
+        **(
+            {"preview": _coming(caller, job), "unread": None}
+            if job and not error
+            else _preview(caller, values)
+        ),
     )

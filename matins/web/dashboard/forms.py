@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from matins.errors import InputError
-from matins.model.job import ACTIONS, DEFAULTS, NEEDS, Job
-from matins.model.options import Option, options
+from matins.core.errors import InputError
+from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, Job
+from matins.core.model.options import Option, options
 
 MAIN = ("name", "schedule", "timezone", *ACTIONS, "deliver")  # the form places these itself
 

@@ -13,8 +13,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from markupsafe import Markup, escape
 
-from matins.model.base import well_formed
-from matins.model.time import format_duration, millis, relative_to, rfc3339, roughly
+from matins.core.model.base import well_formed
+from matins.core.model.time import format_duration, humanize, millis, relative_to, rfc3339
 
 _TONES = {
     "good": "ok delivered sent",
@@ -60,14 +60,14 @@ _templates.filters |= {
     "ago": _ago,
     "date": _date,
     "prose": _prose,
-    "roughly": roughly,
+    "humanize": humanize,
     "duration": lambda span: format_duration(millis(span)),
     "number": "{:,}".format,
 }
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-    settings, said = request.app.state.client._backend.settings, request.cookies.get(_FLASH)
+    settings, said = request.app.state.client.settings, request.cookies.get(_FLASH)
     token = getattr(request.state, "token", None)
     shared = {
         "request": request,

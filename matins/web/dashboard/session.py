@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from matins.client.access import SESSION_LIFETIME
-from matins.web.caller import Who
+from matins.web.caller import CurrentCaller, open_to
 from matins.web.dashboard.rendering import Form, page, redirect
 from matins.web.guard import cookie_name
 
@@ -27,17 +27,18 @@ def sign_in(request: Request, form: Form) -> Response:
 
 
 @router.post("/logout")
-def sign_out(who: Who) -> Response:
-    who.access.sign_out(who.request.cookies.get(cookie_name(who.request), ""))
+@open_to("read")
+def sign_out(caller: CurrentCaller) -> Response:
+    caller.access.sign_out(caller.request.cookies.get(cookie_name(caller.request), ""))
     response = redirect("/login")
-    response.delete_cookie(cookie_name(who.request))
+    response.delete_cookie(cookie_name(caller.request))
     return response
 
 
 def _sign_in(request: Request, secret: str, back: str, refusal: str) -> Response:
     if not (session := request.app.state.access.sign_in(secret)):
         return page(request, "login.html", 401, back=back, error=refusal)
-    site = request.app.state.client._backend.settings.web.url or ""
+    site = request.app.state.client.settings.web.url or ""
     secure = request.url.scheme == "https" or site.startswith(f"https://{request.url.hostname}")
     response = redirect(back)
     response.set_cookie(

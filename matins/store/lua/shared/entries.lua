@@ -13,15 +13,16 @@ local function clear_delivery_error(job_id)
   redis.call('HDEL', K.job .. job_id, 'last_delivery_error', 'failed_entry', 'failed_lane', 'failed_order')
 end
 
--- entry: id, type, target, lane, gates, ladder, inbox?; blob, the number of its message among the blobs;
+-- entry: id, type, kind, target, lane, endpoints, ladder, inbox?; blob, the number of its message among the blobs;
 -- and body?: {name, blob}, if that is kept apart from the message.
 local function create_entry(run_id, entry)
   if exists(K.entry .. entry.id) then return end
   local run = read(K.run .. run_id, 'job_id', 'job_name', 'entries')
   local order = redis.call('INCR', K.sequence)
   write(K.entry .. entry.id, {
-    run_id = run_id, job_id = run.job_id, job_name = run.job_name, type = entry.type, target = entry.target,
-    lane = entry.lane, gates = entry.gates, ladder = entry.ladder, inbox = entry.inbox and entry.lane,
+    run_id = run_id, job_id = run.job_id, job_name = run.job_name, type = entry.type, kind = entry.kind,
+    target = entry.target,
+    lane = entry.lane, endpoints = entry.endpoints, ladder = entry.ladder, inbox = entry.inbox and entry.lane,
     state = 'pending', order = order, created_at = now, body = entry.body and share(entry.body.name, blob(entry.body.blob)),
   })
   redis.call('SET', K.message .. entry.id, blob(entry.blob))
@@ -34,7 +35,7 @@ local function create_entry(run_id, entry)
     redis.call('ZADD', K.inbox, order, entry.id)
     redis.call('ZADD', K.origin_inbox .. entry.lane, order, entry.id)
   else
-    join_lane(entry.id, order, entry.lane, entry.gates)
+    join_lane(entry.id, order, entry.lane, entry.endpoints)
   end
 end
 

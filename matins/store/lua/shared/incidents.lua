@@ -1,4 +1,4 @@
---@include tell
+--@include events
 
 local function incidents_are(job_id, expected) return (redis.call('HGET', K.incidents, job_id) or '') == expected end
 

@@ -1,4 +1,4 @@
---@include tell
+--@include events
 
 -- `fields` are written along with it.
 local function set_due(id, due, fields)
@@ -24,16 +24,29 @@ local function set_name(id, old, new)
 end
 
 -- A follower's runs are made inside a script, which reads no definition, so its hash says what that needs.
--- follows: {id, title?, overlap}, or nil.
+-- follows: {id, title?}, or nil.
 local function set_follows(id, follows)
   local old = read(K.job .. id, 'follows').follows
   if old then
     redis.call('SREM', K.followers .. old, id)
-    redis.call('HDEL', K.job .. id, 'follows', 'title', 'overlap')
+    redis.call('HDEL', K.job .. id, 'follows', 'title')
   end
   if follows then
     redis.call('SADD', K.followers .. follows.id, id)
-    write(K.job .. id, {follows = follows.id, title = follows.title, overlap = follows.overlap})
+    write(K.job .. id, {follows = follows.id, title = follows.title})
+  end
+end
+
+-- owner: the restricted caller that made it, or nil.
+local function set_owner(id, owner)
+  local old = read(K.job .. id, 'owner').owner
+  if old then
+    redis.call('SREM', K.owned .. old, id)
+    redis.call('HDEL', K.job .. id, 'owner')
+  end
+  if owner then
+    redis.call('SADD', K.owned .. owner, id)
+    redis.call('HSET', K.job .. id, 'owner', owner)
   end
 end
 
@@ -42,5 +55,5 @@ local function lift_hold(id)
   local job = read(K.job .. id, 'hold', 'recovery')
   if not job.hold then return end
   redis.call('HDEL', K.job .. id, 'hold', 'recovery')
-  if job.recovery and redis.call('ZADD', K.reruns, 'XX', 'CH', now, job.recovery) == 1 then redis.call('PUBLISH', K.wake, '') end
+  if job.recovery and redis.call('ZADD', K.retries, 'XX', 'CH', now, job.recovery) == 1 then redis.call('PUBLISH', K.wake, '') end
 end

@@ -1,7 +1,7 @@
---@include messages
+--@include queues
 
 -- A lane with entries is in one state: waiting for a turn (no `state` field), parked until each of
--- its gates has a slot, queued, or sending. A queued or sending lane holds those slots.
+-- its endpoints has a slot, queued, or sending. A queued or sending lane has those slots.
 
 local function lane_head(lane) return redis.call('ZRANGE', K.lane_entries .. lane, 0, 0)[1] end
 
@@ -9,25 +9,25 @@ local function lane_head(lane) return redis.call('ZRANGE', K.lane_entries .. lan
 local function next_turn(lane)
   local head = lane_head(lane)
   if not head then return nil end
-  local state = read(K.lane .. lane, 'flush', 'hold', 'parent')
-  -- A standing notice goes to its parent lane's chat, so a wait there holds it too.
-  local hold = tonumber(state.parent and read(K.lane .. state.parent, 'hold').hold) or 0
+  local state = read(K.lane .. lane, 'flush', 'not_before', 'parent')
+  -- An outage notice goes to its parent lane's chat, so a wait there delays it too.
+  local not_before = tonumber(state.parent and read(K.lane .. state.parent, 'not_before').not_before) or 0
   -- An entry with no turn left ran out of rungs behind others, and is owed one try of its own.
   local at_once = state.flush or not redis.call('ZSCORE', K.lane_turns .. lane, head)
-  return math.max(at_once and 0 or lowest_score(K.lane_turns .. lane), tonumber(state.hold) or 0, hold)
+  return math.max(at_once and 0 or lowest_score(K.lane_turns .. lane), tonumber(state.not_before) or 0, not_before)
 end
 
 -- Without these bounds, many lanes to one endpoint that hangs would take every sending thread.
--- A lane's first gate is its endpoint, and its second, if it has one, the endpoint's host.
-local function is_full(gate, place)
-  return redis.call('SCARD', K.slots .. gate) >= (place == 1 and PER_ENDPOINT or PER_ENDPOINT * 8)
+-- A lane's `endpoints` are its own and then, if it has one, its host.
+local function is_full(endpoint, place)
+  return redis.call('SCARD', K.slots .. endpoint) >= (limit('per_endpoint') or 16) * (place == 1 and 1 or 8)
 end
 
 -- Moves a waiting lane to where it now belongs. A lane in any other state gets here when it is done.
 local function arrange_lane(lane)
-  local state = read(K.lane .. lane, 'state', 'gates')
+  local state = read(K.lane .. lane, 'state', 'endpoints')
   if state.state then return end
-  local turn = state.gates and next_turn(lane)
+  local turn = state.endpoints and next_turn(lane)
   if turn and turn > now then
     redis.call('ZADD', K.turns, turn, lane)
     redis.call('PUBLISH', K.wake, '')
@@ -38,27 +38,27 @@ local function arrange_lane(lane)
     redis.call('DEL', K.lane .. lane)
     return
   end
-  local gates = words(state.gates)
-  for place, gate in ipairs(gates) do
-    if is_full(gate, place) then
+  local endpoints = words(state.endpoints)
+  for place, endpoint in ipairs(endpoints) do
+    if is_full(endpoint, place) then
       redis.call('HSET', K.lane .. lane, 'state', 'parked')
-      redis.call('RPUSH', K.parked .. gate, lane)
+      redis.call('RPUSH', K.parked .. endpoint, lane)
       return
     end
   end
-  for _, gate in ipairs(gates) do redis.call('SADD', K.slots .. gate, lane) end
+  for _, endpoint in ipairs(endpoints) do redis.call('SADD', K.slots .. endpoint, lane) end
   redis.call('HSET', K.lane .. lane, 'state', 'queued')
   dispatch('deliveries', lane)
 end
 
 local function release_lane(lane)
-  local gates = words(read(K.lane .. lane, 'gates').gates)
+  local endpoints = words(read(K.lane .. lane, 'endpoints').endpoints)
   redis.call('HDEL', K.lane .. lane, 'state', 'token', 'entry')
   redis.call('ZREM', K.lane_leases, lane)
-  for _, gate in ipairs(gates) do redis.call('SREM', K.slots .. gate, lane) end
-  for place, gate in ipairs(gates) do
+  for _, endpoint in ipairs(endpoints) do redis.call('SREM', K.slots .. endpoint, lane) end
+  for place, endpoint in ipairs(endpoints) do
     for _ = 1, 100 do
-      local parked = not is_full(gate, place) and redis.call('LPOP', K.parked .. gate)
+      local parked = not is_full(endpoint, place) and redis.call('LPOP', K.parked .. endpoint)
       if not parked then break end
       redis.call('HDEL', K.lane .. parked, 'state')
       arrange_lane(parked)
@@ -67,8 +67,8 @@ local function release_lane(lane)
   arrange_lane(lane)
 end
 
-local function join_lane(id, order, lane, gates)
-  redis.call('HSET', K.lane .. lane, 'gates', gates)
+local function join_lane(id, order, lane, endpoints)
+  redis.call('HSET', K.lane .. lane, 'endpoints', endpoints)
   redis.call('ZADD', K.lane_entries .. lane, order, id)
   redis.call('ZADD', K.lane_turns .. lane, now, id)
   arrange_lane(lane)

@@ -2,9 +2,12 @@
 -- as JSON, then any binary values. A script ends with `return answer(value)`.
 -- Nothing is encoded with cjson, which rounds long numbers and turns [] into {}.
 
-local format, frozen = unpack(redis.call('MGET', K.format, K.frozen))
+local format, oldest_reader, frozen = unpack(redis.call('MGET', K.format, K.oldest_reader, K.frozen))
 if frozen then return 'frozen' end
-if format and format ~= FORMAT then return format end
+if format and tonumber(format) ~= FORMAT and not ANY_FORMAT then
+  local later = (tonumber(format) or 0) > FORMAT
+  if not (later and (tonumber(oldest_reader) or math.huge) <= FORMAT) then return format end
+end
 
 local now, micros = tonumber(ARGV[1]), 0
 if not now then
@@ -48,6 +51,13 @@ local function lowest_score(key)
   return tonumber(redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
 end
 
-local function scored_until(key, score, limit)
-  return redis.call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', 0, limit)
+local function scored_until(key, score, most)
+  return redis.call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', 0, most)
+end
+
+-- As the roles wrote it, or nil if none has yet.
+local limits = {}
+local function limit(name)
+  if limits[name] == nil then limits[name] = tonumber(redis.call('HGET', K.limits, name)) or false end
+  return limits[name] or nil
 end

@@ -14,7 +14,7 @@ end
 -- The run is over and its entries have arrived. Only from here on can it be pruned.
 local function keep_run(id, job_id)
   redis.call('HSET', K.run .. id, 'kept', 1)
-  local excess = redis.call('RPUSH', K.kept .. job_id, id) - KEEP_RUNS
+  local excess = redis.call('RPUSH', K.kept .. job_id, id) - (limit('keep_runs') or math.huge)
   for _ = 1, math.min(excess, 10) do
     local oldest = redis.call('LPOP', K.kept .. job_id)
     -- A long row of skips must not take the last real output with it.

@@ -1,0 +1,138 @@
+"""Wraps each call to a model: the budget before it, a watchdog during it, and the bill after it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from pydantic_ai.exceptions import ModelHTTPError, ModelTimeoutError
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.settings import ModelSettings
+
+from matins.agent.faults import takes_no_tools, wants_streaming
+from matins.agent.models import build
+from matins.agent.run_thread import RunThread
+from matins.agent.transcript import Transcript
+from matins.core.model.time import humanize
+from matins.core.settings.choice import Candidate
+from matins.runs.attempt import Attempt, RunError
+from matins.store.memory import JobMemory
+
+_DOUBLING_CONTEXT = 200_000  # characters, or about 50,000 tokens, for which a call is allowed as long again
+
+
+class BudgetedModel(WrapperModel):
+    def __init__(
+        self,
+        candidate: Candidate,
+        attempt: Attempt,
+        memory: JobMemory,
+        thread: RunThread,
+        transcript: Transcript,
+    ) -> None:
+        super().__init__(build(candidate))
+        self._candidate, self._attempt, self._memory = candidate, attempt, memory
+        self._thread, self._transcript = thread, transcript
+        self._agent = attempt.settings.agent
+        self._account = attempt.job.made_by or attempt.run.job_id
+        self._streams, self._has_tools = self._agent.stream, True
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        self._transcript.asked(messages)
+        await self._thread.blocking(self._check_budget)
+        patience = self._agent.stall_timeout.total_seconds() * (1 + self._transcript.size / _DOUBLING_CONTEXT)
+        settings: ModelSettings = {**(model_settings or {}), "timeout": patience + 5}
+        while True:  # each of the two concessions is made once at most
+            parameters = (
+                model_request_parameters
+                if self._has_tools
+                else replace(model_request_parameters, function_tools=[])
+            )
+            try:
+                response = await self._watched(messages, settings, parameters, patience)
+                break
+            except ModelHTTPError as error:
+                if not self._streams and wants_streaming(error):
+                    self._streams = True
+                elif self._has_tools and self._attempt.job.toolsets is None and takes_no_tools(error):
+                    self._has_tools = False  # they were only the default ones, which nobody asked for
+                else:
+                    raise
+        self._transcript.answered(response, str(self._candidate))
+        await self._thread.blocking(partial(self._charge, response, len(messages)))
+        return response
+
+    async def _watched(
+        self,
+        messages: list[ModelMessage],
+        settings: ModelSettings,
+        parameters: ModelRequestParameters,
+        patience: float,
+    ) -> ModelResponse:
+        try:
+            async with asyncio.timeout(patience) as watchdog:
+                if not self._streams:
+                    return await self.wrapped.request(messages, settings, parameters)
+                async with self.wrapped.request_stream(messages, settings, parameters) as stream:
+                    async for _ in stream:
+                        watchdog.reschedule(asyncio.get_running_loop().time() + patience)
+                    return stream.get()
+        except TimeoutError:
+            raise ModelTimeoutError(
+                self.model_name, f"the call stalled for {humanize(int(patience * 1000))}"
+            ) from None
+
+    def _check_budget(self) -> None:
+        job, agent = self._attempt.job, self._agent
+        if not (job.daily_budget or job.daily_tokens or agent.daily_budget or agent.daily_tokens):
+            return
+        sample = ModelResponse(
+            [], model_name=self.model_name, provider_name=self.system, provider_url=self.base_url
+        )
+        if (job.daily_budget or agent.daily_budget) and self._price(sample) is None:
+            raise RunError(
+                f"The price of {self._candidate} is not known, so no budget in dollars can be kept. "
+                "Give it under [agent.prices], or set the budget in tokens."
+            )
+
+        own, everyone, day_left = self._attempt.call_store(partial(self._memory.spent_today, self._account))
+        for whose, spent, limits in (("The job's", own, job), ("The overall", everyone, agent)):
+            if limits.daily_budget and spent.cost >= limits.daily_budget:
+                raise RunError(
+                    f"{whose} daily budget of ${limits.daily_budget:g} is spent.",
+                    fault="budget",
+                    wait=day_left,
+                )
+            if limits.daily_tokens and spent.tokens >= limits.daily_tokens:
+                raise RunError(
+                    f"{whose} daily budget of {limits.daily_tokens:,} tokens is spent.",
+                    fault="budget",
+                    wait=day_left,
+                )
+
+    def _charge(self, response: ModelResponse, call: int) -> None:
+        attempt, usage, cost = self._attempt, response.usage, self._price(response)
+        charge = partial(
+            self._memory.charge,
+            attempt.lease,
+            self._account,
+            call,
+            (usage.input_tokens, usage.output_tokens),
+            cost,
+        )
+        attempt.call_store(charge)
+
+    def _price(self, response: ModelResponse) -> float | None:
+        if prices := self._agent.prices.get(str(self._candidate)):
+            return (response.usage.input_tokens * prices[0] + response.usage.output_tokens * prices[1]) / 1e6
+        for name in (response.model_name, self.model_name):  # a server may answer under another name
+            with suppress(LookupError, ValueError, AssertionError):
+                return float(replace(response, model_name=name).cost().total_price)
+        return None

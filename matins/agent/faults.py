@@ -1,0 +1,119 @@
+"""Sorts a provider's errors by type, status and documented code, and finds when a quota comes back."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from pydantic_ai import exceptions
+
+from matins.core.model.run import Fault
+from matins.core.model.time import HOUR, MINUTE, SECOND, instant, parse_duration
+from matins.delivery.platforms.http import dig
+from matins.runs.attempt import RunError
+
+_UNREACHABLE = (
+    exceptions.ModelConnectionError,
+    exceptions.ModelRateLimitError,
+    exceptions.ModelRequestTimeout,
+    exceptions.ModelServerError,
+    exceptions.ModelUnavailableError,
+)
+
+
+def as_failure(errors: Sequence[Exception]) -> RunError:
+    """One error for each model that was tried. The one that will pass soonest decides what happens next."""
+    sorted_out = [_sorted_out(error) for error in errors]
+    fault, wait = min(
+        sorted_out, key=lambda each: (("unreachable", "quota", "model").index(each[0]), each[1] or 0)
+    )
+    lead = {"unreachable": "The provider is unreachable.", "quota": "The provider's quota is used up."}
+    return RunError(
+        "\n".join([*filter(None, [lead.get(fault)]), *map(_described, errors)]), fault=fault, wait=wait
+    )
+
+
+def wants_streaming(error: exceptions.ModelHTTPError) -> bool:
+    """Some servers refuse any call that does not stream, and name that parameter."""
+    details = _details(error)
+    said = str(dig(details, "message") or dig(details, "detail") or details).lower()
+    return error.status_code == 400 and (
+        dig(details, "param") == "stream" or "stream" in said.replace("upstream", "")
+    )
+
+
+def takes_no_tools(error: exceptions.ModelHTTPError) -> bool:
+    """As ollama and llama.cpp answer for a small model."""
+    said = str(dig(_details(error), "message") or _details(error))
+    return (
+        error.status_code == 400
+        and re.search(r"(?i)not support(ed)? tools|tools .*(not supported|requires)", said) is not None
+    )
+
+
+def _details(error: Exception) -> object:
+    body = getattr(error, "body", None)
+    body = body[0] if isinstance(body, list) and body else body
+    return dig(body, "error") or body
+
+
+def _described(error: Exception) -> str:
+    name = f"The model {getattr(error, 'model_name', '')}"
+    if isinstance(error, exceptions.ModelHTTPError):
+        return f"{name} answered HTTP {error.status_code}: {str(dig(_details(error), 'message') or error.body)[:500]}"
+    return f"{name}{_server(error)}: {getattr(error, 'message', error)}"
+
+
+def _server(error: Exception) -> str:
+    """The SDK's own error knows the request. Only the host is named, since a path can hold a secret."""
+    url = getattr(getattr(error.__cause__, "request", None), "url", None)
+    return f" at {url.netloc.decode()}" if url else ""
+
+
+def _sorted_out(error: Exception) -> tuple[Fault, int | None]:
+    details, status = _details(error), getattr(error, "status_code", None)
+    asked = getattr(error, "retry_after", None)
+    wait = int(asked * SECOND) if asked and math.isfinite(asked) else None
+    if isinstance(error, exceptions.ModelInvalidResponseError):  # a 200 that holds only an error
+        with suppress(ValueError, TypeError):
+            details = dig(json.loads(details) if isinstance(details, str) else details, "error") or details
+        status = code if isinstance(code := dig(details, "code"), int) else 502
+    # The SDK gets two of OpenRouter's cases the wrong way round, and Gemini's daily quota looks like a rate limit.
+    if dig(details, "metadata", "limit_source") == "openrouter_in_flight_budget":
+        return "unreachable", wait
+    daily = status == 429 and (
+        "free-models-per-day" in str(details) or "PerDay" in str(dig(details, "details"))
+    )
+    if (
+        daily
+        or status == 402
+        or isinstance(error, exceptions.ModelQuotaExceededError)
+        or (status == 429 and (wait or 0) > HOUR)
+    ):
+        return "quota", wait or max(
+            (each for each in _resets(error, details) if each >= MINUTE), default=None
+        )
+    if isinstance(error, _UNREACHABLE) or status in (408, 429) or (status or 0) >= 500:
+        return "unreachable", wait
+    return "model", None
+
+
+def _resets(error: Exception, details: object) -> Iterator[int]:
+    """The time until each reset that the answer names. One of seconds is a rate window's, and not the quota's."""
+    inner = dig(details, "metadata", "headers")
+    headers = {**(getattr(error, "headers", None) or {}), **(inner if isinstance(inner, dict) else {})}
+    now = instant(datetime.now(UTC))
+    # Anthropic's spend limit.
+    if regained := re.search(r"regain access on (\S+) at (\d\d:\d\d) UTC", str(details)):
+        with suppress(ValueError):
+            yield instant(datetime.fromisoformat(f"{regained[1]}T{regained[2]}Z")) - now
+    for name, value in ((name.lower(), str(value)) for name, value in headers.items()):
+        with suppress(ValueError, TypeError):
+            if name == "x-ratelimit-reset":
+                yield int(value) - now
+            elif name.startswith("x-ratelimit-reset-"):
+                yield parse_duration(value)
+            elif name.startswith("anthropic-ratelimit-") and name.endswith("-reset"):
+                yield instant(datetime.fromisoformat(value)) - now

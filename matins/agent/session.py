@@ -1,0 +1,83 @@
+"""One agent session: a fresh one for every run."""
+
+from contextlib import ExitStack
+from typing import cast
+
+import pydantic_ai
+from pydantic_ai import Agent, exceptions
+from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import UsageLimits
+
+from matins.agent.budgeted_model import BudgetedModel
+from matins.agent.dependencies import Dependencies
+from matins.agent.faults import as_failure
+from matins.agent.prompt import PromptBuilder
+from matins.agent.run_thread import RunThread
+from matins.agent.tools import toolsets_for
+from matins.agent.tools.context import ToolContext
+from matins.agent.transcript import Transcript
+from matins.core.model.ids import new_token
+from matins.core.settings.choice import Candidate, usable
+from matins.runs.attempt import EMPTY_REPLY, Attempt, RunError
+
+pydantic_ai.BANNER_ENABLED = False
+
+
+def ask(
+    attempt: Attempt, dependencies: Dependencies, candidates: list[Candidate], prompt_builder: PromptBuilder
+) -> None:
+    job, settings, thread = attempt.job, attempt.settings.agent, RunThread(attempt)
+    attempt.session.session_id = new_token()
+    attempt.masker = attempt.masker.including([each.key for each in candidates if each.key])
+    limits = UsageLimits(
+        request_limit=job.max_turns or settings.max_turns,
+        total_tokens_limit=job.max_tokens or settings.max_tokens,
+    )
+    with ExitStack() as cleanup:
+        toolsets = toolsets_for(ToolContext(attempt, dependencies, thread, prompt_builder, cleanup))
+
+        instructions, request = prompt_builder.instructions(), prompt_builder.request()
+        transcript = Transcript(attempt, instructions)
+        models = usable(
+            candidates,
+            lambda each: BudgetedModel(each, attempt, dependencies.memory, thread, transcript),
+            RunError,
+        )
+        agent = Agent(
+            FallbackModel(*models) if len(models) > 1 else models[0],
+            instructions=instructions,
+            toolsets=toolsets,
+            retries={"tools": 3, "output": 0},
+            model_settings=_effort(attempt),
+        )
+        try:
+            reply = thread.run(lambda: agent.run(request, usage_limits=limits)).output
+        except (exceptions.ModelEmptyResponseError, exceptions.OutputRetriesExceeded):
+            raise RunError(EMPTY_REPLY, fault="model") from None
+        except exceptions.FallbackExceptionGroup as group:
+            raise as_failure(group.exceptions) from None
+        except exceptions.ModelAPIError as error:
+            raise as_failure([error]) from None
+        except exceptions.UsageLimitExceeded as error:
+            turns = f"{limits.request_limit} turns. To allow more, raise --max-turns"
+            tokens = f"{limits.total_tokens_limit:,} tokens. To allow more, raise --max-tokens"
+            raise RunError(
+                f"The agent reached a limit of {turns if 'request_limit' in error.message else tokens}."
+            ) from None
+        except exceptions.AgentRunError as error:
+            raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
+    if attempt.session.model != str(candidates[0]):
+        attempt.stderr.write(f"{candidates[0]} failed, so {attempt.session.model} answered.\n".encode())
+    if not reply.strip():
+        raise RunError(EMPTY_REPLY, fault="model")
+    attempt.output.write(attempt.masker.values(reply).encode(errors="replace"))
+
+
+def _effort(attempt: Attempt) -> ModelSettings:
+    effort = attempt.job.reasoning_effort or attempt.settings.agent.reasoning_effort
+    if effort is None:
+        return {}
+    # pydantic-ai drops its own setting for a model that it does not know, as most on a compatible server are.
+    both = {"thinking": False if effort == "none" else effort, "openai_reasoning_effort": effort}
+    return cast(ModelSettings, both)

@@ -1,0 +1,47 @@
+"""The toolsets that a job can be granted: one module each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_ai import ModelRetry, RunContext
+from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+
+from matins.agent.tools import files, mcp, messages, notes, scheduling, shell, web
+from matins.agent.tools.context import ToolContext
+from matins.core.errors import InputError, NotFoundError
+from matins.core.model.values import granted
+
+_BUILT_IN = {
+    "shell": shell.toolset,
+    "files": files.toolset,
+    "web": web.toolset,
+    "notes": notes.toolset,
+    "send_message": messages.toolset,
+    "schedule": scheduling.toolset,
+}
+
+
+@dataclass
+class _Guarded(WrapperToolset[Any]):
+    context: ToolContext
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        attempt = self.context.attempt
+        await self.context.thread.blocking(attempt.note_side_effect)
+        try:
+            answer = await super().call_tool(name, tool_args, ctx, tool)
+        except (ModelRetry, InputError, NotFoundError, OSError) as error:  # the model can try another way
+            raise ToolFailed(attempt.masker.everything(str(error))) from None
+        return attempt.masker.values(answer) if isinstance(answer, str) else answer
+
+
+def toolsets_for(context: ToolContext) -> list[AbstractToolset[Any]]:
+    names = granted(context.attempt.job.toolsets, context.attempt.settings.agent.toolsets)
+    chosen = [
+        _BUILT_IN[name](context) if name in _BUILT_IN else mcp.toolset(context, name.removeprefix("mcp:"))
+        for name in names
+    ]
+    return [_Guarded(each, context) for each in chosen]

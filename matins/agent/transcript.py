@@ -1,0 +1,46 @@
+"""Keeps what was said in a session as it goes, so that a run which fails has it too."""
+
+from pydantic_ai import messages as parts
+
+from matins.core.model.base import well_formed
+from matins.core.model.run import TranscriptItem, TranscriptRole
+from matins.runs.attempt import Attempt
+
+_LONGEST_ITEM, _LONGEST = 20_000, 500_000  # characters
+
+
+class Transcript:
+    def __init__(self, attempt: Attempt, instructions: str) -> None:
+        self._attempt = attempt
+        self._messages = self._kept = 0
+        self.size = 0  # of the whole context, in characters
+        self._add("instructions", instructions)
+
+    def asked(self, messages: list[parts.ModelMessage]) -> None:
+        for message in messages[self._messages :]:
+            for part in message.parts if isinstance(message, parts.ModelRequest) else ():
+                if isinstance(part, parts.UserPromptPart):
+                    self._add("prompt", part.content if isinstance(part.content, str) else "(a file)")
+                elif isinstance(part, parts.ToolReturnPart):
+                    self._add("tool_result", part.model_response_str(), part.tool_name)
+                elif isinstance(part, parts.RetryPromptPart):
+                    self._add("tool_result", part.model_response(), part.tool_name)
+        self._messages = len(messages)
+
+    def answered(self, response: parts.ModelResponse, model: str) -> None:
+        session = self._attempt.session
+        session.model, session.response_id = model, response.provider_response_id
+        for part in response.parts:
+            if isinstance(part, parts.TextPart):
+                self._add("reply", part.content)
+            elif isinstance(part, parts.ToolCallPart):
+                session.tool_calls += 1
+                self._add("tool_call", part.args_as_json_str(), part.tool_name)
+
+    def _add(self, role: TranscriptRole, text: str, tool: str | None = None) -> None:
+        self.size += len(text)
+        room = _LONGEST_ITEM if self._kept < _LONGEST else 200
+        text = self._attempt.masker.values(well_formed(text))
+        text = text if len(text) <= room else f"{text[:room]}\n[… cut …]"
+        self._kept += len(text)
+        self._attempt.session.transcript.append(TranscriptItem(role=role, text=text, tool=tool))

@@ -1,1 +1,0 @@
-"""Celery carries ids, runs the pools and feeds Flower. Losing or repeating a message changes nothing."""

@@ -1,0 +1,28 @@
+"""Delivery as Celery sees it."""
+
+import os
+from typing import Any
+
+from celery import signals
+
+from matins.celery.pool import draining
+from matins.celery.transport import DELIVER_TASK
+from matins.core.errors import StoreUnavailableError
+from matins.delivery.sender import Sender
+
+
+def register_deliveries(app: Any, sender: Sender) -> None:
+
+    def deliver(lane: str, _queue: str, stamp: int) -> str | None:
+        try:
+            return sender.serve(lane, stamp)
+        except StoreUnavailableError:  # we are stopping, and the beat will take it from here
+            return None
+
+    def drain(**_: object) -> None:
+        if not sender.drain():
+            # Python's own exit would wait for the sends that hang.
+            signals.worker_shutdown.connect(lambda **_: os._exit(0), weak=False)
+
+    app.task(deliver, name=DELIVER_TASK, shared=False)
+    draining.connect(drain, weak=False)

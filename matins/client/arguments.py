@@ -1,0 +1,29 @@
+"""Checks of the arguments that many of the client's methods take."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar, get_args
+
+from matins.core.errors import InputError
+from matins.core.model.base import quoted, well_formed
+
+_T = TypeVar("_T")
+
+
+def reference(value: object) -> str:
+    """An id or a name as it was given, or a record's id."""
+    text = getattr(value, "id", value)
+    if not isinstance(text, str):
+        raise InputError(f"Expected an id or a name as text, not {type(value).__name__}.")
+    return well_formed(text).strip()
+
+
+def check_state(state: str | None, kind: object) -> None:
+    if state is not None and state not in get_args(kind):
+        raise InputError(f"{quoted(state)} is not a state. Choose from: {', '.join(get_args(kind))}.")
+
+
+def first(records: Iterable[_T], limit: int | None) -> list[_T]:
+    if limit is not None and limit < 1:
+        raise InputError("The limit should be 1 or more.")
+    return list(islice(records, limit and min(limit, 2**31)))

@@ -1,0 +1,155 @@
+"""The client as Matins' own surfaces use it. What it adds to `Matins` is not public."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from matins.client import Matins
+from matins.client.access import Access
+from matins.client.arguments import reference
+from matins.client.lookup import JobWithRule
+from matins.client.pages import Pages
+from matins.client.runs import request_run
+from matins.core.errors import NotFoundError
+from matins.core.model.base import quoted
+from matins.core.model.job import Job, owner_for_agent
+from matins.core.model.run import Output, Run
+from matins.core.model.secrets import mask_text
+from matins.core.model.time import SECOND
+from matins.core.schedule.timing import Preview, preview
+from matins.core.settings import Settings
+from matins.core.settings.live import LiveSettings
+from matins.services import Services
+from matins.store.embedded import EmbeddedStore
+
+if TYPE_CHECKING:
+    from matins.client.importers.importing import Import
+    from matins.client.jobfiles.apply import ApplyPlan
+    from matins.client.jobfiles.export import Export
+
+
+class Removal(NamedTuple):
+    id: str
+    job: Job | None  # None if it could not be read
+    followers: list[Job]
+    made: list[Job]  # by its agent
+    unfinished: list[Run]
+
+
+class Client(Matins):
+    def __init__(self, services: Services | None = None) -> None:
+        self._wire(services := services or Services.open())
+        self.router, self.adapters, self.webhook_secret = (
+            services.router,
+            services.adapters,
+            services.webhook_secret,
+        )
+        self.lookup, self.writer, self.monitor = self._lookup, self._writer, self._monitor
+        self.pages: Pages = Pages(self._store, self._lookup)
+        self.access = Access(self._store.access, self.settings, self._lookup)
+
+    @classmethod
+    def with_settings(cls, settings: Settings) -> "Client":
+        return cls(Services.open(LiveSettings(settings)))
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings.current
+
+    @property
+    def store_url(self) -> str:
+        return mask_text(self._store.url)
+
+    def now(self) -> int:
+        return self._lookup.now()
+
+    def start_store(self) -> None:
+        """Start the embedded store, if that is the one in use and it is not running."""
+        self._store.start()
+
+    def store_has_stopped(self) -> bool:
+        """Only the embedded store can be said to have."""
+        return self._store.embedded is not None and not self._store.embedded.listening()
+
+    def wait_for_store(self) -> bool:
+        """As a role does. False if the process is told to stop first."""
+        from matins.store.outage import wait_for_store
+
+        return wait_for_store(self._store)
+
+    def never_wait_for_migration(self) -> None:
+        """For a server, whose callers are better told at once."""
+        self._lookup.migration_wait = 0
+
+    def job_with_rule(self, job: str) -> JobWithRule:
+        return self._lookup.with_rule(self._lookup.stored(job))
+
+    def find_job(self, job_id: str) -> Job | None:
+        stored = self._store.jobs.get(job_id)
+        return stored.record if stored else None
+
+    def job_names(self) -> list[str]:
+        """Some of them, folded. This starts no store."""
+        return self._store.jobs.some_names()
+
+    def history_id(self, job: str | None) -> str | None:
+        return self._lookup.history_id(job)
+
+    def preview(self, options: Mapping[str, Any], count: int) -> Preview:
+        return preview(options, self.settings.zone_or_utc(), self.now() // SECOND * SECOND, count)
+
+    def remove_and_report(self, job: str) -> Removal:
+        id, jobs = self._lookup.job_id(job), self._store.jobs
+        record = self.find_job(id)
+        followers, made = (
+            [each.record for each in jobs.get_many(ids)]
+            for ids in (jobs.followers(id), jobs.owned_by(owner_for_agent(id)))
+        )
+        jobs.remove(id)
+        return Removal(
+            id, record, followers, made, [run for run in self._store.runs.newest(id) if not run.finished]
+        )
+
+    def run_with_key(self, job: str, key: str | None) -> Run:
+        return request_run(self._lookup, self._lookup.stored(job), "manual", key)
+
+    def run_or_latest(self, run_or_job: str) -> Run:
+        """For a job, its latest run that a worker has taken."""
+        runs, typed = self._lookup.open().runs, reference(run_or_job)
+        if runs.get(typed.lower()) or not self._lookup.is_job(typed):
+            return self.get_run(typed)
+        if latest := next((run for run in runs.newest(self._lookup.job_id(typed), 20) if run.attempt), None):
+            return latest
+        raise NotFoundError(
+            f"Job {quoted(typed)} has not run yet. To run it: matins run {shlex.quote(typed)} --wait"
+        )
+
+    def watch(self, run_id: str, timeout: float | None = None) -> Iterator[Run]:
+        return self._watch(run_id, timeout)
+
+    def watch_output(self, run_id: str) -> Iterator[tuple[Run, Output | None]]:
+        """The run at each look, with what it has printed since the last."""
+        return self._watch_output(run_id)
+
+    def plan_apply(self, file: Path, *, prune: bool) -> "ApplyPlan":
+        from matins.client.jobfiles.apply import ApplyPlan
+        from matins.client.jobfiles.document import read_document
+
+        return ApplyPlan(self._lookup, self._writer, self.pages, read_document(file), prune=prune)
+
+    def export(self) -> "Export":
+        from matins.client.jobfiles.export import Export
+
+        store = self._lookup.open()
+        return Export(list(store.jobs.all()), store.fleet.counts().jobs)
+
+    def importer(self, source: str) -> "Import":
+        from matins.client.importers.importing import Import
+
+        return Import(self._lookup, self._writer, self.router, source)
+
+
+def stop_embedded_store(home: Path) -> bool:
+    """False if it was not running. No settings are read."""
+    return EmbeddedStore(home).stop()

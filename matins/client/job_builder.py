@@ -1,0 +1,274 @@
+"""Turns a caller's options into a job that is fit to store, or refuses them."""
+
+import os
+from collections.abc import Callable, Mapping
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from matins.client.preflight import other_host_warnings, preflight_warnings
+from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
+from matins.core import run_context
+from matins.core.errors import InputError, NotFoundError, about_field
+from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
+from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action
+from matins.core.model.secrets import contains_mask, unmasked
+from matins.core.model.target import Target
+from matins.core.model.values import joined_schedules
+from matins.core.schedule.parse import MANUAL
+from matins.core.schedule.timing import zone_named_in
+from matins.core.schedule.zones import zone_name
+from matins.core.settings import Settings
+from matins.delivery.routing import Router
+from matins.store import Store
+
+_MOST_FOLLOWERS = 100
+
+
+class JobBuilder:
+    """Builds definitions as of one instant, and collects what the caller should be told."""
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        router: Router,
+        now: int,
+        find: Callable[[str], str],
+        folder: Path = Path(),
+        *,
+        lenient: bool = False,
+    ) -> None:
+        """`find` turns a job's name into its id, and relative paths count from `folder`.
+
+        If `lenient`, a job is not refused for a time that has passed, or for a target or file that is not here.
+        """
+        self._folder, self._lenient = folder, lenient
+        self.lacking: list[str] = []  # the notices about what would make its runs or its results fail
+        self._store, self._settings, self._router = store, settings, router
+        self._now, self._find = now, find
+        self.notices: list[str] = []
+
+    def new(self, options: Mapping[str, Any], origin: Target | None = None) -> Definition:
+        """`origin` serves if the options name none."""
+        given = {name: value for name, value in _renamed(options).items() if _kept(name, value)}
+        if "after" in given:
+            given.setdefault("schedule", MANUAL)
+        given.setdefault("origin", origin)
+        return self._build(given, changed=set(given), old=None)
+
+    def edited(self, old: Definition, changes: Mapping[str, Any]) -> Definition:
+        """None, or empty text, puts an option back to its default."""
+        changes = _renamed(changes)
+        if changes.pop("unpin", False):
+            changes = dict.fromkeys(PINS) | changes
+        changes = unmasked(changes, old.model_dump(include=set(changes)))
+        values = {name: getattr(old, name) for name in DEFAULTS}
+        if actions := {action for action in ACTIONS if changes.get(action)}:
+            # A new action replaces the old one, with its options; only a script and a prompt combine.
+            kept = {"script", "prompt"} if actions <= {"script", "prompt"} else actions
+            dropped = (
+                {*ACTIONS, *NEEDS} - kept - {option for option, action in NEEDS.items() if action in kept}
+            )
+            values = {name: value for name, value in values.items() if name not in dropped}
+        values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
+        return self._build(values, changed=set(changes), old=old)
+
+    def _build(self, values: dict[str, Any], changed: set[str], old: Definition | None) -> Definition:
+        if "origin" in changed and values.get("origin"):
+            with about_field("origin"):
+                values["origin"] = self._origin(values["origin"])
+        if "timezone" not in changed & set(values):
+            named = zone_named_in(joined_schedules(values.get("schedule"))) if "schedule" in changed else None
+            values["timezone"] = named or values.get("timezone") or self._settings.zone()
+        spec = _checked(values, changed, old)
+
+        fields: dict[str, Any] = vars(spec) | {"schedule": spec.schedule.strip()}
+        with about_field("timezone"):
+            fields["timezone"] = zone_name(spec.timezone)
+        fields["rule"] = rule_for(spec, fields["timezone"], self._now, None if "schedule" in changed else old)
+        fields["templates"] = _kept_templates(old, spec, changed) if old else {}
+        for name in changed & {"command", "prompt", "agent_command"}:
+            if contains_mask(fields[name] or ""):
+                raise InputError(
+                    "It has *** where a secret was masked. Type the secret again, or put it in env.",
+                    field=name,
+                )
+        fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
+        job = construct_unchecked(Definition, fields)
+        if not self._lenient and (old is None or job.rule != old.rule):
+            check_ahead(job, self._now)
+        if old is None or job.rule != old.rule or changed & {"repeat", "jitter", "timezone"}:
+            check_repeat_and_jitter(job, self._now)
+        if "args" in changed:
+            _check_storable(job)
+        if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills"}:
+            self._lack(*preflight_warnings(job, self._settings))
+        if changed & {"script", "monitor_script", "pool"} and not self._lenient:
+            self.notices += other_host_warnings(job, self._store)
+        return job
+
+    def _lack(self, *what: str) -> None:
+        self.lacking += what
+        self.notices += what
+
+    def _targets(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
+        router, fields = self._router, {}
+        for name in ("deliver", "failure_target"):
+            typed = fields[name] = router.split(getattr(spec, name) or []) or copy(DEFAULTS[name])
+            if typed and changed & {name, "origin"}:
+                with about_field(name):
+                    routing = (router.route if self._lenient else router.checked)(typed, spec.origin)
+                self.notices += routing.detours
+                self._lack(*router.problems(routing))
+        return fields
+
+    def _paths(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
+        fields: dict[str, Any] = {"workdir": spec.workdir}
+        if spec.workdir and "workdir" in changed:
+            fields["workdir"] = self._located("workdir", spec.workdir, self._folder)
+        for name in changed & {"script", "monitor_script"}:
+            if typed := getattr(spec, name):
+                fields[name] = self._located(
+                    name, typed, self._folder, self._folder / (fields["workdir"] or "")
+                )
+        if "skills" in changed:
+            fields["skills"] = [
+                _whole_path(each, self._folder) if "/" in each else each for each in spec.skills
+            ]
+        return fields
+
+    def _references(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        group = spec.concurrency_group if "concurrency_group" in changed else None
+        if group and group not in (groups := self._groups(group)):
+            hint = did_you_mean(group, groups) or " Give its size under [concurrency_groups] in the settings."
+            raise InputError(
+                f"There is no concurrency group {quoted(group)}.{hint}", field="concurrency_group"
+            )
+        if spec.after and "after" in changed:
+            with about_field("after"):
+                fields["after"] = self._leader(spec.after)
+        if "context_from" in changed:
+            with about_field("context_from"):
+                fields["context_from"] = [
+                    each if each == "self" else self._job_id(each) for each in spec.context_from
+                ]
+        return fields
+
+    def _groups(self, wanted: str) -> Mapping[str, int]:
+        """Those of the settings here; and unless that is enough, those that the roles have named."""
+        own = self._settings.concurrency_groups
+        return own if wanted in own or not (limits := self._store.limits.read()) else limits.groups | own
+
+    def _job_id(self, job: str) -> str:
+        try:
+            return self._find(job)
+        except NotFoundError as error:
+            raise InputError(str(error)) from None
+
+    def _leader(self, job: str) -> str:
+        id = self._job_id(job)
+        if len(self._store.jobs.followers(id)) >= _MOST_FOLLOWERS:
+            raise InputError(f"{_MOST_FOLLOWERS} jobs already run after {quoted(job)}, which is the limit.")
+        return id
+
+    def _origin(self, given: object) -> object:
+        if isinstance(given, str):
+            return self._router.origin(given)
+        if isinstance(given, Mapping):  # ids stay text, even when a caller's platform gives numbers
+            text = {
+                name: str(given[name]) for name in Target.model_fields if given.get(name) not in (None, "")
+            }
+            return {"chat_id": ""} | text | {"platform": text.get("platform", "").casefold()}
+        return given
+
+    def _located(self, field: str, typed: str, *bases: Path) -> str:
+        """The absolute path of a file here. With a shared store, one that is not here may be on the workers."""
+        folder = field == "workdir"
+        noun = "workdir" if folder else "script"
+        path = Path(os.path.expanduser(typed))  # noqa: PTH111 - pathlib raises for an unknown ~user
+        for base in reversed(bases):
+            if (os.path.isdir if folder else os.path.isfile)(base / path):
+                return os.path.abspath(base / path)  # noqa: PTH100 - a link is followed when the job runs
+        problem = f"The {noun} {typed} is not a {'folder' if folder else 'file'} on this machine."
+        if self._store.embedded and not self._lenient:
+            raise InputError(
+                f"{problem} Check the path" + ("." if folder else "; for a command line, use --command."),
+                field=field,
+            )
+        self._lack(f"{problem} Runs will fail unless the workers have it.")
+        return typed
+
+
+def _checked(values: dict[str, Any], changed: set[str], old: Definition | None) -> JobSpec:
+    """The rules for input apply only to what was given now, so a stricter one never locks a stored job."""
+    unchanged = {
+        name: value for name, value in values.items() if old and name not in changed and name != "timezone"
+    }
+    given = {name: value for name, value in values.items() if name not in unchanged}
+    try:
+        spec = JobSpec.model_validate(given | ({"schedule": ""} if "schedule" in unchanged else {}))
+    except ValidationError as error:
+        field = next((str(each["loc"][0]) for each in error.errors() if each["loc"]), None)
+        raise InputError(explain(error, JobSpec), field=field) from None
+    spec = spec.model_copy(update=unchanged) if unchanged else spec
+    if old is None or changed & {*ACTIONS, *NEEDS, "interpreter"}:
+        check_action(spec)
+    return spec
+
+
+def _kept_templates(old: Definition, new: JobSpec, changed: set[str]) -> dict[str, Any]:
+    """A value that came from a ${VARIABLE} is exported as that until it is changed."""
+    kept: dict[str, Any] = {}
+    for name, template in old.templates.items():
+        was, now = getattr(old, name, None), getattr(new, name, None)
+        if isinstance(template, dict) and isinstance(was, dict) and isinstance(now, dict):
+            kept[name] = {
+                key: each for key, each in template.items() if key in now and now[key] == was.get(key)
+            }
+        elif name not in changed or was == now:
+            kept[name] = template
+    return {name: template for name, template in kept.items() if template}
+
+
+def _whole_path(typed: str, folder: Path) -> str:
+    return os.path.abspath(folder / typed) if os.path.exists(folder / typed) else typed  # noqa: PTH100, PTH110 - never raises
+
+
+def callers_origin() -> Target | None:
+    """The chat that the caller speaks for; inside a run with no origin, the one that the run delivers to."""
+    for role in ("ORIGIN", "DELIVER"):
+        place = run_context.chat(role)
+        if place["platform"]:
+            return Target(
+                platform=place["platform"].casefold(),
+                chat_id=place["chat_id"],
+                thread_id=place["thread_id"] or None,
+            )
+    return None
+
+
+def _check_storable(job: Definition) -> None:
+    """Arguments can be anything, and JSON cannot."""
+    try:
+        whole = not job.args or Definition.model_validate_json(job.model_dump_json()).args == job.args
+    except ValueError:
+        whole = False
+    if not whole:
+        raise InputError(
+            "args: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested.",
+            field="args",
+        )
+
+
+def _kept(name: str, value: object) -> bool:
+    """An empty value means the default; but a mistyped name is kept, so that it is refused."""
+    return value not in (None, "") or name not in DEFAULTS
+
+
+def _renamed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """`tz`, as on the command line, is another name for `timezone`."""
+    return {"timezone" if name == "tz" else name: value for name, value in options.items()}

@@ -1,0 +1,159 @@
+"""Adds and changes jobs, for every kind of caller."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from matins.client.job_builder import JobBuilder
+from matins.client.job_changes import plan_change
+from matins.client.lookup import Lookup
+from matins.core.errors import ConflictError, InputError, MatinsError
+from matins.core.model.ids import derive, new_job_id
+from matins.core.model.job import Definition, Job
+from matins.core.model.target import Target
+from matins.core.schedule.plan import next_due
+from matins.core.settings.live import LiveSettings
+from matins.delivery.routing import Router
+from matins.runs.finishing import Finisher
+from matins.store import Store
+from matins.store.job_records import NewJob, StoredJob, as_stored
+
+# A further check of a job as it is to be stored, given the job as it is now, if any, and the time.
+Check = Callable[[Definition, StoredJob | None, int], None]
+
+
+class JobWriter:
+    def __init__(
+        self, store: Store, settings: LiveSettings, router: Router, lookup: Lookup, finisher: Finisher
+    ) -> None:
+        self._store, self._settings, self._router = store, settings, router
+        self._lookup, self._finisher = lookup, finisher
+
+    def builder(
+        self,
+        now: int,
+        find: Callable[[str], str] | None = None,
+        folder: Path = Path(),
+        *,
+        lenient: bool = False,
+    ) -> JobBuilder:
+        find = find or self._lookup.job_id
+        return JobBuilder(
+            self._store, self._settings.current, self._router, now, find, folder, lenient=lenient
+        )
+
+    def add(
+        self,
+        options: Mapping[str, Any],
+        key: str | None = None,
+        origin: Target | None = None,
+        *,
+        check: Check | None = None,
+        most_owned: int | None = None,
+    ) -> Job:
+        """A repeat of a request with a `key` gives the job that the first one made."""
+        now, jobs = self._lookup.now(), self._store.jobs
+        id = derive("job", key)[:12] if key else new_job_id()
+        request = key and derive(json.dumps(options, sort_keys=True, default=str))
+        notices: list[str] = []
+        if not (key and jobs.exists(id)):
+            new, notices = self._draft(id, options, now, origin)
+            if check:
+                check(new.definition, None, now)
+            jobs.add([replace(new, request=request)], most_owned)
+        stored = self._lookup.stored(id)
+        if stored.request != request:
+            raise ConflictError(
+                "That idempotency key has made another job. Use a new key.", field="Idempotency-Key"
+            )
+        return self._lookup.record(stored).model_copy(update={"notices": notices + self._namesakes(stored)})
+
+    def add_many(self, jobs: Iterable[Mapping[str, Any]], origin: Target | None) -> list[Job]:
+        given, now, drafts = list(jobs), self._lookup.now(), []
+        for number, options in enumerate(given, 1):
+            try:
+                drafts.append(self._draft(new_job_id(), options, now, origin))
+            except InputError as error:
+                raise InputError(
+                    f"Job {number}: {error}" if len(given) > 1 else str(error), field=error.field
+                ) from None
+        self._store.jobs.add([job for job, _ in drafts])
+        return [
+            self._lookup.record(as_stored(job, now)).model_copy(update={"notices": notices})
+            for job, notices in drafts
+        ]
+
+    def change(
+        self, job: str, changes: Mapping[str, Any], revision: str | None = None, *, check: Check | None = None
+    ) -> Job:
+        changes, id, builders = dict(changes), self._lookup.stored(job).id, []
+        pausing = _paused(changes)
+
+        def edited(old: StoredJob, now: int) -> Definition:
+            builders.append(self.builder(now))
+            new = builders[-1].edited(old.definition, changes)
+            if check:
+                check(new, old, now)
+            return new
+
+        notices = self.rewrite(id, edited, pausing, revision)
+        record = self._lookup.record(self._lookup.stored(id))
+        return record.model_copy(update={"notices": builders[-1].notices + notices})
+
+    def rewrite(
+        self,
+        id: str,
+        define: Callable[[StoredJob, int], Definition],
+        pausing: bool | None,
+        revision: str | None,
+    ) -> list[str]:
+        """Returns what the caller should know of the job's new state."""
+        # Compare-and-set: a beat or another editor may get in between, and then we read again.
+        for _ in range(100):
+            old, now = self._lookup.stored(id), self._lookup.now()
+            if revision not in (None, old.revision):
+                raise ConflictError(f"Job {id} has been changed since you read it. Read it again first.")
+            change = plan_change(old, define(old, now), pausing, now)
+            if self._store.jobs.update(old, change.job, change.gap, change.lifts_hold):
+                if change.drops_retries:
+                    self._finisher.drop_retries(id, change.job.definition)
+                return change.notices
+        raise MatinsError(f"Job {id} keeps being changed by someone else. Try again.")
+
+    def _namesakes(self, stored: StoredJob) -> list[str]:
+        """A restricted caller learns nothing of jobs that are not its own."""
+        name, owner, jobs = stored.record.name, stored.definition.owner, self._store.jobs
+        others = set(jobs.named(name, limit=1000 if owner else 2)) - {stored.id} if name else set()
+        if others and owner:
+            others.intersection_update(jobs.owned_by(owner))
+        if not others:
+            return []
+        return [
+            f"Another job is also named {name!r}, so commands will need their ids. "
+            f"If this one replaces it: matins remove {min(others)}"
+        ]
+
+    def _draft(
+        self, id: str, options: Mapping[str, Any], now: int, origin: Target | None
+    ) -> tuple[NewJob, list[str]]:
+        if not isinstance(options, Mapping):
+            raise InputError(
+                "A job is a mapping of options, such as {'schedule': '@daily', 'command': 'date'}."
+            )
+        fields = dict(options)
+        paused = _paused(fields)
+        builder = self.builder(now)
+        return new_job(id, builder.new(fields, origin), bool(paused), now), builder.notices
+
+
+def new_job(id: str, job: Definition, paused: bool, now: int) -> NewJob:
+    return NewJob(id, job, "paused" if paused else "scheduled", None if paused else next_due(id, job, now))
+
+
+def _paused(options: dict[str, Any]) -> bool | None:
+    paused = options.pop("paused", None)
+    if paused is not None and not isinstance(paused, bool):
+        raise InputError("paused: it should be true or false", field="paused")
+    return paused

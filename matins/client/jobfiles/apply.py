@@ -1,0 +1,247 @@
+"""Makes the store's jobs match a file. All of it is checked, and planned, before anything is changed."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
+
+from matins.client.job_writer import JobWriter, new_job
+from matins.client.jobfiles.document import Document
+from matins.client.jobfiles.export import fixed_schedule, written
+from matins.client.jobfiles.jobs import JobInFile, jobs_in, source_of
+from matins.client.lookup import Lookup
+from matins.client.pages import Pages
+from matins.core.errors import ConflictError, InputError, NotFoundError
+from matins.core.model.base import quoted
+from matins.core.model.ids import new_job_id
+from matins.core.model.job import Definition
+from matins.core.model.options import options
+from matins.core.model.secrets import Masker, masked
+from matins.core.model.values import joined_schedules
+from matins.core.schedule.parse import MANUAL
+from matins.store.job_records import StoredJob
+
+_MOST_ERRORS = 20
+
+
+@dataclass(slots=True)
+class JobChange:
+    id: str
+    old: StoredJob | None
+    new: Definition | None
+    paused: bool | None = None
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        job = self.new or (self.old and self.old.definition)
+        return (job and job.name) or self.id
+
+    @property
+    def action(self) -> Literal["add", "change", "remove", "keep"]:
+        if self.old and self.new:
+            return "change" if self.differences() else "keep"
+        return "add" if self.new else "remove"
+
+    def differences(self) -> dict[str, tuple[Any, Any]]:
+        """By option, what it is and what it will be, as they may be shown."""
+        was = self.old.definition if self.old else None
+        before, after = (written(job) if job else {} for job in (was, self.new))
+        found = {
+            name: (_shown(was, name, before.get(name)), _shown(self.new, name, after.get(name)))
+            for name in options()
+            if before.get(name) != after.get(name)
+        }
+        state = self.old.record.state if self.old else "scheduled"
+        if self.paused not in (None, state == "paused") and state != "completed":
+            found["paused"] = (self.old and not self.paused, self.paused)
+        return found
+
+
+class ApplyPlan:
+    def __init__(
+        self, lookup: Lookup, writer: JobWriter, pages: Pages, document: Document, *, prune: bool
+    ) -> None:
+        self._lookup, self._writer, self._pages = lookup, writer, pages
+        self._document, self._source = document, source_of(document)
+        if prune and not self._source:
+            raise InputError('To prune from standard input, name the file inside it: source = "NAME"')
+        self._errors: list[str] = []
+        self._ids: dict[str, list[str]] = {}  # by folded name, and by id
+        self._all_names: set[str] = set()
+        described = list(self._readable())
+        self._now, self._jobs = lookup.now(), lookup.open().jobs
+        matched = list(self._matched(described))
+        self.changes = list(self._planned(matched))
+        if prune:
+            self.changes += self._pruned({id for _, id, _ in matched})
+        self._order = self._leaders_first({id: each for each, id, _ in matched})
+        if self._errors:
+            more = [f"… and {len(self._errors) - _MOST_ERRORS:,} more."] * (len(self._errors) > _MOST_ERRORS)
+            self._errors.sort(
+                key=lambda error: int(match[1]) if (match := re.search(r":(\d+): ", error)) else 0
+            )
+            raise InputError("\n".join([*self._errors[:_MOST_ERRORS], *more, "Nothing was changed."]))
+
+    def carry_out(self) -> None:
+        added = [
+            new_job(change.id, change.new, bool(change.paused), self._now)
+            for change in self.changes
+            if change.new and not change.old
+        ]
+        self._jobs.add(added)
+        for change in self._order:
+            if change.old and change.new and (change.new != change.old.definition or change.differences()):
+                self._replace(change, change.old, change.new)
+        for change in self.changes:
+            if not change.new:
+                self._jobs.remove(change.id)
+
+    def _replace(self, change: JobChange, old: StoredJob, new: Definition) -> None:
+        pausing = change.paused if "paused" in change.differences() else None
+        try:
+            change.notices += self._writer.rewrite(old.id, lambda *_: new, pausing, old.revision)
+        except ConflictError:
+            raise ConflictError(
+                f"Someone changed {change.name} in the meantime, so the rest was not applied. Apply it again."
+            ) from None
+
+    @contextmanager
+    def _checking(self, job: JobInFile) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, NotFoundError) as error:
+            keys = {key.replace("-", "_"): key for key in job.raw} if isinstance(job.raw, dict) else {}
+            key = keys.get(error.field or "", "tz" if error.field == "timezone" else error.field or "")
+            message = str(error)
+            # What it quotes may be cut or respelled, and so escape the masker.
+            if error.field in job.templates:
+                template = quoted(job.templates[error.field]).replace("\\", "\\\\")
+                message = re.sub(r"'[^']*'", template, message, count=1)
+            self._errors.append(
+                f"{self._document.where(*job.place, key)}: {Masker(job.secrets).everything(message)}"
+            )
+
+    def _readable(self) -> Iterator[JobInFile]:
+        values = self._document.values
+        for job in jobs_in(self._document):
+            with self._checking(job):
+                self._all_names.add(str(job.raw.get("name")).casefold() if isinstance(job.raw, dict) else "")
+                job.read(values.get("timezone") if isinstance(values, dict) else None)
+                yield job
+
+    def _matched(self, described: list[JobInFile]) -> Iterator[tuple[JobInFile, str, StoredJob | None]]:
+        """Each job with its id, and its stored self if it has one."""
+        named = self._jobs.named_each([str(job.options.get("name", "")).strip() for job in described])
+        wanted = [[job.id] if job.id else ids for job, ids in zip(described, named, strict=True)]
+        read = self._jobs.read([id for ids in wanted for id in ids])
+        stored, unreadable = {each.id: each for each in read.readable}, {each.id for each in read.unreadable}
+        by_id = {job.id for job in described}
+        for job, ids in zip(described, wanted, strict=True):
+            with self._checking(job):
+                name = str(job.options.get("name", "")).strip().casefold()
+                ids = [id for id in ids if job.id or id not in by_id]
+                found = [stored[id] for id in ids if id in stored]
+                ours = [each for each in found if each.definition.source == self._source]
+                if not ours and (damaged := unreadable.intersection(ids)):
+                    raise InputError(
+                        f"The stored job {min(damaged)} cannot be read. `matins status` says more."
+                    )
+                if len(found := ours or found) > 1:
+                    raise InputError(
+                        f"Several stored jobs have this name. Give it an id: {', '.join(ids)}.", field="name"
+                    )
+                old = next(iter(found), None)
+                id = old.id if old else job.id or new_job_id()
+                if id in self._ids or (not job.id and set(self._ids.get(name, ())) - by_id):
+                    raise InputError(
+                        f"An earlier job is also {quoted(job.id or job.options['name'])}. Rename one.",
+                        field="name",
+                    )
+                self._ids[id] = [id]
+                self._ids.setdefault(name, []).extend([id] * (name != id))
+                yield job, id, old
+
+    def _find(self, job: str) -> str:
+        if len(ids := self._ids.get(job.strip().casefold(), [])) > 1:
+            raise InputError(f"Several jobs are named {quoted(job)}. Use one's id.")
+        if not ids and job.strip().casefold() in self._all_names:
+            return job  # its own error is reported, and this is no second one
+        return ids[0] if ids else self._lookup.job_id(job)
+
+    def _planned(self, matched: list[tuple[JobInFile, str, StoredJob | None]]) -> Iterator[JobChange]:
+        for job, id, old in matched:
+            with self._checking(job):
+                builder = self._writer.builder(self._now, self._find, self._document.path.parent)
+                new = (
+                    builder.edited(old.definition, self._changes(job, old.definition))
+                    if old
+                    else builder.new(job.options)
+                )
+                # Only a job that it made is ever its to prune.
+                source = old.definition.source if old else self._source
+                change = JobChange(
+                    id, old, new.model_copy(update={"templates": job.templates, "source": source}), job.paused
+                )
+                if change.action != "keep":
+                    foreign = f"It was made by {source or 'hand'}, and this file now overwrites it."
+                    change.notices = builder.notices + [foreign] * (source != self._source)
+                yield change
+
+    @staticmethod
+    def _changes(job: JobInFile, old: Definition) -> dict[str, Any]:
+        """An option that the file leaves out goes back to its default; but a job keeps its zone and its origin."""
+        changes = dict.fromkeys(options().keys() - {"timezone", "origin"}) | job.options
+        typed = joined_schedules(changes["schedule"]) or (MANUAL if changes["after"] else None)
+        same = isinstance(typed, str) and typed.strip() in (old.schedule, fixed_schedule(old))
+        changes["schedule"] = old.schedule if same else typed
+        stored = written(old)
+        return {name: value for name, value in changes.items() if value != stored.get(name)}
+
+    def left_behind(self) -> list[JobChange]:
+        """The jobs that this file made and no longer has, unless they are being pruned."""
+        pages, planned = self._pages, {change.id for change in self.changes}
+        ids = pages.job_ids(source=self._source) if self._source else ()
+        found = self._jobs.get_many([id for id in ids if id not in planned])
+        return [JobChange(job.id, job, None) for job in found]
+
+    def _pruned(self, kept: set[str]) -> list[JobChange]:
+        changes = [change for change in self.left_behind() if change.id not in kept]
+        gone = {change.id: change for change in changes}
+        for change in changes:
+            others = set(self._jobs.followers(change.id)) - kept - set(gone)
+            change.notices = [f"Job {each} ran after it, and now will not." for each in sorted(others)]
+        for change in self.changes:
+            for leader in gone.keys() & {change.new.after, *change.new.context_from} if change.new else ():
+                self._errors.append(
+                    f"{self._document.path}: {change.name} needs {gone[leader].name}, which would be pruned."
+                )
+        return changes
+
+    def _leaders_first(self, described: dict[str, JobInFile]) -> list[JobChange]:
+        """In that order, no edit on the way makes a cycle."""
+        changes = {change.id: change for change in self.changes}
+        leaders = {id: change.new.after for id, change in changes.items() if change.new}
+        for leader in list(leaders.values()):
+            while leader and leader not in leaders:
+                stored = self._jobs.get(leader)
+                leaders[leader] = stored.definition.after if stored else None
+                leader = leaders[leader]
+        try:
+            order = TopologicalSorter(
+                {id: [leader] if leader else [] for id, leader in leaders.items()}
+            ).static_order()
+            return [changes[id] for id in order if id in changes]
+        except CycleError as error:
+            with self._checking(next(described[id] for id in error.args[1] if id in described)):
+                raise InputError(
+                    "That makes a cycle: the job would run after itself.", field="after"
+                ) from None
+            return []
+
+
+def _shown(job: Definition | None, name: str, value: Any) -> Any:
+    template = job.templates.get(name, value) if job else None
+    return masked(value | template if isinstance(value, dict) and isinstance(template, dict) else template)

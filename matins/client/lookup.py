@@ -1,0 +1,153 @@
+"""Reaches the store, and finds the record that a caller means."""
+
+import logging
+import shlex
+import time
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from matins.client.arguments import reference
+from matins.core.errors import (
+    EarlierReleaseError,
+    InputError,
+    MatinsError,
+    NotFoundError,
+    StoreUnavailableError,
+    about_field,
+)
+from matins.core.model.base import did_you_mean, quoted
+from matins.core.model.entry import inbox_of
+from matins.core.model.job import Job
+from matins.core.model.rule import Rule
+from matins.core.model.run import Run
+from matins.core.model.target import Target
+from matins.core.settings.live import LiveSettings
+from matins.delivery.routing import LOCAL, Router
+from matins.store import Store
+from matins.store.job_records import StoredJob
+from matins.store.jobs import ReadJobs
+
+_T = TypeVar("_T")
+
+
+class JobWithRule(NamedTuple):
+    """For a surface that draws or describes a job's schedule."""
+
+    job: Job
+    rule: Rule
+
+
+class Lookup:
+    def __init__(self, store: Store, settings: LiveSettings, router: Router) -> None:
+        self._store, self._settings, self._router = store, settings, router
+        self.migration_wait = 45.0  # seconds: by default, a role that is told to stop is gone by then
+
+    def now(self) -> int:
+        """The store's time. Every method starts here: it starts the embedded store, and migrates an old one."""
+        self._settings.refresh()
+        return self.when_migratable(self._now)
+
+    def open(self) -> Store:
+        self.now()
+        return self._store
+
+    def when_migratable(self, call: Callable[[], _T]) -> _T:
+        """Waits, for a while, until the roles of an earlier release have stopped."""
+        deadline, said = time.monotonic() + self.migration_wait, ""
+        while True:
+            try:
+                return call()
+            except EarlierReleaseError as error:
+                if time.monotonic() >= deadline:
+                    raise
+                if said != (said := str(error)):
+                    logging.getLogger("matins").warning("%s Waiting for that.", said)
+                time.sleep(0.2)
+
+    def job_id(self, job: str) -> str:
+        """Even of a job that cannot be read."""
+        readable, unreadable = self._find(job)
+        return readable[0].id if readable else unreadable[0].id
+
+    def stored(self, job: str) -> StoredJob:
+        readable, unreadable = self._find(job)
+        if unreadable:
+            raise MatinsError(unreadable_job(unreadable[0].id, unreadable[0].reason))
+        return readable[0]
+
+    def record(self, stored: StoredJob) -> Job:
+        """The job's record, with what today's settings mean for its targets."""
+        job = stored.definition
+        typed = job.deliver + (job.failure_target or [])
+        problems = [] if typed == [LOCAL] else self._router.problems(self._router.route(typed, job.origin))
+        if job.after and not self._store.jobs.exists(job.after):
+            problems.append(f"It runs after job {job.after}, which has been removed. Change its --after.")
+        if later := set(stored.needs) - {job.action}:
+            problems.append(f"It needs {', '.join(sorted(later))}, so only a later Matins can run it.")
+        return stored.record.model_copy(update={"problems": problems}) if problems else stored.record
+
+    def with_rule(self, stored: StoredJob) -> JobWithRule:
+        return JobWithRule(self.record(stored), stored.definition.rule)
+
+    def history_id(self, job: str | None) -> str | None:
+        """The id to look a job's history up under. A removed job's is found by id alone."""
+        if job is None:
+            self.open()
+            return None
+        try:
+            return self.job_id(job)
+        except NotFoundError:
+            if next(self._store.runs.newest(reference(job) or "-", page=1), None):
+                return reference(job)
+            raise
+
+    def run(self, run_id: str) -> Run:
+        if found := self.open().runs.get((typed := reference(run_id)).lower()):
+            return found
+        if self.is_job(typed):
+            raise NotFoundError(
+                f"{quoted(typed)} is a job, and a run's id is needed. `matins runs {shlex.quote(typed)}` lists them."
+            )
+        raise NotFoundError(f"There is no run {quoted(typed)}. `matins runs` shows the ones that are kept.")
+
+    def is_job(self, typed: str) -> bool:
+        return self._store.jobs.exists(typed.lower()) or bool(self._store.jobs.named(typed))
+
+    def inbox(self, origin: str | None) -> Target | None:
+        with about_field("origin"):
+            return None if origin is None else inbox_of(self._router.origin(reference(origin)))
+
+    def _now(self) -> int:
+        embedded = self._store.embedded
+        try:
+            if embedded:
+                embedded.check_socket_folder()
+            return self._store.now()
+        except StoreUnavailableError as error:
+            if not embedded or isinstance(error, EarlierReleaseError):
+                raise
+        embedded.ensure()
+        return self._store.now()
+
+    def _find(self, job: str) -> ReadJobs:
+        """Exactly one job."""
+        jobs, job = self.open().jobs, reference(job)
+        found = jobs.read([job.lower()])
+        found = found if any(found) else jobs.read(jobs.named(job))
+        choices = [f"{each.id}  {each.record.schedule}" for each in found.readable]
+        choices += [each.id for each in found.unreadable]
+        if not choices:
+            hint = did_you_mean(job, jobs.some_names()) or " `matins list` shows them all."
+            raise NotFoundError(f"There is no job {quoted(job)}.{hint}")
+        if len(choices) > 1:
+            raise InputError(
+                "\n  ".join([f"Several jobs are named {quoted(job)}. Use one of these ids:", *choices])
+            )
+        return found
+
+
+def unreadable_job(job_id: str, reason: str) -> str:
+    return (
+        f"Job {job_id} cannot be read, and does not fire: {reason}. Its record is untouched. "
+        f"Upgrade Matins if a later version wrote it, or remove it with `matins remove {job_id}`."
+    )

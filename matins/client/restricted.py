@@ -1,0 +1,186 @@
+"""The trust rule. A model, or a token below `admin`, says when a job runs, what it is asked and which configured
+destination hears of it. It never says what code runs, with which model or key, or to what URL.
+
+One client enforces that, with a profile for each kind of caller. An option is closed to them until ALLOWED names it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from matins.client.arguments import reference
+from matins.client.internal import Client
+from matins.core.errors import ForbiddenError, InputError, NotFoundError
+from matins.core.model.base import quoted
+from matins.core.model.entry import Letter, inbox_of
+from matins.core.model.job import LIMITS, PINS, Definition, Job, JobSpec, owner_for_agent
+from matins.core.model.run import Output, Run
+from matins.core.model.target import Target
+from matins.core.model.time import humanize, millis
+from matins.core.model.values import granted, is_powerful
+from matins.core.schedule.parse import shortest_gap
+from matins.core.schedule.timing import BOUNDS, Preview
+from matins.core.settings.choice import outside_command
+from matins.store.job_records import StoredJob
+
+ALLOWED = {"schedule", "timezone", "tz", *BOUNDS, "repeat", "paused", "prompt", "name", "deliver"}
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    given: Mapping[str, Any] = field(default_factory=dict)  # options of its jobs that the surface vouches for
+    owner: str | None = None  # with one, it sees only the jobs that it made, and [callers] limits them
+    read_only: bool = False
+
+
+def for_token(client: Client, origin: Target | None, *, read_only: bool) -> "RestrictedClient":
+    return RestrictedClient(client, Profile({"origin": origin} if origin else {}, read_only=read_only))
+
+
+def for_mcp(client: Client, origin: Target, *, read_only: bool = False) -> "RestrictedClient":
+    source = f"mcp:{inbox_of(origin).chat_id}"  # all threads of a chat are one caller
+    return RestrictedClient(client, Profile({"origin": origin, "source": source}, source, read_only))
+
+
+def for_agent(client: Client, job_id: str, job: Definition, origin: Target | None) -> "RestrictedClient":
+    """Its jobs can do no more than it can, and spend the same budget."""
+    given = {name: getattr(job, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")}
+    toolsets = _harmless(granted(job.toolsets, client.settings.agent.toolsets))
+    given |= {"toolsets": toolsets, "made_by": job_id, "origin": origin}
+    return RestrictedClient(client, Profile(given, owner_for_agent(job_id)))
+
+
+class RestrictedClient:
+    def __init__(self, client: Client, profile: Profile) -> None:
+        self._client, self._profile = client, profile
+
+    def add(self, options: Mapping[str, Any], key: str | None = None) -> Job:
+        self._client.now()
+        self._check_options(options, self._profile.given.get("origin"))
+        if not options.get("prompt"):
+            raise InputError("prompt: it is missing. Say what the agent should do.", field="prompt")
+        settings = self._client.settings
+        # Named outright, so that a later change of the defaults gives it no shell, and no outside agent.
+        toolsets = _harmless(granted(None, settings.agent.toolsets))
+        return self._client.writer.add(
+            {"toolsets": toolsets, **self._profile.given, **options},
+            key,
+            check=self._check_job,
+            most_owned=settings.callers.max_jobs if self._profile.owner else None,
+        )
+
+    def change(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
+        old = self._stored(job)
+        self._check_options(changes, old.definition.origin)
+        if "prompt" in changes and bool(changes["prompt"]) != bool(old.definition.prompt):  # another action
+            raise _owners_prompt()
+        return self._client.writer.change(old.id, changes, revision, check=self._check_job)
+
+    def remove(self, job: str) -> str:
+        """Returns its id."""
+        self._check_may_write()
+        self._client.remove(id := self._id(job))
+        return id
+
+    def run(self, job: str, key: str | None = None) -> Run:
+        self._check_may_write()
+        return self._client.run_with_key(self._id(job), key)
+
+    def jobs(self) -> list[Job]:
+        """Its own, oldest first."""
+        jobs, lookup = self._client.lookup.open().jobs, self._client.lookup
+        found = jobs.get_many(jobs.owned_by(self._profile.owner or ""))
+        return sorted(map(lookup.record, found), key=lambda job: job.created_at)
+
+    def runs(self, job: str, limit: int) -> list[Run]:
+        return self._client.runs(self._id(job), limit=limit)
+
+    def result(self, run_id: str, wait: float) -> tuple[Run, Output]:
+        try:
+            self._id((run := self._client.get_run(run_id)).job_id)
+        except NotFoundError:
+            raise NotFoundError(f"Your jobs have no run {quoted(run_id)}. list_runs shows theirs.") from None
+        return self._client.wait(run.id, timeout=wait), self._client.output(run.id)
+
+    def inbox(self, limit: int) -> list[Letter]:
+        return self._client.inbox(inbox_of(self._profile.given["origin"]).chat_id, limit=limit)
+
+    def acknowledge(self, entry_id: str) -> None:
+        self._check_may_write()
+        if entry_id not in [each.id for each in self.inbox(1000)]:
+            raise NotFoundError("Your inbox has no such entry. read_inbox shows what it has.")
+        self._client.acknowledge(entry_id)
+
+    def destinations(self) -> list[str]:
+        return self._client.router.known_names()
+
+    def preview(self, options: Mapping[str, Any], count: int) -> Preview:
+        return self._client.preview(options, count)
+
+    def _stored(self, job: str) -> StoredJob:
+        return self._client.lookup.stored(self._id(job))
+
+    def _id(self, job: str) -> str:
+        if self._profile.owner is None:
+            return self._client.lookup.job_id(job)
+        typed = reference(job)
+        own = self.jobs()
+        ids = [each.id for each in own if each.id == typed.lower()]
+        ids = ids or [each.id for each in own if each.name and each.name.casefold() == typed.casefold()]
+        if not ids:
+            raise NotFoundError(f"You have no job {quoted(typed)}. list_jobs shows yours.")
+        if len(ids) > 1:
+            raise InputError(
+                f"Several of your jobs are named {quoted(typed)}. Use one of these ids: {', '.join(ids)}."
+            )
+        return ids[0]
+
+    def _check_may_write(self) -> None:
+        if self._profile.read_only:
+            raise ForbiddenError("This token can only read. Use one of the scope schedule.")
+
+    def _check_options(self, options: Mapping[str, Any], origin: Target | None) -> None:
+        self._check_may_write()
+        if forbidden := sorted(set(options) & {*JobSpec.model_fields, "unpin"} - ALLOWED):
+            raise ForbiddenError(f"Only a job's owner may set {', '.join(forbidden)}.", field=forbidden[0])
+        deliver = options.get("deliver") or []
+        listed = [deliver] if isinstance(deliver, str) else deliver
+        if not (isinstance(listed, list) and all(isinstance(each, str) for each in listed)):
+            raise InputError("deliver: it should be a list of targets.", field="deliver")
+        for typed in self._client.router.split(listed):
+            if typed.casefold() not in ("local", "origin", "home", "all"):
+                self._client.router.configured(typed, origin)
+
+    def _check_job(self, new: Definition, old: StoredJob | None, now: int) -> None:
+        """It judges the very revision that is replaced, so the owner cannot grant a shell in between."""
+        settings = self._client.settings
+        if old and new.prompt != old.definition.prompt and self._prompt_has_power(old):
+            raise _owners_prompt()
+        # Nobody is there to notice an agent that schedules itself into a loop.
+        if self._profile.owner and (old is None or new.rule != old.definition.rule):
+            shortest, least = shortest_gap(new.rule, new.timezone, now), millis(settings.callers.min_interval)
+            if shortest is not None and shortest < least:
+                raise InputError(
+                    f"Only a job's owner may run it more often than every {humanize(least)}.",
+                    field="schedule",
+                )
+
+    def _prompt_has_power(self, stored: StoredJob) -> bool:
+        job, agent = stored.definition, self._client.settings.agent
+        return bool(
+            set(stored.needs) - {job.action}  # what a later release lets it do, we cannot judge
+            or self._client.lookup.open().jobs.followers(stored.id)
+            or outside_command(job, agent)
+            or any(map(is_powerful, granted(job.toolsets, agent.toolsets)))
+        )
+
+
+def _owners_prompt() -> ForbiddenError:
+    return ForbiddenError(
+        "prompt: that job can run code, touch files or feed another, so only its owner may change its prompt.",
+        field="prompt",
+    )
+
+
+def _harmless(toolsets: list[str]) -> list[str]:
+    return [name for name in toolsets if not is_powerful(name)] or ["none"]

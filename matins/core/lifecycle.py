@@ -1,0 +1,48 @@
+"""Starting and stopping a role's process."""
+
+import gc
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+# Set by `matins up`: our standard input is a pipe that closes when it dies.
+SUPERVISED = "MATINS_SUPERVISED"
+
+stopping = threading.Event()  # take no new work
+hurrying = threading.Event()  # asked twice: do not wait for the work in hand
+
+
+def prepare(on_stop: Callable[[], None] | None = None) -> None:
+    """Take over the stop signals, and set the process up for a long life."""
+
+    def stop(*_: object) -> None:
+        (hurrying if stopping.is_set() else stopping).set()
+        if on_stop:
+            on_stop()
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, stop)
+    if os.environ.get(SUPERVISED):
+        threading.Thread(target=_stop_with_supervisor, name="supervisor", daemon=True).start()
+    _allow_open_files()
+    gc.freeze()  # what is loaded by now lives as long as we do
+    gc.set_threshold(5000)
+
+
+def _stop_with_supervisor() -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    if not stopping.is_set():
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _allow_open_files(wanted: int = 10_000) -> None:
+    # Each run or send holds several, and macOS starts a process with 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

@@ -1,0 +1,56 @@
+"""Structured logs on stderr, with secrets masked."""
+
+import logging
+import sys
+
+import structlog
+from structlog.typing import EventDict, Processor
+
+from matins.core.model.secrets import Masker
+from matins.core.settings import Settings
+
+log: structlog.stdlib.BoundLogger = structlog.get_logger("matins")
+
+
+def configure_logs(settings: Settings, role: str) -> None:
+    """Send our logs and the libraries' through one formatter."""
+    masker = settings.masker()
+    terminal = sys.stderr.isatty()
+    as_text = settings.log.format == "text" or (settings.log.format == "auto" and terminal)
+
+    def finish(_logger: object, _method: str, event: EventDict) -> EventDict:
+        return {"role": role} | {
+            key: _masked(masker, value) for key, value in event.items() if value is not None
+        }
+
+    steps: list[Processor] = [
+        structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+        structlog.stdlib.add_log_level,
+        structlog.processors.TimeStamper("%H:%M:%S" if as_text else "iso", utc=not as_text),
+        structlog.processors.format_exc_info,
+        finish,
+        structlog.dev.ConsoleRenderer(
+            colors=terminal,
+            pad_event_to=22,
+            sort_keys=False,
+            exception_formatter=structlog.dev.plain_traceback,
+        )
+        if as_text
+        else structlog.processors.JSONRenderer(),
+    ]
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=steps))
+    # The libraries narrate every task and request at INFO.
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("matins").setLevel(settings.log.level.upper())
+    structlog.configure(
+        processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log.level),
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        cache_logger_on_first_use=True,
+    )
+
+
+def _masked(masker: Masker, value: object) -> object:
+    return value if isinstance(value, int | float) else masker.everything(str(value))

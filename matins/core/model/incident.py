@@ -1,0 +1,34 @@
+"""A job's open incidents."""
+
+import re
+
+from pydantic import Field
+
+from matins.core.model.base import Model
+from matins.core.model.time import Moment
+
+_VARYING = re.compile(r"/tmp/\S+|[\w-]*\d[\w.:-]*|\b[a-f]{8,}\b", re.IGNORECASE)
+
+
+class Incident(Model):
+    """One kind of failure of one job, from its first time until the job recovers."""
+
+    id: str
+    job_id: str
+    job_name: str | None = None
+    kind: str
+    error: str = Field(description="The latest of its errors.")
+    run_id: str = Field(description="The latest of its runs.")
+    count: int
+    opened_at: Moment
+    last_seen_at: Moment
+    alerted_at: Moment | None = None
+    acknowledged: bool = False
+    openings: int = Field(1, description="More than one if it came back within the cooldown of a recovery.")
+    closed_at: Moment | None = None
+
+
+def signature(error: str) -> str:
+    """An error without its ids and numbers. The first line says how a run ended, and the last usually why."""
+    lines = error.strip().splitlines() or [""]
+    return " ".join(_VARYING.sub("#", f"{lines[0]} {lines[-1]}").casefold().split())[:300]

@@ -1,0 +1,272 @@
+"""A job. Its fields are declared here once; the client and the CLI derive their options from them."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+
+from matins.core.errors import InputError
+from matins.core.model.base import Extensible, Model, Text, at_most
+from matins.core.model.rule import Rule
+from matins.core.model.run import RunState
+from matins.core.model.secrets import masked
+from matins.core.model.shape import shape_of
+from matins.core.model.target import Target
+from matins.core.model.time import Duration, Moment, Rungs, at_least
+from matins.core.model.values import (
+    AgentCommand,
+    Count,
+    DateOrTime,
+    Dollars,
+    Effort,
+    FilePath,
+    Filled,
+    Function,
+    HttpUrl,
+    Interpreter,
+    KeyVariable,
+    Name,
+    Names,
+    Origin,
+    Pool,
+    Schedule,
+    Targets,
+    Toolsets,
+    Variable,
+    joined_schedules,
+)
+
+DEFAULT_POOL = "default"
+MAX_TARGETS = 20
+PINS = ("model", "provider", "base_url", "api_key_env")
+LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
+BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets")
+BOOKKEEPING = ("made_by", "source")  # set by Matins itself
+ACTIONS = ("command", "script", "call", "prompt")
+
+_ACTION_KEYS = ("prompt", "inline", "call", "script", "command")  # the first that a job has decides
+
+JobState = Literal["scheduled", "paused", "completed"]
+
+
+class _AnyJob(Model):
+    @property
+    def pinned(self) -> bool:
+        """It has a model, provider or server of its own, and never uses the fallback chain."""
+        return any(getattr(self, name) for name in PINS)
+
+
+class CommonFields(_AnyJob):
+    """The options of any job."""
+
+    schedule: Schedule = Field(
+        description="When it fires: words, cron, an interval or one time; several with ; between."
+    )
+    command: Annotated[Filled, at_most(32_000)] | None = Field(None, description="Run this shell command.")
+    script: FilePath | None = Field(None, description="Run this .sh, .bash, .py or executable file.")
+    call: Function | None = Field(None, description="Call this Python function: module:function.")
+    prompt: Annotated[Filled, at_most(100_000)] | None = Field(
+        None, description="Ask an agent. With a script, the agent is given the script's output."
+    )
+    name: Name | None = Field(None, description="A name to use in place of the id.")
+    timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
+    start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
+    end: DateOrTime | None = Field(None, description="Fire up to and including this date or time.")
+    quiet_hours: Annotated[Filled, at_most(1000), BeforeValidator(joined_schedules)] | None = Field(
+        None, description="Leave these hours out of the schedule, such as 22:00-07:00."
+    )
+    deliver: Targets = Field(
+        default_factory=lambda: ["local"],
+        description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
+    )
+    failure_target: Targets | None = Field(
+        None, description="Where failure and gave-up notices go. Default: from the settings."
+    )
+    wrap_response: bool | None = Field(
+        None, description="Start each result with the job's name and id. Default: from the settings."
+    )
+    ladder: Rungs | None = Field(None, description="The delays between tries of a send, such as 2m,5m,15m.")
+    timeout: Annotated[Duration, at_least("100ms")] = Field(
+        timedelta(hours=1), description="End a run after this long."
+    )
+    overlap: Literal["skip", "queue", "allow", "replace"] = Field(
+        "skip", description="What an occurrence does while the last one is still running."
+    )
+    catch_up: Literal["once", "all", "skip"] = Field(
+        "once", description="Which occurrences run after a time with no beat."
+    )
+    max_lateness: Annotated[Duration, at_least("1s")] | None = Field(
+        None, description="Record an occurrence as missed when it is later than this."
+    )
+    on_lost: Literal["rerun", "report"] | None = Field(
+        None,
+        description="If its worker dies. By default it is run again, unless its agent had begun a tool call.",
+    )
+    jitter: Duration | None = Field(None, description="Delay each occurrence by up to this long.")
+    pool: Pool = Field(DEFAULT_POOL, description="Run only on the workers of this pool.")
+    concurrency_group: Filled | None = Field(None, description="Share this group's limit on runs at once.")
+    workdir: FilePath | None = Field(
+        None, description="Default: the script's folder, else the worker's HOME."
+    )
+    env: dict[Variable, Annotated[Text, at_most(32_000)] | None] = Field(
+        default_factory=dict, description="Variables to set. One with no value is passed on from the worker."
+    )
+    args: dict[Text, JsonValue] = Field(
+        default_factory=dict, description="Keyword arguments for the function."
+    )
+    inline: bool = Field(False, description="Call the function in the worker's own process.")
+    interpreter: Interpreter | None = Field(None, description="The Python for a script, monitor or function.")
+    after: Filled | None = Field(None, description="Also run when this job succeeds, with its output.")
+    retries: Annotated[int, Field(ge=0, le=100)] = Field(
+        0, description="Try a failed run again this many times."
+    )
+    pause_after: Count | None = Field(None, description="Pause the job after this many failures in a row.")
+    made_by: Filled | None = Field(
+        None, description="The job whose agent made it, and whose budget it spends."
+    )
+    source: Filled | None = Field(None, description="The job file, import or MCP caller that made it.")
+
+
+class AgentFields(Model):
+    """The options that only a job with a prompt can have."""
+
+    model: Annotated[Filled, at_most(1000)] | None = Field(None, description="The model, as PROVIDER:MODEL.")
+    provider: Annotated[Filled, at_most(100)] | None = Field(None, description="The model's provider.")
+    base_url: HttpUrl | None = Field(None, description="A server of the job's own. It is sent no global key.")
+    api_key_env: KeyVariable | None = Field(
+        None, description="The variable that holds the job's own API key."
+    )
+    reasoning_effort: Effort | None = Field(None, description="How hard the model thinks.")
+    agent_command: AgentCommand | None = Field(
+        None, description="An outside agent, such as: claude -p {prompt}"
+    )
+    toolsets: Toolsets | None = Field(
+        None, description="web, notes, send_message, files, shell, schedule, mcp:NAME, or none."
+    )
+    skills: Names = Field(default_factory=list, description="A folder with a SKILL.md, by name or by path.")
+    context_from: Names = Field(
+        default_factory=list, description="Show the agent this job's last good answer; self for its own."
+    )
+    monitor_script: FilePath | None = Field(
+        None, description="Call the agent only when this prints something new."
+    )
+    monitor_url: HttpUrl | None = Field(None, description="Call the agent only when this page has changed.")
+    max_turns: Count | None = Field(None, description="Model calls in one run.")
+    max_tokens: Count | None = Field(None, description="Tokens in one run.")
+    daily_budget: Dollars | None = Field(None, description="US dollars in one day.")
+    daily_tokens: Count | None = Field(None, description="Tokens in one day.")
+
+
+class JobFields(AgentFields, CommonFields):
+    """The fields that read the same going in and coming out."""
+
+
+class JobSpec(JobFields):
+    """A job as its owner describes it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    origin: Origin | None = Field(None, description="The chat that the job was made from.")
+    repeat: Count | None = Field(None, description="Complete the job after this many scheduled runs.")
+
+    # Options that mean nothing without a certain action.
+
+
+AGENT_OPTIONS = list(AgentFields.model_fields)
+NEEDS = {"args": "call", "inline": "call"} | dict.fromkeys(AGENT_OPTIONS, "prompt")
+_EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
+_EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
+
+
+def check_action(job: JobSpec) -> None:
+    """Refuse options that do not go together."""
+    values = vars(job)
+    given = [action for action in ACTIONS if values[action]]
+    if not given:
+        raise InputError("A job needs something to do: give a command, a script, a call or a prompt.")
+    if len(given) > 1 and given != ["script", "prompt"]:
+        raise InputError(f"A job does one thing: give only one of {' and '.join(given)}.")
+    for option, action in NEEDS.items():
+        if values[option] and action not in given:
+            raise InputError(f"{option} applies only to a job with a {action}; remove it.")
+    for one, other in _EXCLUSIVE:
+        if values[one] and values[other]:
+            raise InputError(f"{one} and {other} do not go together; remove one.")
+
+
+_SHOWN = tuple(JobFields.model_fields)
+# They are made by factories, since pydantic would deep-copy a plain list for every job that it reads.
+DEFAULTS = {
+    name: field.get_default(call_default_factory=True) for name, field in JobSpec.model_fields.items()
+}
+
+
+if TYPE_CHECKING:
+    _StoredFields = JobSpec
+else:
+    _StoredFields = shape_of(JobSpec, _AnyJob)
+
+
+class Definition(_StoredFields):
+    """A job as it is stored. Reading one checks its shape, and none of the rules for input."""
+
+    rule: Rule = Field(union_mode="left_to_right")
+    templates: dict[str, JsonValue] = Field(
+        default_factory=dict, description="Options as a job file has them, with their ${VARIABLES}."
+    )
+
+    @property
+    def action(self) -> str:
+        """The key in a worker's table of actions, and so the feature that a worker needs to run it."""
+        return next((name for name in _ACTION_KEYS if getattr(self, name)), "unknown")
+
+    @property
+    def owner(self) -> str | None:
+        """The restricted caller that made it, and may see and change it."""
+        if self.made_by:
+            return owner_for_agent(self.made_by)
+        return self.source if self.source and self.source.startswith("mcp:") else None
+
+    def shown(self) -> dict[str, Any]:
+        """The fields of `JobFields`, with their secrets masked."""
+        values = vars(self)
+        return {name: (value := values[name]) and masked(value) for name in _SHOWN}
+
+
+def owner_for_agent(job_id: str) -> str:
+    return f"job:{job_id}"
+
+
+class Repeat(Model):
+    times: int | None
+    completed: int
+
+
+class _Identified(Model):
+    id: str
+
+
+class Job(JobFields, _Identified):
+    """A job and how it has fared. Secrets in it are masked."""
+
+    state: Extensible[JobState]
+    revision: str = Field(description="Changes with each edit, pause and resume.")
+    has_trigger: bool = Field(description="An outside event can fire it.")
+    origin: Target | None
+    repeat: Repeat
+    created_at: Moment
+    next_run_at: Moment | None
+    held_until: Moment | None = Field(None, description="Until then it waits for a quota or budget.")
+    last_run_at: Moment | None
+    last_status: Extensible[RunState] | None
+    last_error: str | None
+    last_delivery_error: str | None
+    failures: int = Field(description="Runs that have failed in a row.")
+    undelivered: int = Field(description="Entries that have not arrived, the dead ones included.")
+    dead: int = Field(description="Entries that were given up on.")
+    problems: list[str] = Field(
+        default_factory=list, description="What keeps it from running or being heard, each with its fix."
+    )
+    notices: list[str] = Field(
+        default_factory=list, description="What the caller should know about the change just made."
+    )

@@ -1,0 +1,71 @@
+"""A job's fields as a surface offers them: as flags, form fields or a JSON Schema."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, create_model
+
+from matins.core.model.job import BOOKKEEPING, JobSpec
+from matins.core.model.time import format_duration, millis
+
+Shape = Literal["text", "switch", "list", "pairs"]
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    name: str
+    description: str
+    shape: Shape
+    choices: list[str]
+    default: str | None  # only one that reads as a word
+
+
+@cache
+def options() -> dict[str, Option]:
+    return {name: _option(name) for name in JobSpec.model_fields if name not in BOOKKEEPING}
+
+
+def options_model(title: str) -> type[BaseModel]:
+    """A model that describes `add`'s arguments and checks nothing: the client does that, with better messages."""
+    fields: dict[str, Any] = {}
+    for name, option in options().items():
+        kind = JobSpec.model_fields[name].rebuild_annotation() | None
+        kind = kind | str if option.shape == "list" or name == "origin" else kind
+        kind = kind | list[str] if name in ("schedule", "quiet_hours") else kind
+        fields[name] = (Annotated[kind, SkipValidation], Field(None, description=option.description))
+    fields["paused"] = (
+        Annotated[bool | None, SkipValidation],
+        Field(None, description="Do not fire until it is resumed."),
+    )
+    config = ConfigDict(extra="allow", json_schema_extra={"additionalProperties": False})
+    return create_model(title, __config__=config, **fields)
+
+
+def _option(name: str) -> Option:
+    field = JobSpec.model_fields[name]
+    kinds = list(_kinds(field.annotation))
+    origins = [get_origin(kind) for kind in kinds]
+    default = (
+        format_duration(millis(field.default)) if isinstance(field.default, timedelta) else field.default
+    )
+    return Option(
+        name,
+        field.description or "",
+        "switch" if bool in kinds else "list" if list in origins else "pairs" if dict in origins else "text",
+        [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)],
+        default if isinstance(default, str) else None,
+    )
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """The types that a field may have."""
+    if get_origin(annotation) is Annotated:
+        yield from _kinds(get_args(annotation)[0])
+    elif get_origin(annotation) in (Union, UnionType):
+        yield from (kind for each in get_args(annotation) for kind in _kinds(each))
+    else:
+        yield annotation

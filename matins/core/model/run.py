@@ -1,0 +1,136 @@
+"""A run: one occurrence of a job, or one request to run it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import Field
+
+from matins.core.model.base import Extensible, Model
+from matins.core.model.time import Moment, millis
+
+RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event"]
+TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
+# Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
+Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
+
+# The scripts are handed this too. Any other state is unfinished, even one that only a later release knows.
+FINAL_STATES: tuple[RunState, ...] = ("ok", "error", "timeout", "lost", "cancelled", "skipped", "missed")
+FAILED: tuple[RunState, ...] = ("error", "timeout", "lost")
+MODEL_FAULTS: tuple[Fault, ...] = ("unreachable", "quota", "model")
+MAX_OUTPUT = 1 << 20
+MAX_STDERR = 1 << 16
+
+
+class Run(Model):
+    id: str
+    job_id: str
+    job_name: str | None = None
+    state: Extensible[RunState]
+    trigger: Extensible[Trigger]
+    scheduled_for: Moment
+    started_at: Moment | None = None
+    finished_at: Moment | None = None
+    attempt: int = Field(0, description="How many times a worker has taken it.")
+    exit_code: int | None = None
+    error: str | None = Field(None, description="Why it failed, or why it did not run.")
+    count: int = Field(1, description="The occurrences that a missed run stands for.")
+    until: Moment | None = Field(None, description="The last of those occurrences.")
+    silent: bool = Field(False, description="It succeeded, and had nothing to say.")
+    worker: str | None = None
+    retry_at: Moment | None = Field(None, description="It has failed, and is queued to be tried again then.")
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = Field(None, description="In US dollars, if the model's price is known.")
+    tool_calls: int | None = None
+    response_id: str | None = None
+    session_id: str | None = None
+
+    jitter: int = Field(
+        0, exclude=True, repr=False, description="Milliseconds by which it was put off on purpose."
+    )
+
+    # The policy's own bookkeeping.
+    has_side_effects: bool = Field(
+        False, exclude=True, repr=False, description="Its agent has begun a tool call."
+    )
+    provider_retries: int = Field(0, exclude=True, repr=False)
+    retries: int = Field(0, exclude=True, repr=False)
+    recoveries: int = Field(0, exclude=True, repr=False)
+    fault: Extensible[Fault] | None = Field(None, exclude=True, repr=False)
+    failed_as: Extensible[RunState] = Field("error", exclude=True, repr=False)
+
+    @property
+    def requested(self) -> bool:
+        """Someone asked for it, as opposed to its job firing."""
+        return self.trigger in ("manual", "backfill")
+
+    @property
+    def duration(self) -> int | None:
+        return millis(self.finished_at - self.started_at) if self.finished_at and self.started_at else None
+
+    @property
+    def lateness(self) -> int | None:
+        """From when it should have started to when it did, for an on-time occurrence's first attempt."""
+        if self.trigger != "schedule" or self.attempt != 1 or not self.started_at:
+            return None
+        return max(millis(self.started_at - self.scheduled_for) - self.jitter, 0)
+
+    @property
+    def finished(self) -> bool:
+        return self.state in FINAL_STATES
+
+
+class TranscriptItem(Model):
+    role: Extensible[TranscriptRole]
+    text: str
+    tool: str | None = None
+
+
+class Output(Model):
+    """What a run said. `output` is its result; `stderr` is kept for whoever has to debug it."""
+
+    output: str = ""
+    stderr: str = ""
+    transcript: list[TranscriptItem] = []
+
+    def since(self, seen: "Output") -> "Output | None":
+        """What has been printed since. A new attempt starts its output afresh, and then all of it is new."""
+        output, stderr = self.output.removeprefix(seen.output), self.stderr.removeprefix(seen.stderr)
+        return Output(output=output, stderr=stderr) if output or stderr else None
+
+
+class MonitorState(Model):
+    """A monitor's output."""
+
+    digest: str
+    text: str
+
+
+@dataclass(slots=True)
+class Session:
+    """What an agent has done so far."""
+
+    session_id: str | None = None
+    response_id: str | None = None
+    model: str | None = None
+    tool_calls: int = 0
+    transcript: list[TranscriptItem] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How one attempt at a run ended."""
+
+    state: RunState
+    output: str = ""
+    stderr: str = ""
+    error: str | None = None
+    exit_code: int | None = None
+    markdown: bool = False
+    session: Session | None = None
+    fault: Fault | None = None
+    wait: int | None = None  # how long the provider said that the fault would last
+    gated: bool = False  # it succeeded without needing its agent
+    seen: MonitorState | None = None  # what its monitor saw, which counts as seen only if it succeeded

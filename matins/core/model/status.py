@@ -1,0 +1,59 @@
+"""How the installation is doing."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from matins.core.model.base import Model
+from matins.core.model.time import Moment
+
+# The bounds of the histograms, in milliseconds.
+BUCKETS = (10, 50, 250, 1000, 5000, 30_000, 120_000, 600_000, 3_600_000)
+
+RoleKind = Literal["beat", "worker", "deliver"]
+
+
+class Role(Model):
+    """A live process."""
+
+    kind: RoleKind
+    host: str
+    pid: int
+    started_at: Moment
+    format: int = Field(1, description="The newest format of the store that it reads.")
+    pools: list[str] = []
+    concurrency: int | None = None
+    busy: int | None = Field(None, description="The slots that are taken.")
+    idle_for: int = Field(0, description="Milliseconds since it last took work or was full.")
+    stuck: bool = Field(False, description="It is alive, but leaves work waiting that it has room for.")
+
+
+class Event(NamedTuple):
+    type: str  # job, run, delivery or incident
+    id: str
+    job_id: str
+    state: str
+
+
+class Counts(Model):
+    jobs: int
+    scheduled: int
+    running: int
+    waiting_for_group: int = Field(description="Runs that wait for room in their concurrency group.")
+    undelivered: int = Field(description="Entries that are still being tried.")
+    dead: int
+    inbox: int
+    failing: int = Field(description="Jobs with an open incident.")
+
+
+class Status(Model):
+    store: str
+    embedded: bool
+    namespace: str
+    now: Moment
+    next_run_at: Moment | None
+    roles: list[Role]
+    counts: Counts
+    queued: dict[str, int] = Field(description="Runs that wait for a worker, by pool.")
+    blocked: bool = Field(description="The broker or the replicas are out of reach, so no run can start.")
+    problems: list[str] = Field(description="What stops work from moving, each with its fix.")

@@ -1,0 +1,23 @@
+"""A place to send to."""
+
+from matins.core.model.base import Model
+from matins.core.model.secrets import mask_text
+
+
+class Target(Model):
+    """Ids stay text: some platforms' ids do not fit a float, and some are not numbers."""
+
+    platform: str
+    chat_id: str
+    thread_id: str | None = None
+
+    def __str__(self) -> str:
+        return ":".join(part for part in (self.platform, self.chat_id, self.thread_id) if part)
+
+    def masked(self) -> "Target":
+        return self.model_copy(update={"chat_id": mask_text(self.chat_id)})
+
+    @property
+    def label(self) -> str:
+        """The spelling that may be shown."""
+        return mask_text(str(self))

@@ -1,0 +1,171 @@
+"""The kinds of value that a job's fields and the settings hold, each with its check."""
+
+import re
+import shlex
+from collections.abc import Callable
+from datetime import date
+from pathlib import PurePosixPath
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from matins.core.model.base import CommaSeparated, Text, at_most, check_text, did_you_mean, quoted
+from matins.core.model.target import Target
+
+TOOLSETS = ("web", "notes", "send_message", "files", "shell", "schedule")
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+def _matching(pattern: str, fix: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{quoted(text)} {fix}")
+        return text
+
+    return check
+
+
+def _check_name(name: str) -> str:
+    if len(name) > 200:
+        raise ValueError("it is longer than the limit of 200 characters; shorten it")
+    if re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", name):
+        raise ValueError("it holds a line break or a control character; use one line of text")
+    return name.strip()
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty; give it a value")
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _path_as_text(value: object) -> object:
+    return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+
+def _date_as_text(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def joined_schedules(value: object) -> object:
+    return (
+        "; ".join(value)
+        if isinstance(value, list) and all(isinstance(each, str) for each in value)
+        else value
+    )
+
+
+Filled = Annotated[Text, AfterValidator(_not_blank)]
+Schedule = Annotated[Text, BeforeValidator(joined_schedules)]
+DateOrTime = Annotated[Filled, at_most(1000), BeforeValidator(_date_as_text)]
+Targets = Annotated[list[Annotated[Text, at_most(4000)]], BeforeValidator(_listed)]
+FilePath = Annotated[Filled, at_most(4000), BeforeValidator(_path_as_text)]
+Function = Annotated[
+    Text,
+    at_most(1000),
+    AfterValidator(
+        _matching(r"[\w.-]+:[\w.]+", "names no function; write module:function, as in reports:build")
+    ),
+]
+Variable = Annotated[
+    str,
+    AfterValidator(_matching(r"[A-Za-z_][A-Za-z0-9_]{0,199}", "is not a variable's name; write NAME=VALUE")),
+]
+check_pool = _matching(r"[A-Za-z0-9_-]{1,64}", "is not a pool's name; use letters, digits, - and _")
+Pool = Annotated[str, AfterValidator(check_pool)]
+
+
+def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
+    try:
+        parts = urlsplit(url)
+        placed = (
+            parts.path
+            if parts.scheme == "unix"
+            else parts.port != 0 and (parts.hostname or "").encode("idna")
+        )
+    except ValueError:
+        raise ValueError(
+            f"its host or port cannot be read; write it like {example}, and percent-encode any password"
+        ) from None
+    if parts.scheme not in schemes or not placed or not url.isprintable() or " " in url:
+        raise ValueError(f"it is not a URL of the right kind; write it like {example}")
+    return url
+
+
+def is_python(name: str) -> bool:
+    return re.fullmatch(r"(python|pypy)(\d+(\.\d+)*[dmt]?)?", name, re.IGNORECASE) is not None
+
+
+def _check_interpreter(path: str) -> str:
+    if not path.startswith(("/", "~")):
+        raise ValueError("give its whole path, from / or ~, as in ~/project/.venv/bin/python")
+    if not is_python(name := PurePosixPath(path).name):
+        raise ValueError(f"{quoted(name)} is not a Python that prints; name one such as python or python3.12")
+    return path
+
+
+def command_words(template: str) -> list[str]:
+    """An outside agent's command. The prompt must be a word of its own, or a shell might be reading it."""
+    words = shlex.split(template)
+    for before, word in zip(["", *words], words, strict=False):
+        shell_option = re.fullmatch(r"-\w*c", before) and any(each.endswith("sh") for each in words)
+        if "{prompt}" in word and (
+            shell_option or not before or not re.fullmatch(r"(-[\w-]+=)?\{prompt\}", word)
+        ):
+            raise ValueError(
+                "{prompt} must be an argument of its own and not a shell's code, as in: agent -p {prompt}"
+            )
+    return words
+
+
+def _check_command(template: str) -> str:
+    command_words(template)
+    return template
+
+
+def _check_toolset(name: str) -> str:
+    if name not in (*TOOLSETS, "none") and not re.fullmatch(r"mcp:[\w-]{1,64}", name):
+        hint = did_you_mean(name, TOOLSETS) or f" Choose from: {', '.join(TOOLSETS)}, mcp:NAME or none."
+        raise ValueError(f"{quoted(name)} is not a toolset.{hint}")
+    return name
+
+
+def _check_key_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):  # not quoted, since it may be the key itself
+        raise ValueError(
+            "give the name of a variable that holds the key, such as LOCAL_API_KEY, and not the key"
+        )
+    return name
+
+
+def _check_origin(origin: Target) -> Target:
+    check_text(str(origin))
+    return origin
+
+
+def is_powerful(toolset: str) -> bool:
+    return toolset in ("shell", "files", "schedule") or toolset.startswith("mcp:")
+
+
+def granted(own: list[str] | None, default: list[str]) -> list[str]:
+    return [name for name in dict.fromkeys(default if own is None else own) if name != "none"]
+
+
+Name = Annotated[Text, AfterValidator(_check_name), AfterValidator(_not_blank)]
+Names = Annotated[list[Annotated[Filled, at_most(1000)]], Field(max_length=20), BeforeValidator(_listed)]
+HttpUrl = Annotated[
+    Text, AfterValidator(lambda url: check_url(url.strip(), ("http", "https"), "https://host/path"))
+]
+KeyVariable = Annotated[str, AfterValidator(_check_key_variable)]
+Interpreter = Annotated[FilePath, AfterValidator(_check_interpreter)]
+AgentCommand = Annotated[Filled, at_most(4000), AfterValidator(_check_command)]
+Toolsets = Annotated[list[Annotated[str, AfterValidator(_check_toolset)]], CommaSeparated]
+Origin = Annotated[Target, AfterValidator(_check_origin)]
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Dollars = Annotated[float, Field(gt=0, le=1e9)]

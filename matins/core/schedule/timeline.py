@@ -1,0 +1,75 @@
+"""The occurrences of a rule."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from matins.core.model.rule import BoundedRule, CronRule, IntervalRule, ManyRule, OnceRule, Rule
+from matins.core.schedule.composed import Bounded, Many
+from matins.core.schedule.cron import Cron
+from matins.core.schedule.cron_fields import read_cron
+from matins.core.schedule.line import Timeline
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """Elapsed time on a fixed lattice, so that neither a late run nor a clock change makes it drift."""
+
+    every: int
+    since: int
+
+    def _passed(self, at: int) -> int:
+        return max(at - self.since, 0) // self.every
+
+    def after(self, at: int) -> int:
+        return self.since + (self._passed(at) + 1) * self.every
+
+    def count(self, after: int, until: int) -> int:
+        return max(self._passed(until) - self._passed(after), 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Once:
+    at: int
+
+    def after(self, at: int) -> int | None:
+        return self.at if self.at > at else None
+
+    def count(self, after: int, until: int) -> int:
+        return int(after < self.at <= until)
+
+
+def timeline(rule: Rule, zone: str) -> Timeline:
+    if isinstance(rule, CronRule):
+        fields = read_cron(rule.cron)
+        return Cron(
+            replace(fields, minutes=rule.minutes) if rule.minutes else fields, ZoneInfo(zone), rule.stride
+        )
+    if isinstance(rule, ManyRule):
+        return Many([timeline(each, zone) for each in rule.rules])
+    if isinstance(rule, BoundedRule):
+        return Bounded(timeline(rule.rule, zone), rule.start, rule.end, rule.quiet, ZoneInfo(zone))
+    if isinstance(rule, IntervalRule):
+        return Interval(rule.every, rule.since)
+    return Once(rule.at if isinstance(rule, OnceRule) else -1)  # a manual rule: nothing is ever ahead
+
+
+def first_after(rule: Rule, zone: str, at: int) -> int | None:
+    return _cron_after(rule, zone, at) if isinstance(rule, CronRule) else timeline(rule, zone).after(at)
+
+
+@lru_cache(maxsize=4096)
+def _cron_after(rule: CronRule, zone: str, at: int) -> int | None:
+    """The jobs of a burst, or of an import, mostly share their schedules."""
+    return timeline(rule, zone).after(at)
+
+
+def carried_back(rule: Rule) -> Rule:
+    """With each interval's lattice going back to before its job was made."""
+    if isinstance(rule, ManyRule):
+        return ManyRule(rules=list(map(carried_back, rule.rules)))
+    if isinstance(rule, BoundedRule):
+        return rule.model_copy(update={"rule": carried_back(rule.rule)})
+    if isinstance(rule, IntervalRule):
+        return IntervalRule(every=rule.every, since=rule.since % rule.every - rule.every)
+    return rule

@@ -1,0 +1,152 @@
+"""Builds the entries of a run."""
+
+from typing import Any
+
+from matins.core import run_context
+from matins.core.model import ids
+from matins.core.model.entry import (
+    INBOX,
+    RULE,
+    UNRESOLVED,
+    Entry,
+    Message,
+    NewEntry,
+    inbox_lane,
+    inbox_of,
+    kind_of,
+)
+from matins.core.model.job import Definition
+from matins.core.model.run import FAILED, Result, Run
+from matins.core.model.secrets import mask_text
+from matins.core.model.silence import is_silent
+from matins.core.model.target import Target
+from matins.core.model.time import millis, rfc3339
+from matins.core.settings.live import LiveSettings
+from matins.core.settings.model import Delivery
+from matins.delivery import notices
+from matins.delivery.platforms.base import Route
+from matins.delivery.platforms.registry import Adapters
+from matins.delivery.routing import Router
+
+
+class Composer:
+    def __init__(self, settings: LiveSettings, adapters: Adapters, router: Router) -> None:
+        self._settings, self._adapters, self._router = settings, adapters, router
+
+    @property
+    def _delivery(self) -> Delivery:
+        return self._settings.current.delivery
+
+    def targets(self, job: Definition, typed: list[str] | None = None) -> list[Target]:
+        """Where the job's results go. What does not resolve is kept as such, and never dropped in silence."""
+        routing = self._router.route(typed or job.deliver, job.origin)
+        unresolved = [Target(platform=UNRESOLVED, chat_id=text) for text in routing.refused]
+        return [*routing.targets, *unresolved, *([inbox_of(job.origin)] if routing.nowhere else [])]
+
+    def failure_targets(self, job: Definition) -> list[Target]:
+        return self.targets(job, job.failure_target or self._delivery.failure_target)
+
+    def variables(self, job: Definition, run: Run, target: Target | None) -> dict[str, str]:
+        """What a run, or a send of its result, knows about itself."""
+        values = {
+            "MATINS_JOB_ID": run.job_id,
+            "MATINS_JOB_NAME": job.name or run.job_id,
+            "MATINS_RUN_ID": run.id,
+            "MATINS_ATTEMPT": str(run.attempt),
+            "MATINS_SCHEDULED_FOR": rfc3339(run.scheduled_for),
+        }
+        return run_context.completed(values | _place("DELIVER", target) | _place("ORIGIN", job.origin))
+
+    def results(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
+        if result.state != "ok" or is_silent(result.output):
+            return []
+        return self.say(job, run, result, "run.finished", result.output.strip("\r\n"), self.targets(job))
+
+    def notice(
+        self, job: Definition, run: Run, result: Result, type: str, body: str, which: str = ""
+    ) -> list[NewEntry]:
+        """As `say`, to the job's failure targets."""
+        return self.say(job, run, result, type, body, self.failure_targets(job), which)
+
+    def say(
+        self,
+        job: Definition,
+        run: Run,
+        result: Result,
+        type: str,
+        body: str,
+        targets: list[Target],
+        which: str = "",
+    ) -> list[NewEntry]:
+        """One message of a run, for each target. `which` tells apart several of one type."""
+        name = job.name or run.job_id
+        wrap = self._delivery.wrap_response if job.wrap_response is None else job.wrap_response
+        notice = kind_of(type) not in ("result", "message")
+        message = Message(
+            type=type,
+            target=inbox_of(None),
+            title=name,
+            heading=f"Cronjob Response: {name}\n(job_id: {run.job_id})\n{RULE}\n\n" if wrap else "",
+            body=body,
+            markdown=result.markdown and not notice,
+            metadata={"cron": _cron(job, run, result)},
+            context=self.variables(job, run, None),
+            siblings=targets if any(each.platform == UNRESOLVED for each in targets) else [],
+            failure_targets=[] if notice else self.failure_targets(job),
+        )
+        ladder = [millis(rung) for rung in (self._delivery.ladder if job.ladder is None else job.ladder)]
+        return [self._entry(run.id, run.job_id, f"{type} {which}", message, each, ladder) for each in targets]
+
+    def gave_up(self, entry: Entry, message: Message, answer: str) -> list[NewEntry]:
+        """The notices to queue if this attempt at `entry` turns out to be its last."""
+        notice = message.model_copy(
+            update={
+                "type": "delivery.dead",
+                "body": notices.gave_up(entry, message, answer),
+                "markdown": False,
+                "failure_targets": [],
+            }
+        )
+        which = f"gave up {entry.id}"  # once, however often it is replayed
+        ladder = [millis(rung) for rung in self._delivery.ladder]
+        others = [target for target in message.failure_targets if target != message.target]
+        return [self._entry(entry.run_id, entry.job_id, which, notice, target, ladder) for target in others]
+
+    def _entry(
+        self, run_id: str, job_id: str, which: str, message: Message, target: Target, ladder: list[int]
+    ) -> NewEntry:
+        adapter = self._adapters.get(target.platform)
+        route = adapter.route(target, job_id) if adapter else Route(f"{target} {job_id}", target.platform)
+        thread = {"thread_id": target.thread_id} if target.thread_id else {}
+        addressed = {
+            "target": target,
+            "metadata": {**thread, "cron": message.metadata["cron"]},
+            "context": message.context | _place("DELIVER", target),
+        }
+        return NewEntry(
+            id=ids.entry_id(run_id, str(target), which),
+            lane=inbox_lane(target) if target.platform == INBOX else ids.derive("lane", route.lane),
+            endpoints=[ids.derive("gate", each) for each in (route.endpoint, route.host) if each],
+            ladder=ladder,
+            message=message.model_copy(update=addressed),
+        )
+
+
+def _place(role: str, place: Target | None) -> dict[str, str]:
+    return {f"MATINS_{role}_{name.upper()}": value or "" for name, value in place or ()}
+
+
+def _cron(job: Definition, run: Run, result: Result) -> dict[str, Any]:
+    cron = {
+        "job_id": run.job_id,
+        "job_name": job.name or run.job_id,
+        "schedule": job.schedule,
+        "deliver": [mask_text(text) for text in job.deliver],
+        "origin": job.origin and job.origin.masked().model_dump(),
+        "status": "error" if result.state in FAILED else "ok",
+        "ran_at": rfc3339(run.started_at or run.scheduled_for),
+        "run_id": run.id,
+        "response_id": result.session and result.session.response_id,
+        "session_id": result.session and result.session.session_id,
+    }
+    return {name: value for name, value in cron.items() if value is not None}

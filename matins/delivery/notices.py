@@ -1,0 +1,53 @@
+"""What Matins itself has to say, as opposed to what a job says."""
+
+from collections.abc import Sequence
+
+from matins.core.model.entry import Entry, Message
+from matins.core.model.run import Result
+
+_QUOTED_OUTPUT = 1500
+# An outage notice must fit one message on any platform.
+_ROOM_FOR_OPENINGS = 700
+
+
+def failure(name: str, run_id: str, result: Result, remarks: Sequence[str]) -> str:
+    paragraphs = [f"Job '{name}' failed. {result.error}", *remarks]
+    if output := result.output.strip("\r\n"):
+        cut = "…" if len(output) > _QUOTED_OUTPUT else ""
+        paragraphs.append(f"Output:\n{cut}{output[-_QUOTED_OUTPUT:]}")
+    option = " --transcript" if result.session and result.session.transcript else ""
+    return "\n\n".join([*paragraphs, f"For more: matins output {run_id}{option}"])
+
+
+def gave_up(entry: Entry, message: Message, answer: str) -> str:
+    # The result is not quoted: whoever watches for failures may not be meant to read it.
+    return (
+        f"A result of job '{message.title}' could not be delivered to {entry.target}: {answer}\n\n"
+        f"It is kept. To read it: matins output {entry.run_id}\nTo send it again: matins redeliver {entry.id}"
+    )
+
+
+def outage(unheard: Sequence[tuple[Entry, Message]], total: int) -> str:
+    room = min(_ROOM_FOR_OPENINGS // len(unheard), 400)
+    lines = [
+        f"• {_shortened(message.title, 40)}, {entry.created_at:%Y-%m-%d %H:%M} UTC ({entry.id}): "
+        + _shortened(message.body, room)
+        for entry, message in unheard
+    ]
+    lines += [f"… and {total - len(unheard)} more: matins deliveries --state dead"] * (total > len(unheard))
+    what = "1 result" if total == 1 else f"{total} results"
+    replay = f"matins redeliver {unheard[0][0].id}" if total == 1 else "matins redeliver --dead"
+    return "\n".join(
+        [
+            f"{what} could not be delivered here during an outage:",
+            "",
+            *lines,
+            "",
+            f"To get all of it: {replay}",
+        ]
+    )
+
+
+def _shortened(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 10].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -1,0 +1,123 @@
+"""What every adapter has in common."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+
+from pydantic import SecretStr
+
+from matins.core.model.entry import Message, Pace
+from matins.core.model.target import Target
+from matins.core.settings import Settings
+from matins.delivery.platforms.errors import PermanentError
+from matins.delivery.text.lines import Line
+from matins.delivery.text.message import lines_of
+from matins.delivery.text.split import split
+
+_ROOM_FOR_NOTE = 90
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    lane: str  # entries with the same lane go in order, one at a time
+    endpoint: str  # lanes with the same endpoint share a bounded number of sending threads
+    host: str = ""  # and endpoints with the same host, a larger number
+
+
+@dataclass(frozen=True, slots=True)
+class SendRequest:
+    """One request's worth of a message."""
+
+    message: Message
+    target: Target  # the message's own, unless its chat has moved or its thread is gone
+    key: str  # the same whenever this part is sent again: the platform's idempotency key
+    created_at: datetime
+    lines: Sequence[Line] = ()  # this part, for an adapter that splits
+    rich: bool = False  # render the lines in the platform's markup
+    note: str = ""  # goes after the text
+
+    @property
+    def file_name(self) -> str:
+        return "result.md" if self.message.markdown else "result.txt"
+
+
+class Adapter(ABC):
+    platform: str
+    honours_key = False  # the platform drops a repeat for as long as any ladder lasts
+    chats_move = False  # `send` can raise MovedError
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.timeout = settings.delivery.timeout.total_seconds()
+
+    @abstractmethod
+    def target(self, address: str) -> Target:
+        """Read what follows `PLATFORM:`. Raises ValueError with the fix."""
+
+    def check(self, target: Target) -> None:  # noqa: B027 - few adapters have one
+        """A further check, made only when a job is made or edited."""
+
+    def home(self) -> str | None:
+        """The home channel's address."""
+        return None
+
+    def lacks(self, target: Target) -> str | None:
+        """What must be set before anything can be sent there."""
+        return None
+
+    def route(self, target: Target, job_id: str) -> Route:
+        return Route(f"{target.platform}:{target.chat_id}", target.platform)
+
+    def paces(self, target: Target) -> list[Pace]:
+        """The rate limits that a request counts against, the widest first."""
+        return []
+
+    def parts(self, message: Message) -> Iterator[Sequence[Line]]:
+        """By default one part with no lines: `send` takes the message whole."""
+        yield ()
+
+    @abstractmethod
+    def send(self, request: SendRequest) -> str:
+        """Returns the platform's acknowledgement, or raises a SendError."""
+
+    def attach(self, request: SendRequest) -> str:
+        """Send the whole message as a file."""
+        raise PermanentError(f"{self.platform} takes no files")
+
+    def can_attach(self, target: Target) -> bool:
+        return False
+
+    def _matching(self, address: str, pattern: str, fix: str) -> Target:
+        """`pattern` has a group for the chat, and may have one for the thread."""
+        if not (match := re.fullmatch(pattern, address, re.ASCII)):
+            raise ValueError(fix)
+        return Target(platform=self.platform, chat_id=match[1], thread_id=(*match.groups(), None)[1])
+
+
+class ChatAdapter(Adapter):
+    """A platform whose messages have a size limit."""
+
+    limit: ClassVar[int]
+
+    @abstractmethod
+    def size(self, lines: Sequence[Line], rich: bool) -> int:
+        """In the unit of `limit`."""
+
+    def parts(self, message: Message) -> Iterator[Sequence[Line]]:
+        room = self.limit - _ROOM_FOR_NOTE
+
+        def fits(lines: Sequence[Line]) -> bool:
+            # Plain text must fit too, since it is what goes if the markup is refused.
+            return all(self.size(lines, rich) <= room for rich in {False, message.markdown})
+
+        return split(lines_of(message), fits, room)
+
+    def can_attach(self, target: Target) -> bool:
+        return True
+
+
+def secret(value: SecretStr | None) -> str:
+    return value.get_secret_value().strip() if value else ""

@@ -1,0 +1,84 @@
+"""Matrix's client-server API. The transaction id makes a repeat harmless. Queues are not encrypted."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from matins.core.model.entry import Pace
+from matins.core.model.target import Target
+from matins.delivery.platforms import http
+from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.errors import MarkupRefusedError, ThreadGoneError
+from matins.delivery.text.html import html
+from matins.delivery.text.lines import Line
+from matins.delivery.text.render import plain
+
+_SERVER = r":[\w.:\[\]-]{1,255}?"
+
+
+class Matrix(ChatAdapter):
+    platform = "matrix"
+    limit = 60_000  # bytes; the whole event, with what the server adds, may have 65,536
+    honours_key = True
+
+    def target(self, address: str) -> Target:
+        # A room's id holds a colon, and perhaps a port, so a thread is told by its $.
+        pattern = rf"(![\w+/=.-]{{1,200}}(?:{_SERVER})?|#[^\s:]{{1,200}}{_SERVER})(?::(\$[!-~]{{1,255}}))?"
+        return self._matching(address, pattern, "write matrix:ROOM[:$EVENT], as in 'matrix:!abc:example.org'")
+
+    def home(self) -> str | None:
+        return self.settings.platforms.matrix.home
+
+    def lacks(self, target: Target) -> str | None:
+        config = self.settings.platforms.matrix
+        needed = "MATRIX_HOMESERVER and MATRIX_ACCESS_TOKEN, or api_url and token under [platforms.matrix]"
+        return None if config.token and config.api_url else needed
+
+    def paces(self, target: Target) -> list[Pace]:
+        return [Pace("matrix", 100, burst=10)]  # each server sets its own limit, and says so with a 429
+
+    def size(self, lines: Sequence[Line], rich: bool) -> int:
+        return len(json.dumps(_text(lines, rich), ensure_ascii=False).encode())
+
+    def send(self, request: SendRequest) -> str:
+        return self._send(request, _text(request.lines, request.rich))
+
+    def attach(self, request: SendRequest) -> str:
+        content, name = request.message.content.encode(), request.file_name
+        uri = self._call("POST", f"media/v3/upload?filename={name}", "content_uri", content=content)
+        info = {"mimetype": "text/plain", "size": len(content)}
+        return self._send(request, {"msgtype": "m.file", "body": name, "url": uri, "info": info})
+
+    def _send(self, request: SendRequest, event: dict[str, Any]) -> str:
+        room, thread = request.target.chat_id, request.target.thread_id
+        if room.startswith("#"):
+            room = self._call("GET", f"client/v3/directory/room/{quote(room, safe='')}", "room_id")
+        event["m.mentions"] = {}  # without this, servers look for @room and for names in the text
+        if thread:
+            event["m.relates_to"] = {"rel_type": "m.thread", "event_id": thread}
+        path = f"client/v3/rooms/{quote(room, safe='')}/send/m.room.message/{request.key}"
+        return f"event {self._call('PUT', path, 'event_id', json=event)}"
+
+    def _call(self, method: str, path: str, wanted: str, **options: Any) -> str:
+        config = self.settings.platforms.matrix
+        headers = {"authorization": f"Bearer {secret(config.token)}"}
+        headers |= {"content-type": "text/plain"} if "content" in options else {}
+        reply = http.request(
+            method, f"{config.api_url}/_matrix/{path}", self.timeout, headers=headers, **options
+        )
+        body, event = reply.json(), options.get("json", {})
+        if reply.ok and body.get(wanted):
+            return str(body[wanted])
+        code, wait = body.get("errcode"), body.get("retry_after_ms")
+        answer = f"HTTP {reply.status} {code} {body.get('error', '')}" if code else ""
+        if reply.status in (400, 404) and code in ("M_UNKNOWN", "M_NOT_FOUND") and "m.relates_to" in event:
+            raise ThreadGoneError(answer)
+        if code in ("M_BAD_JSON", "M_TOO_LARGE") and "formatted_body" in event:
+            raise MarkupRefusedError(answer)
+        raise reply.failure(answer, wait / 1000 if isinstance(wait, int | float) else None)
+
+
+def _text(lines: Sequence[Line], rich: bool) -> dict[str, Any]:
+    formatted = {"format": "org.matrix.custom.html", "formatted_body": html(lines)} if rich else {}
+    return {"msgtype": "m.text", "body": plain(lines), **formatted}

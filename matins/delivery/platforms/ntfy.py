@@ -1,0 +1,68 @@
+"""ntfy. It has no threads, no mentions and no idempotency key."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from matins.core.model.entry import Pace
+from matins.core.model.target import Target
+from matins.delivery.platforms import http
+from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.errors import WaitError
+from matins.delivery.text.lines import Line
+from matins.delivery.text.marks import CommonMark
+from matins.delivery.text.render import plain
+
+# ntfy sends no Retry-After. These are seconds for its codes: request rate, daily bandwidth, daily quota.
+_WAITS = {42901: 10, 42905: 3600, 42908: 3600}
+
+
+class Ntfy(ChatAdapter):
+    platform = "ntfy"
+    limit = 4096  # bytes
+
+    def target(self, address: str) -> Target:
+        return self._matching(
+            address, r"([\w-]{1,64})", "write ntfy:TOPIC, in up to 64 letters, digits, - and _"
+        )
+
+    def home(self) -> str | None:
+        return self.settings.platforms.ntfy.home
+
+    def paces(self, target: Target) -> list[Pace]:
+        return [Pace("ntfy", 5000, burst=55)]
+
+    def size(self, lines: Sequence[Line], rich: bool) -> int:
+        return len(_text(lines, rich).encode())
+
+    def send(self, request: SendRequest) -> str:
+        headers = {"x-markdown": "yes"} if request.rich else {}
+        return self._publish(request, _text(request.lines, request.rich) + request.note, headers)
+
+    def attach(self, request: SendRequest) -> str:
+        headers = {"x-filename": request.file_name, "x-message": _header(request.note.strip())}
+        return self._publish(request, request.message.content, headers)
+
+    def _publish(self, request: SendRequest, text: str, headers: dict[str, str]) -> str:
+        config = self.settings.platforms.ntfy
+        headers["x-title"] = _header(request.message.title)
+        if config.token:
+            headers["authorization"] = f"Bearer {secret(config.token)}"
+        url = f"{config.api_url}/{request.target.chat_id}"
+        reply = http.request("POST", url, self.timeout, content=text.encode(), headers=headers)
+        body = reply.json()
+        if reply.ok and body.get("id"):
+            return f"message {body['id']}"
+        answer = f"HTTP {reply.status} {body['error']} ({body.get('code')})" if "error" in body else ""
+        if isinstance(code := body.get("code"), int) and code in _WAITS:
+            raise WaitError(answer, reply.retry_after() or _WAITS[code])
+        raise reply.failure(answer)
+
+
+def _text(lines: Sequence[Line], rich: bool) -> str:
+    return CommonMark().render(lines) if rich else plain(lines)
+
+
+def _header(text: str) -> str:
+    """RFC 2047 for anything but plain words, so that no text can become a header of its own."""
+    simple = text.isascii() and text.isprintable() and "=?" not in text
+    return text if simple else f"=?UTF-8?B?{b64encode(text.encode()).decode()}?="

@@ -1,0 +1,102 @@
+"""Telegram's Bot API. It has no idempotency key."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matins.core.model.entry import Pace
+from matins.core.model.target import Target
+from matins.delivery.platforms import http
+from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.errors import MarkupRefusedError, MovedError, SendError, ThreadGoneError
+from matins.delivery.text.html import TELEGRAM_MENTION, telegram_html
+from matins.delivery.text.lines import Line
+from matins.delivery.text.render import plain, utf16_length
+
+_MARKUP = ("can't parse entities", "entities_too_long", "entity_", "url")
+_THREAD = ("thread not found", "topic_closed", "topic_deleted")
+
+
+class Telegram(ChatAdapter):
+    platform = "telegram"
+    chats_move = True
+    limit = 4096  # whether that is code points or UTF-16 units is disputed; the second is safe either way
+
+    def target(self, address: str) -> Target:
+        pattern = r"(-?[1-9]\d{0,18}|@[A-Za-z]\w{3,31})(?::(?:topic:)?(\d{1,10}))?"
+        return self._matching(
+            address, pattern, "write telegram:CHAT[:THREAD], as in telegram:-1001234567890:42"
+        )
+
+    def home(self) -> str | None:
+        return self.settings.platforms.telegram.home
+
+    def lacks(self, target: Target) -> str | None:
+        return (
+            None
+            if self.settings.platforms.telegram.token
+            else "TELEGRAM_BOT_TOKEN, or token under [platforms.telegram]"
+        )
+
+    def paces(self, target: Target) -> list[Pace]:
+        chat = f"telegram:{target.chat_id}"
+        in_group = [Pace(f"{chat}:minute", 4050, burst=5)] if target.chat_id[0] in "-@" else []  # 20 a minute
+        return [Pace("telegram", 35), Pace(chat, 1050), *in_group]
+
+    def size(self, lines: Sequence[Line], rich: bool) -> int:
+        return utf16_length(telegram_html(lines) if rich else plain(lines))
+
+    def send(self, request: SendRequest) -> str:
+        text = (telegram_html(request.lines) if request.rich else plain(request.lines)) + request.note
+        body: dict[str, Any] = {
+            **_place(request.target),
+            "text": text,
+            "link_preview_options": {"is_disabled": True},
+        }
+        if request.rich:
+            body["parse_mode"] = "HTML"
+        elif names := list(TELEGRAM_MENTION.finditer(text)):
+            # Marking each @name as code keeps it from notifying anyone, and leaves the text as it is.
+            body["entities"] = [
+                {"type": "code", "offset": utf16_length(text[: name.start()]), "length": len(name[0])}
+                for name in names
+            ]
+        return self._call("sendMessage", json=body)
+
+    def attach(self, request: SendRequest) -> str:
+        file = (request.file_name, request.message.content.encode(), "text/plain")
+        fields = {**_place(request.target), "caption": request.note.strip()}
+        return self._call("sendDocument", data=fields, files={"document": file})
+
+    def _call(self, method: str, **options: Any) -> str:
+        config = self.settings.platforms.telegram
+        reply = http.request(
+            "POST", f"{config.api_url}/bot{secret(config.token)}/{method}", self.timeout, **options
+        )
+        body = reply.json()
+        if body.get("ok") is True:
+            return f"message {http.dig(body, 'result', 'message_id')}"
+        if "sent message was immediately deleted" in str(body.get("description")):
+            return "sent, and at once deleted in the chat"
+        raise _failure(reply)
+
+
+def _place(target: Target) -> dict[str, Any]:
+    return {"chat_id": target.chat_id} | (
+        {"message_thread_id": int(target.thread_id)} if target.thread_id else {}
+    )
+
+
+def _failure(reply: http.Reply) -> SendError:
+    body = reply.json()
+    if isinstance(code := body.get("error_code"), int) and code >= 400:
+        reply = http.Reply(code, reply.headers, reply.body)
+    description = str(body.get("description", ""))
+    answer = f"HTTP {reply.status} {description}" if description else str(reply)
+    # Telegram tells its kinds of 400 apart only by their text.
+    if moved := http.dig(body, "parameters", "migrate_to_chat_id"):
+        return MovedError(answer, str(moved))
+    if reply.status == 400 and any(sign in description.lower() for sign in _THREAD):
+        return ThreadGoneError(answer)
+    if reply.status == 400 and any(sign in description.lower() for sign in _MARKUP):
+        return MarkupRefusedError(answer)
+    return reply.failure(answer, wait=http.dig(body, "parameters", "retry_after"))

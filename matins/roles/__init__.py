@@ -1,1 +1,0 @@
-"""What the beat, the worker and the delivery process share."""

@@ -1,0 +1,121 @@
+"""One attempt at a run: what its action works with, and how it is stopped."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+from matins.core.errors import StoreUnavailableError
+from matins.core.model.entry import NewEntry
+from matins.core.model.job import Definition
+from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, Fault, Result, Session
+from matins.core.model.secrets import secrets_in
+from matins.core.settings.live import LiveSettings
+from matins.delivery.compose import Composer
+from matins.delivery.routing import Router
+from matins.runs.capture import Capture
+from matins.runs.environment import job_variables
+from matins.store.outage import outage
+from matins.store.runs import ClaimedRun, Runs
+
+_T = TypeVar("_T")
+
+EMPTY_REPLY = "The agent's reply was empty. To say nothing on purpose, it must reply [SILENT]."
+
+StopReason = Literal["timeout", "cancelled", "taken back", "shutdown"]
+
+
+class StoppedError(Exception):
+    """The action broke off, as it was asked to."""
+
+    def __init__(self, reason: StopReason) -> None:
+        self.reason = reason
+
+
+class RunError(Exception):
+    """The run failed. The message is the cause, as its owner will read it."""
+
+    def __init__(
+        self, cause: str, exit_code: int | None = None, *, fault: Fault | None = None, wait: int | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.exit_code, self.fault, self.wait = exit_code, fault, wait
+
+
+class Attempt:
+    def __init__(
+        self,
+        claimed: ClaimedRun,
+        job: Definition,
+        runs: Runs,
+        settings: LiveSettings,
+        router: Router,
+        composer: Composer,
+    ) -> None:
+        self.lease, self.run, self.job, self.settings = claimed.lease, claimed.run, job, settings.current
+        self.input = claimed.input  # the output of the run that this one follows, or its event's payload
+        self.session = Session()
+        self._runs = runs
+
+        own = job_variables(job.env)
+        self.targets = router.route(job.deliver, job.origin).targets
+        self.variables = own | composer.variables(job, self.run, next(iter(self.targets), None))
+        places = [own, job.args, job.deliver, job.origin and str(job.origin), job.monitor_url, job.base_url]
+        self.masker = settings.masker.including(secrets_in(list(filter(None, places))))
+        self.output = Capture(MAX_OUTPUT, self.masker.secrets)
+        self.stderr = Capture(MAX_STDERR, self.masker.secrets)
+        self.saved = (0, 0)  # how much of each stream the store has
+        self.started = time.monotonic()
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._reason: StopReason | None = None
+        self._interrupt: Callable[[], None] | None = None
+
+    @property
+    def time_left(self) -> float:
+        return self.started + self.job.timeout.total_seconds() - time.monotonic()
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        return self._reason or ("timeout" if self.time_left <= 0 else None)
+
+    def stop(self, reason: StopReason) -> None:
+        """Ask the action to break off. The first reason stands."""
+        with self._lock:
+            if self._reason is None:
+                self._reason = reason
+                self._stopped.set()
+                if self._interrupt:
+                    self._interrupt()
+
+    def call_store(self, call: Callable[[], _T]) -> _T:
+        """A call to the store from inside the run. An outage is waited out, until the attempt is stopped."""
+        try:
+            return outage.retry_while_unavailable(call, self._stopped)
+        except StoreUnavailableError:
+            raise StoppedError(self.stop_reason or "timeout") from None
+
+    def note_side_effect(self, entries: Sequence[NewEntry] = ()) -> None:
+        """Record, before it happens, that the agent has an effect which a re-run would repeat."""
+        if entries or not self.run.has_side_effects:
+            if not self.call_store(lambda: self._runs.note_side_effect(self.lease, entries)):
+                raise StoppedError("taken back")
+            self.run = self.run.model_copy(update={"has_side_effects": True})
+
+    @contextmanager
+    def interrupted_by(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Inside the block, `stop` calls `interrupt`, which must not block; never after it."""
+        with self._lock:
+            if reason := self.stop_reason:
+                raise StoppedError(reason)
+            outer, self._interrupt = self._interrupt, interrupt
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._interrupt = outer
+
+
+# What a job does. It writes the attempt's output, and raises RunError if it fails.
+Action = Callable[[Attempt], Result]

@@ -1,0 +1,129 @@
+"""Ends a run: its record, its entries and its job's incidents, in one step, as the policy decides."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from matins.core.errors import StoreUnavailableError
+from matins.core.model.entry import NewEntry
+from matins.core.model.job import Definition
+from matins.core.model.run import FAILED, Result, Run, Session
+from matins.core.model.time import millis
+from matins.core.settings.live import LiveSettings
+from matins.delivery import notices
+from matins.delivery.compose import Composer
+from matins.runs.policy import Decision, PolicyInput, decide, stalled
+from matins.store import Store
+from matins.store.incidents import StoredIncidents
+from matins.store.leases import Lease
+from matins.store.runs import FinishEffects
+
+
+class Finisher:
+    def __init__(self, store: Store, settings: LiveSettings, composer: Composer) -> None:
+        self._store, self._settings, self._composer = store, settings, composer
+
+    def finish_run(
+        self,
+        lease: Lease,
+        run: Run,
+        job: Definition,
+        result: Result,
+        *,
+        final: bool = False,
+        only_if_expired: bool = False,
+    ) -> Decision | None:
+        """None if the lease was taken back, in which case nothing is recorded."""
+        settings = self._settings.refresh()
+        # Most runs succeed on a healthy job, so that is tried before anything is read.
+        facts, known = PolicyInput(0, job, run, result, [], final=final), StoredIncidents()
+        if result.state in FAILED:
+            facts, known = self._read(facts)
+        while True:
+            decision = decide(facts, settings)
+            effects = self._effects(facts, decision, known)
+            answer = self._store.runs.finish(lease, result, effects, only_if_expired=only_if_expired)
+            if answer != "outdated":
+                return decision if answer == "recorded" else None
+            facts, known = self._read(facts)
+
+    def drop_retries(self, job_id: str, job: Definition) -> None:
+        """End the job's runs that wait for a retry."""
+        for run in islice(self._store.runs.newest(job_id), 500):
+            if run.retry_at:
+                self.drop_retry(run, job)
+
+    def drop_retry(self, run: Run, job: Definition) -> None:
+        """End a run that waits for a retry, as the failure that it is. The notice that had to wait goes out."""
+        runs = self._store.runs
+        if not runs.take_retry(lease := Lease(run.id), millis(self._settings.current.worker.lease)):
+            return
+        said = runs.output(run.id)
+        result = Result(
+            run.failed_as,
+            said.output,
+            said.stderr,
+            run.error,
+            run.exit_code,
+            fault=run.fault if run.fault == "unreachable" else None,  # a hold is not renewed
+            session=Session(transcript=said.transcript),
+        )
+        if run.recoveries:  # its owner has been told already
+            runs.finish_alone(lease, result)
+        else:
+            self.finish_run(lease, run, job, result, final=True)
+
+    def report_stall(self, run: Run, job: Definition, cause: str) -> bool:
+        """Open an incident for a queued run that no worker takes. True if the job's owner is being told."""
+        facts, known = self._read(
+            PolicyInput(0, job, run, Result("error", error=cause, fault="dispatch"), [])
+        )
+        decision = stalled(facts, self._settings.current)
+        alerts = []
+        if decision.alert is not None:
+            text = f"Job '{job.name or run.job_id}' cannot start. {cause}"
+            alerts = self._composer.notice(job, run, facts.result, "run.stalled", text, str(facts.now))
+        recorded = self._store.incidents.replace(run.job_id, known, decision.incidents, run.id, alerts)
+        return recorded and bool(alerts)
+
+    def _read(self, facts: PolicyInput) -> tuple[PolicyInput, StoredIncidents]:
+        store, job_id = self._store, facts.run.job_id
+        stored, known = store.jobs.get(job_id), store.incidents.of(job_id)
+        facts = replace(facts, now=store.now(), incidents=known.incidents, state=None)
+        if stored:
+            # A schedule edit drops a retry, and one that is made while the run is under way does too.
+            edited = stored.definition.rule != facts.job.rule
+            record = stored.record
+            facts = replace(facts, state=record.state, next_occurrence=stored.due, failures=record.failures)
+            facts = replace(facts, final=facts.final or edited, failing=record.last_status in FAILED)
+        return facts, known
+
+    def _effects(self, facts: PolicyInput, decision: Decision, known: StoredIncidents) -> FinishEffects:
+        effects = partial(
+            FinishEffects,
+            known=known,
+            retry=(decision.retry.at, decision.retry.counter) if decision.retry else None,
+            hold_until=decision.hold_until,
+            pause=decision.pause,
+        )
+        try:
+            return effects(incidents=decision.incidents, entries=self._entries(facts, decision))
+        except StoreUnavailableError:
+            raise
+        except Exception as error:
+            # A fault in the notice must not lose the record. Nobody was told, so the next failure alerts again.
+            logging.getLogger("matins").exception("could not make the entries of run %s", facts.run.id)
+            untold = [each.model_copy(update={"alerted_at": None}) for each in decision.incidents]
+            cause = f"The message of run {facts.run.id} could not be made: {error!r}"
+            return effects(incidents=untold, delivery_error=self._settings.masker.everything(cause)[:500])
+
+    def _entries(self, facts: PolicyInput, decision: Decision) -> list[NewEntry]:
+        composer, job, run, result = self._composer, facts.job, facts.run, facts.result
+        entries = []
+        if decision.alert is not None:
+            text = notices.failure(job.name or run.job_id, run.id, result, decision.alert)
+            entries += composer.notice(job, run, result, "run.failed", text, str(run.attempt))
+        if decision.recovered:
+            entries += composer.notice(job, run, result, "job.recovered", decision.recovered)
+        return entries + composer.results(job, run, result)

@@ -1,0 +1,47 @@
+"""What becomes of a run whose worker will not finish it."""
+
+from matins.core.logs import log
+from matins.core.model.run import Result
+from matins.runs.finishing import Finisher
+from matins.store import Store
+from matins.store.leases import Lease
+
+MAX_ATTEMPTS = 3
+
+
+def recover_lost_run(
+    store: Store, finisher: Finisher, lease: Lease, cause: str, *, only_if_expired: bool
+) -> None:
+    """Queue the run for another attempt, or end it and tell its owner."""
+
+    run = store.runs.get(lease.id)
+    if run is None or run.state != "running":
+        return
+    stored = store.jobs.get(run.job_id)
+    job = stored.definition if stored else store.runs.removed_job(run.id)
+    cancelled = run.id in store.runs.cancelling()
+    about = {"job_id": run.job_id, "run_id": run.id, "attempt": run.attempt, "cause": cause}
+
+    if job is None or stored is None:
+        why_not = "its job is gone"
+    elif job.on_lost == "report":
+        why_not = "the job's on-lost is 'report'"
+    elif job.on_lost is None and run.has_side_effects:
+        why_not = "its agent had begun a tool call"
+    elif run.attempt - run.provider_retries - run.retries - run.recoveries >= MAX_ATTEMPTS:
+        why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
+    elif store.runs.requeue(lease, only_if_expired=only_if_expired):
+        log.warning("run queued again", **about)
+        return
+    elif run.id in store.runs.cancelling():
+        cancelled, why_not = True, "it was cancelled"
+    else:
+        return  # the worker has renewed or finished after all
+
+    said = store.runs.output(run.id)
+    error = f"{cause} It may have done some of its work, and is not run again: {why_not}."
+    result = Result("cancelled" if cancelled else "lost", said.output, said.stderr, error)
+    if job is None:
+        store.runs.finish_alone(lease, result, only_if_expired=only_if_expired)
+    if job is None or finisher.finish_run(lease, run, job, result, only_if_expired=only_if_expired):
+        log.error("run lost", **about)

@@ -1,0 +1,1 @@
+"""Child processes, which the worker and the agent both start."""

@@ -1,0 +1,150 @@
+"""Runs one child process for an attempt, and supervises it."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from matins.core.model.ids import new_token
+from matins.core.settings.places import workdir
+from matins.runs.attempt import Attempt, RunError, StoppedError
+from matins.runs.capture import Capture
+from matins.runs.environment import inherited
+from matins.runs.process.guardian import guardian
+from matins.runs.process.tree import MARK, end_trees
+
+_GRACE = 2.0  # seconds between SIGTERM and SIGKILL
+_CHUNK = 1 << 16
+
+
+def run_process(
+    attempt: Attempt,
+    command: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    output: Capture | None = None,
+    stderr: Capture | None = None,
+) -> int:
+    """Returns the exit code, negative for a signal. Raises StoppedError once the whole tree has been ended."""
+    mark = new_token()
+    with ExitStack() as stack:
+        woken, wake = os.pipe()
+        stack.callback(os.close, woken)
+        stack.callback(os.close, wake)
+        stack.enter_context(attempt.interrupted_by(lambda: _poke(wake)))
+        guardian.watch(mark)  # before the child exists, so that it is never unguarded
+        stack.callback(guardian.forget, mark)
+        process = stack.enter_context(_spawn(attempt, command, mark, stdin))
+        assert process.stdout
+        assert process.stderr
+        streams = {
+            process.stdout.fileno(): output or attempt.output,
+            process.stderr.fileno(): stderr or attempt.stderr,
+        }
+        try:
+            guardian.watch(mark, process.pid)
+            _supervise(attempt, process.pid, streams, woken)
+        except BaseException:
+            # The child has not been reaped, so its id cannot have passed to another session.
+            end_trees({process.pid}, {mark}, _GRACE)
+            raise
+        finally:
+            _read_the_rest(streams)
+    return process.returncode
+
+
+def check_exit(attempt: Attempt, code: int, hint: str = "") -> None:
+    """Turn a bad exit into a failed run that quotes the end of stderr."""
+    if code == 0:
+        return
+    cause = f"It exited with code {code}."
+    if code < 0:
+        cause = f"It was killed by signal {-code} ({signal.strsignal(-code)})."
+    last_words = "\n".join(attempt.stderr.text().strip().splitlines()[-10:])[-1000:]
+    raise RunError("\n".join(filter(None, [f"{cause} {hint}".strip(), last_words])), code)
+
+
+def existing_workdir(attempt: Attempt) -> Path:
+    folder = workdir(attempt.job)
+    if not folder.is_dir():
+        raise RunError(f"The workdir {folder} does not exist on worker {attempt.run.worker}.")
+    return folder
+
+
+def _poke(descriptor: int) -> None:
+    os.write(descriptor, b".")
+
+
+def _spawn(attempt: Attempt, command: Sequence[str], mark: str, stdin: bytes) -> subprocess.Popen[bytes]:
+    folder = existing_workdir(attempt)
+    with ExitStack() as stack:
+        source = None
+        if stdin:  # a file and not a pipe, so that a child which never reads it cannot block us
+            source = stack.enter_context(tempfile.TemporaryFile())
+            source.write(stdin)
+            source.seek(0)
+        try:
+            return subprocess.Popen(
+                command,
+                stdin=source or subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env=inherited() | attempt.variables | {MARK: mark},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise RunError(f"Could not start {command[0]}: {error.strerror}.") from None
+
+
+def _supervise(attempt: Attempt, pid: int, streams: dict[int, Capture], woken: int) -> None:
+    """Copy output until the child exits. Its pipes may stay open in whatever it left behind."""
+    with ExitStack() as stack:
+        selector = stack.enter_context(selectors.PollSelector())
+        exited = _exit_descriptor(pid)
+        if exited is not None:
+            stack.callback(os.close, exited)
+        for descriptor in (*streams, woken, *([] if exited is None else [exited])):
+            selector.register(descriptor, selectors.EVENT_READ)
+        while True:
+            wait = min(attempt.time_left, 0.05 if exited is None else 3600)
+            ready = [key.fd for key, _ in selector.select(wait)]
+            if exited in ready or (exited is None and _has_exited(pid)):
+                return
+            if reason := attempt.stop_reason:
+                raise StoppedError(reason)
+            for descriptor in ready:
+                if data := os.read(descriptor, _CHUNK):
+                    streams[descriptor].write(data)
+                else:
+                    selector.unregister(descriptor)
+
+
+def _exit_descriptor(pid: int) -> int | None:
+    """Turns readable when the child exits, without reaping it. Only Linux has one."""
+    with suppress(AttributeError, OSError):
+        return int(getattr(os, "pidfd_open")(pid))  # noqa: B009 - mypy on macOS does not know the name
+    return None
+
+
+def _has_exited(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def _read_the_rest(streams: dict[int, Capture]) -> None:
+    for descriptor, capture in streams.items():
+        os.set_blocking(descriptor, False)
+        with suppress(BlockingIOError):
+            for _ in range(16):  # more than a pipe holds, but bounded: a leftover child may write for ever
+                if not (data := os.read(descriptor, _CHUNK)):
+                    break
+                capture.write(data)

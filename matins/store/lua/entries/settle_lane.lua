@@ -1,0 +1,128 @@
+-- Records how an attempt ended, moves the lane's ladders on, and lets go of the lane.
+-- lane; token; only_if_expired; entry?: for a repeated call to find its answer; outcome; text;
+-- wait?: how long the lane must rest, in place of a rung; warning?: it was sent, but with this error;
+-- if_dead: the notices to create if the entry dies, with their messages as blobs.
+-- Answers the entry's new state, or 0 if the token no longer holds.
+--@batched
+--@include entries
+--@include outage_notices
+
+local FREE_WAITS, LOGGED_ATTEMPTS, BATCH = 10, 20, 500
+
+local lane_key, turns_key = K.lane .. arg.lane, K.lane_turns .. arg.lane
+local lane = read(lane_key, 'token', 'entry', 'covers')
+if lane.token ~= arg.token then
+  local earlier = read(K.entry .. (arg.entry or ''), 'settled_by', 'settled_as')
+  return answer(earlier.settled_by == arg.token and earlier.settled_as)
+end
+if arg.only_if_expired and tonumber(redis.call('ZSCORE', K.lane_leases, arg.lane)) > now then return answer(0) end
+
+local id, key = lane.entry, K.entry .. lane.entry
+local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body')
+if entry.outage_of then
+  settle_notice(entry.outage_of, arg.outcome == 'sent', lane.covers, arg.wait)
+  return answer(arg.outcome == 'sent' and 'delivered' or 'retrying')
+end
+-- A gave-up notice says nothing of its job's own delivery, and its death causes no notice of any kind.
+local about_job = entry.kind ~= 'delivery_notice'
+
+local function log_attempt()
+  local tries, log = (tonumber(entry.tries) or 0) + 1, entry.log or ''
+  if tries > LOGGED_ATTEMPTS then log = string.gsub(log, '^[^\n]*\n', '', 1) end
+  write(key, {tries = tries, log = log .. string.format('%.0f', now) .. ' ' .. arg.outcome .. ' ' .. arg.text .. '\n'})
+end
+
+local function set_delivery_error(text)
+  redis.call('HSET', key, 'last_error', text)
+  if about_job and job_exists(entry.job_id) then
+    write(K.job .. entry.job_id, {
+      last_delivery_error = entry.target .. ': ' .. text, failed_entry = id, failed_lane = arg.lane, failed_order = entry.order,
+    })
+  end
+end
+
+-- One target's success must not hide the failure of another, unless the job no longer sends to that one.
+local function heals_job()
+  local job = read(K.job .. entry.job_id, 'failed_lane', 'failed_order')
+  if not (about_job and job.failed_lane) then return false end
+  if job.failed_lane == arg.lane then return true end
+  for _, sibling in ipairs(words(read(K.run .. entry.run_id, 'entries').entries)) do
+    if read(K.entry .. sibling, 'lane').lane == job.failed_lane then return false end
+  end
+  return entry.kind == 'result' and tonumber(entry.order) > tonumber(job.failed_order)
+end
+
+local function deliver()
+  write(key, {state = 'delivered', delivered_at = now})
+  redis.call('HDEL', key, 'last_error')
+  if arg.warning then set_delivery_error(arg.warning) elseif heals_job() then clear_delivery_error(entry.job_id) end
+  redis.call('HSET', lane_key, 'flush', 1)
+  leave_lane(id, arg.lane)
+  close_entry(id, entry)
+  hasten_notice(arg.lane)
+  return 'delivered'
+end
+
+local function give_up()
+  redis.call('HSET', key, 'state', 'dead')
+  redis.call('ZADD', K.dead, entry.order, id)
+  set_delivery_error(arg.text)
+  leave_lane(id, arg.lane)
+  count_on_job(entry.job_id, 'dead', 1)
+  count('deaths')
+  if about_job and arg.outcome ~= 'permanent' then now_unheard(id, arg.lane, entry.endpoints) end
+  local dead_lanes = {}  -- where this run's own result has died, a notice would fare no better
+  for _, sibling in ipairs(#arg.if_dead > 0 and words(read(K.run .. entry.run_id, 'entries').entries) or {}) do
+    local other = read(K.entry .. sibling, 'lane', 'state')
+    if other.state == 'dead' and sibling ~= id then dead_lanes[other.lane] = true end
+  end
+  for _, notice in ipairs(arg.if_dead) do
+    if not dead_lanes[notice.lane] then create_entry(entry.run_id, notice) end
+  end
+  return 'dead'
+end
+
+-- Every entry whose turn has come moves up its own ladder, though only the oldest was tried.
+local function spend_turns()
+  for _, due in ipairs(scored_until(turns_key, now, BATCH)) do
+    local waiting = read(K.entry .. due, 'ladder', 'rung')
+    local rung = (tonumber(waiting.rung) or 0) + 1
+    local pause = tonumber(words(waiting.ladder)[rung])
+    if pause then redis.call('ZADD', turns_key, now + pause, due) else redis.call('ZREM', turns_key, due) end
+    if waiting.ladder then
+      write(K.entry .. due, {
+        state = 'retrying', rung = rung, next_retry_at = pause and now + pause or '',
+        last_error = 'Waiting behind an earlier entry: ' .. arg.text,
+      })
+    end
+  end
+end
+
+local function retry()
+  local not_before = arg.wait and now + arg.wait
+  local waits = (tonumber(entry.waits) or 0) + (not_before and 1 or 0)
+  local free = not_before and waits <= FREE_WAITS
+  if not_before then write(lane_key, {not_before = not_before}) end
+  if free then
+    redis.call('HSET', lane_key, 'flush', 1)
+  else
+    redis.call('HDEL', lane_key, 'flush')
+    spend_turns()
+  end
+  local turn = free and not_before or tonumber(redis.call('ZSCORE', turns_key, id))
+  if not turn then return give_up() end
+  turn = math.max(turn, not_before or 0)
+  if arg.outcome == 'unknown' then write(lane_key, {not_before = turn}) end
+  write(key, {state = 'retrying', waits = waits, next_retry_at = turn, last_error = arg.text})
+  return 'retrying'
+end
+
+log_attempt()
+count('sends ' .. arg.outcome)
+if entry.tries then count('resends') end
+write(key, {settled_by = arg.token, unsure = arg.outcome == 'unknown' and 1 or nil})
+local state = arg.outcome == 'sent' and deliver() or arg.outcome == 'permanent' and give_up() or retry()
+if exists(key) then redis.call('HSET', key, 'settled_as', state) end
+emit('delivery', id, entry.job_id, state)
+release_lane(arg.lane)
+return answer(state)

@@ -1,0 +1,3 @@
+-- The store's time. Like every script, it also checks the format.
+--@no-replica-wait
+return answer(now)

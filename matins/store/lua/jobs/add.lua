@@ -1,0 +1,27 @@
+-- Stores new jobs. An id that exists is left as it is.
+-- jobs: [{id, revision, definition, name?, queue, overlap, needs, group?, source?, owner?, request?, completed?, state,
+-- due?, follows?}]; most_owned?: how many jobs one owner may have. Answers 1, or 0 if an owner has no room.
+--@include format
+--@include jobs
+for _, job in ipairs(arg.most_owned and arg.jobs or {}) do
+  local others = redis.call('SCARD', K.owned .. job.owner) - redis.call('SISMEMBER', K.owned .. job.owner, job.id)
+  if others >= arg.most_owned then return answer(0) end
+end
+if not has_format() then return 'empty' end
+
+for _, job in ipairs(arg.jobs) do
+  if redis.call('HSETNX', K.definitions, job.id, job.definition) == 1 then
+    write(K.job .. job.id, {
+      revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
+      group = job.group, source = job.source, request = job.request, completed = job.completed, created_at = now,
+    })
+    redis.call('ZADD', K.jobs, redis.call('INCR', K.sequence), job.id)
+    set_name(job.id, nil, job.name)
+    set_due(job.id, job.due)
+    if job.follows then set_follows(job.id, job.follows) end
+    if job.owner then set_owner(job.id, job.owner) end
+    emit('job', job.id, job.id, job.state)
+  end
+end
+redis.call('PUBLISH', K.wake, '')
+return answer(1)

@@ -1,0 +1,37 @@
+-- Removes a job, cancels its queued runs and drops its history. A running run finishes and is delivered,
+-- and undelivered entries stay with their runs.
+-- id; skip: how many of the newest runs earlier calls have left in place.
+-- Answers the next call's `skip`, or -1 when there is no more to do.
+--@include jobs
+--@include cancelling
+--@include incidents
+
+local name = read(K.job .. arg.id, 'name').name
+local definition = redis.call('HGET', K.definitions, arg.id)
+set_follows(arg.id, nil)
+set_owner(arg.id, nil)
+redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
+set_incidents(arg.id, '')
+set_name(arg.id, name, nil)
+set_due(arg.id, nil)
+redis.call('HDEL', K.unreadable, arg.id)
+redis.call('ZREM', K.jobs, arg.id)
+
+-- Newest first, so that cancelling a run does not send out the one behind it.
+local skip = arg.skip
+local ids = redis.call('ZREVRANGE', K.job_history .. arg.id, skip, skip + RUNS_AT_ONCE - 1)
+for _, id in ipairs(ids) do
+  if read(K.run .. id, 'state').state == 'queued' then cancel_run(id, 'The job was removed.') end
+  local run = read(K.run .. id, 'state', 'kept')
+  if run.state and not run.kept then
+    skip = skip + 1
+    -- If its worker dies, a beat still needs to know whom to tell.
+    if run.state == 'running' and definition then redis.call('HSET', K.run .. id, 'definition', definition) end
+  else
+    redis.call('LREM', K.kept .. arg.id, -1, id)
+    drop_run(id, arg.id)
+  end
+end
+if #ids == RUNS_AT_ONCE then return answer(skip) end
+if redis.call('HDEL', K.definitions, arg.id) == 1 then emit('job', arg.id, arg.id, 'removed') end
+return answer(-1)

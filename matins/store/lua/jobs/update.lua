@@ -1,0 +1,46 @@
+-- Edits, pauses or resumes a job, unless it was changed or fired since the caller read it.
+-- job: as in jobs/add; expected_revision; expected_due; job_name?; gap?: overdue occurrences that it drops.
+-- lift_hold. Answers 1; 0 if the caller must read again; or -1 if the job would follow itself.
+--@include jobs
+--@include groups
+--@include lines
+
+local job = arg.job
+local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state')
+if old.revision == job.revision then return answer(1) end
+if old.revision ~= arg.expected_revision or tonumber(old.due) ~= arg.expected_due then return answer(0) end
+local ancestor = job.follows and job.follows.id
+for _ = 1, 1000 do
+  if ancestor == job.id then return answer(-1) end
+  ancestor = ancestor and read(K.job .. ancestor, 'follows').follows
+  if not ancestor then break end
+end
+
+redis.call('HSET', K.definitions, job.id, job.definition)
+redis.call('HDEL', K.job .. job.id, 'group', 'source')
+write(K.job .. job.id, {
+  revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
+  group = job.group, source = job.source,
+})
+redis.call('HDEL', K.unreadable, job.id)
+set_name(job.id, old.name, job.name)
+set_due(job.id, job.due)
+set_follows(job.id, job.follows)
+set_owner(job.id, job.owner)
+if arg.lift_hold then lift_hold(job.id) end
+if arg.gap then record_gap(job.id, arg.job_name, arg.gap) end
+
+-- Mending a mistyped pool, or leaving a group, must free the runs that wait on it.
+if old.queue ~= job.queue or old.group ~= job.group then
+  local ids = redis.call('SRANDMEMBER', K.parallel .. job.id, 1000)
+  ids[#ids + 1] = redis.call('LINDEX', K.line .. job.id, 0) or nil
+  for _, id in ipairs(ids) do
+    local run = read(K.run .. id, 'state', 'queue', 'group')
+    local freed = run.group and run.group ~= job.group and stop_waiting_for(run.group, id)
+    if run.state == 'queued' and (freed or (run.queue and run.queue ~= job.queue)) then dispatch_run(id) end
+  end
+end
+advance_line(job.id)
+redis.call('PUBLISH', K.wake, '')
+emit('job', job.id, job.id, job.state)
+return answer(1)

@@ -1,0 +1,14 @@
+-- An unfinished run gets what admission needs. A finished one stays as it is.
+--@include migrating
+return migrate_each(function(id)
+  local key = K.run .. id
+  local run = read(key, 'state', 'job_id', 'trigger', 'in_line', 'retry_at', 'seized')
+  if not run.job_id or (run.state ~= 'queued' and run.state ~= 'running') then return end
+  rename_fields(key, {acted = 'has_side_effects', rungs = 'provider_retries'})
+  redis.call('HDEL', key, 'in_line')
+  if run.trigger == 'catch_up' or run.trigger == 'backfill' then redis.call('HSET', key, 'in_turn', 1) end
+  if not (run.in_line or run.retry_at or run.seized) then redis.call('SADD', K.parallel .. run.job_id, id) end
+  if run.trigger == 'after' and read(K.job .. run.job_id, 'revision').revision then
+    redis.call('HSET', K.job .. run.job_id, 'previous_after', id)
+  end
+end)

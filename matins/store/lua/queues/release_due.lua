@@ -1,0 +1,34 @@
+-- Queues what has waited long enough: lanes, retries, runs that a worker passed over, and runs whose group has room.
+-- limit. Answers {the milliseconds until more is due, or -1 if nothing waits; the runs whose retry must be dropped}.
+--@no-replica-wait
+--@include lanes
+--@include admission
+for _, lane in ipairs(scored_until(K.turns, now, arg.limit)) do
+  redis.call('ZREM', K.turns, lane)
+  arrange_lane(lane)
+end
+
+local dropped = {}
+for _, id in ipairs(scored_until(K.retries, now, arg.limit)) do
+  if read(K.run .. id, 'state').state ~= 'queued' then
+    redis.call('ZREM', K.retries, id)
+  elseif not readmit(id) then
+    dropped[#dropped + 1] = id
+    redis.call('ZADD', K.retries, now + 5000, id)  -- for another beat, should the caller die
+  end
+end
+
+for _, id in ipairs(scored_until(K.passed_over, now, arg.limit)) do
+  redis.call('ZREM', K.passed_over, id)
+  local run = read(K.run .. id, 'state', 'queue')
+  if run.state == 'queued' and run.queue then dispatch_run(id) end
+end
+
+-- The group may have grown; or the run that was woken for a free place may be of a pool that has no free worker.
+for _, group in ipairs(redis.call('HKEYS', K.crowded)) do
+  if redis.call('SCARD', K.group .. group) < group_size(group) then wake_group(group) end
+end
+
+local soonest = math.huge
+for _, waits in ipairs({K.turns, K.retries, K.passed_over}) do soonest = math.min(soonest, lowest_score(waits) or soonest) end
+return answer({soonest < math.huge and math.max(soonest - now, 0) or -1, dropped})

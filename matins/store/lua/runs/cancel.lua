@@ -1,0 +1,6 @@
+-- Cancels a run. A finished one is left as it is.
+-- id; reason.
+--@include cancelling
+
+cancel_run(arg.id, arg.reason)
+return answer()

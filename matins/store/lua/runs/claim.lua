@@ -1,0 +1,49 @@
+-- Gives a queued run to one worker, under a lease.
+-- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message.
+-- Answers {the run's fields, its job's definition or '', its input or ''}; or {a feature that the worker lacks,
+-- how often the run has been passed over}; or 0 if it is not this caller's to run.
+--@batched
+--@include groups
+local key = K.run .. arg.id
+local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input')
+
+local function lacking(job)
+  for _, feature in ipairs(words(job.needs)) do
+    if not arg.features[feature] then return feature end
+  end
+end
+
+-- The run is offered again later, and ever more seldom, until a worker that has the feature happens to take it.
+local function pass_over()
+  local times = redis.call('HINCRBY', key, 'passes', 1)
+  if run.group then leave_group_line(arg.id, run.group) end
+  redis.call('ZADD', K.passed_over, now + math.min(50 * 2 ^ math.min(times, 10), 15000), arg.id)
+  redis.call('PUBLISH', K.wake, '')
+  return times
+end
+
+local function start()
+  write(key, {
+    state = 'running', token = arg.token, worker = arg.worker, started_at = now, attempt = (tonumber(run.attempt) or 0) + 1,
+  })
+  -- A claim that is retried for long enough wins with the same token, so no earlier answer to it may stand.
+  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code')
+  redis.call('DEL', K.output .. arg.id)
+  run.state, run.token = 'running', arg.token
+  emit('run', arg.id, run.job_id, 'running')
+  if run.trigger == 'schedule' and not run.attempt then observe('lateness', now - run.scheduled_for - (run.jitter or 0)) end
+end
+
+note_consumed(arg.queue, arg.stamp)
+forget_message(arg.queue, arg.id)
+if run.state == 'queued' and run.queue == arg.queue then
+  local job = read(K.job .. run.job_id, 'group', 'needs')
+  local feature = lacking(job)
+  if feature then return answer({feature, pass_over()}) end
+  if enter_group(arg.id, run, job.group) then start() end
+end
+if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
+
+redis.call('ZADD', K.leases, now + arg.lease, arg.id)
+local definition = redis.call('HGET', K.definitions, run.job_id)
+return answer({redis.call('HGETALL', key), definition or '', shared(run.input)})

@@ -1,0 +1,45 @@
+-- Ends an attempt: saves its output, creates its entries, and does what the policy decided, all or nothing.
+-- id; token; only_if_expired; fields: the run's state and details; failed; gated; failing; entries: as create_entry takes;
+-- retry?: {at, counter}, if the run waits for another attempt; hold_until?; pause; delivery_error?.
+-- blobs: the output; the job's incidents as they were read, and as they are to be; what its monitor saw; then the
+-- entries' messages. Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
+--@batched
+--@include entries
+--@include followers
+--@include outcomes
+--@include retries
+local key, fields = K.run .. arg.id, arg.fields
+local output, known_incidents, incidents, seen = blob(1), blob(2), blob(3), blob(4)
+local run = read(key, 'job_id', 'started_at', 'scheduled_for', 'in_turn', 'finished_by', 'cancel', 'seized')
+local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
+if run.finished_by == caller then return answer('recorded') end
+if not owns_run(arg.id, arg.token, arg.only_if_expired) then return answer('refused') end
+if not incidents_are(run.job_id, known_incidents) then return answer('outdated') end
+
+if arg.retry and run.cancel then arg.retry, fields.state = nil, 'cancelled' end
+if fields.state == 'cancelled' then fields.error = run.cancel or fields.error end
+local succeeded = fields.state == 'ok'
+
+fields.finished_by = caller
+redis.call('HDEL', key, 'error', 'exit_code')
+write(key, fields)
+if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
+release_run(arg.id)
+if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
+
+local job = read(K.job .. run.job_id, 'revision', 'failures', 'state')
+if job.revision then
+  note_outcome(arg.id, run, job, arg)
+  if incidents ~= known_incidents then set_incidents(run.job_id, incidents, arg.failing) end
+  if succeeded then note_success(run.job_id, arg, output, seen) end
+end
+for _, entry in ipairs(arg.entries) do create_entry(arg.id, entry) end
+
+if arg.retry then
+  plan_retry(arg.id, run, fields.state, arg.retry)
+else
+  leave_runs(arg.id, run.job_id)
+  end_run(arg.id, run.job_id, fields.state)
+end
+if succeeded then start_followers(arg.id, run, output) end
+return answer('recorded')

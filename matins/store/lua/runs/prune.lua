@@ -1,0 +1,20 @@
+-- Drops old runs that nothing waits on.
+-- skip: how many of the oldest runs earlier calls have left in place.
+-- Answers the next call's `skip`, or -1 when there is no more to do.
+--@no-replica-wait
+--@include retention
+
+if not limit('keep_for') then return answer(-1) end
+local skip, cutoff = arg.skip, now - limit('keep_for')
+local ids = redis.call('ZRANGE', K.history, skip, skip + RUNS_AT_ONCE - 1)
+for _, id in ipairs(ids) do
+  local run = read(K.run .. id, 'job_id', 'created_at', 'finished_at', 'kept')
+  if (tonumber(run.created_at) or 0) > cutoff then return answer(-1) end
+  if run.kept and run.job_id and (tonumber(run.finished_at) or 0) <= cutoff then
+    redis.call('LREM', K.kept .. run.job_id, 1, id)
+    drop_run(id, run.job_id)
+  else
+    skip = skip + 1
+  end
+end
+return answer(#ids == RUNS_AT_ONCE and skip or -1)

@@ -1,0 +1,15 @@
+-- Records runs outside the schedule. The job's next time, pause and repeat count stay as they are.
+-- runs: [{id, at?}]; job_id; job_name?; trigger; most?: how many may be unfinished. blobs: the runs' input, if any.
+-- Answers 'recorded'; 'gone' if the job is; or 'full'.
+--@include admission
+local job = job_to_admit(arg.job_id)
+if not job.revision then return answer('gone') end
+
+for _, run in ipairs(arg.runs) do
+  if not exists(K.run .. run.id) then
+    if arg.most and runs_in_hand(arg.job_id) >= arg.most then return answer('full') end
+    local fields = {job_id = arg.job_id, job_name = arg.job_name, trigger = arg.trigger, scheduled_for = run.at or now}
+    admit(run.id, fields, job, blob(1) and {name = run.id, value = blob(1)})
+  end
+end
+return answer('recorded')

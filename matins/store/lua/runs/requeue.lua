@@ -1,0 +1,16 @@
+-- Takes a running run from its worker and queues it for another attempt. It keeps its place in line.
+-- id; token; only_if_expired. Answers 1, or 0 if the token no longer holds or the run is being cancelled.
+--@include groups
+
+local key = K.run .. arg.id
+local run = read(key, 'cancel', 'taken_from', 'job_id')
+if run.taken_from == arg.token then return answer(1) end
+if run.cancel or not owns_run(arg.id, arg.token, arg.only_if_expired) then return answer(0) end
+
+write(key, {state = 'queued', taken_from = arg.token})
+redis.call('HDEL', key, 'token', 'worker', 'started_at')
+release_run(arg.id)
+dispatch_run(arg.id)
+emit('run', arg.id, run.job_id, 'queued')
+count('reruns lost')
+return answer(1)

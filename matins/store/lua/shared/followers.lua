@@ -1,0 +1,15 @@
+--@include admission
+-- Starts the jobs that run after a run that has succeeded. Each stands for the same occurrence as that run,
+-- and if that run took its turn among others, as in a backfill, so does each of these.
+local function start_followers(id, run, output)
+  for _, job_id in ipairs(redis.call('SMEMBERS', K.followers .. run.job_id)) do
+    local job = job_to_admit(job_id, 'state', 'title')
+    local new_id = job.revision and string.sub(id, 1, 8) .. string.sub(job.revision, 1, 8)
+    if new_id and job.state ~= 'paused' and not exists(K.run .. new_id) then
+      local fields = {
+        job_id = job_id, job_name = job.title, trigger = 'after', scheduled_for = run.scheduled_for, in_turn = run.in_turn,
+      }
+      admit(new_id, fields, job, {name = id .. '-output', value = output})
+    end
+  end
+end

@@ -1,0 +1,87 @@
+"""What the parts of the store share: reading, paging and decoding."""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from matins.core.model.time import moment
+from matins.store.connection import translated
+from matins.store.scripts import Scripts
+
+PAGE = 500
+
+Fields = dict[str, str]
+_T = TypeVar("_T")
+
+
+class Repository:
+    def __init__(self, scripts: Scripts) -> None:
+        self._scripts, self._call, self._keys = scripts, scripts.call, scripts.keys
+
+    @contextmanager
+    def _redis(self) -> Iterator[Any]:
+        with translated(self._scripts.url):
+            yield self._scripts.redis
+
+    def _hashes(self, prefix: str, ids: list[str]) -> list[Fields]:
+        """One hash an id. A missing key, or one of the wrong type, reads as empty."""
+        with self._redis() as redis:
+            pipeline = redis.pipeline(transaction=False)
+            for id in ids:
+                pipeline.hgetall(prefix + id)
+            replies = pipeline.execute(raise_on_error=False)
+        return [decoded(reply) if isinstance(reply, dict) else {} for reply in replies]
+
+    def _records(self, prefix: str, ids: list[str], read: Callable[[str, Fields], _T]) -> list[_T]:
+        records = []
+        for id, fields in zip(ids, self._hashes(prefix, ids), strict=True):
+            with suppress(ValueError):  # pruned since its id was read, or unreadable
+                records.append(read(id, fields))
+        return records
+
+    def _pages(self, index: str, *, newest_first: bool, size: int = PAGE) -> Iterator[list[str]]:
+        """An index's ids. Paging by score skips and repeats nothing when others write in between."""
+        start, stop = ("+inf", "-inf") if newest_first else ("-inf", "+inf")
+        while True:
+            with self._redis() as redis:
+                page = redis.zrange(
+                    index, start, stop, desc=newest_first, byscore=True, offset=0, num=size, withscores=True
+                )
+            yield [text(id) for id, _ in page]
+            if len(page) < size:
+                return
+            start = f"({int(page[-1][1])}"
+
+    @staticmethod
+    def _until_done(step: Callable[[int], int]) -> None:
+        """Drive a script that works in batches, and answers where its next batch starts or -1."""
+        skip = 0
+        while skip >= 0:
+            skip = step(skip)
+
+
+def text(value: bytes) -> str:
+    return value.decode(errors="replace")
+
+
+def decoded(reply: Mapping[bytes, bytes] | list[bytes]) -> Fields:
+    """A hash, as redis-py or a script returns it."""
+    pairs = zip(reply[::2], reply[1::2], strict=True) if isinstance(reply, list) else reply.items()
+    return {text(name): text(value) for name, value in pairs}
+
+
+def with_moments(fields: Fields, *names: str) -> dict[str, Any]:
+    """The fields, with the named instants as datetimes."""
+    return fields | {name: moment(int(fields[name])) if fields.get(name) else None for name in names}
+
+
+def compress(value: str) -> bytes:
+    return zlib.compress(value.encode(), 3)
+
+
+def decompress(value: bytes) -> bytes:
+    try:
+        return zlib.decompress(value)
+    except zlib.error as error:
+        raise ValueError(f"it cannot be decompressed: {error}") from None

@@ -1,0 +1,51 @@
+"""A Python function in the worker's own thread: quick to start, but it cannot be killed."""
+
+import sys
+import threading
+import traceback
+from functools import lru_cache
+from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+
+from matins.core.model.ids import derive
+from matins.core.model.run import Result
+from matins.core.settings.places import workdir
+from matins.runs.attempt import Attempt, RunError
+from matins.worker.actions.call_main import invoke
+
+_path_lock = threading.Lock()
+
+
+def inline_action(attempt: Attempt) -> Result:
+    module, _, function = (attempt.job.call or "").partition(":")
+    try:
+        attempt.output.write(invoke(_load(module, workdir(attempt.job)), function, attempt.job.args))
+    except BaseException as error:  # sys.exit() must end the run, and not the worker's thread
+        if isinstance(error, SystemExit) and not error.code:
+            return Result("ok")
+        attempt.stderr.write(traceback.format_exc().encode(errors="replace"))
+        raise RunError(
+            f"It raised {''.join(traceback.format_exception_only(error)).strip()[-1000:]}"
+        ) from None
+    return Result("ok")
+
+
+@lru_cache(maxsize=1024)
+def _load(name: str, folder: Path) -> ModuleType:
+    invalidate_caches()
+    top = name.partition(".")[0]
+    local = PathFinder.find_spec(top, [str(folder)])
+    if local is None:
+        return import_module(name)
+    with _path_lock:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # for the module's own imports
+        usual = getattr(sys.modules.get(top), "__spec__", None) or PathFinder.find_spec(top)
+        if local.origin and usual and usual.origin != local.origin:
+            # Another job's workdir, or a library, has a module of this name. This job must get its own.
+            package = f"_matins_workdir_{derive(folder)}"
+            sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(folder)]
+            name = f"{package}.{name}"
+    return import_module(name)

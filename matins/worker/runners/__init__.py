@@ -1,1 +1,0 @@
-"""One module a kind of action. A runner writes the attempt's output, and raises RunError if it fails."""
