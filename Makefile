@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+QUICK := $(addprefix tests/,core store beat runs worker delivery client)
 
-.PHONY: demo up test pytest test-web test-redis test-servers test-model lint format bench chaos clean
+.PHONY: demo up test quick pytest programs test-redis test-servers test-model lint format bench chaos clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -15,13 +16,19 @@ up: $(INSTALLED)
 test: $(INSTALLED)
 	@$(MAKE) --no-print-directory -j2 lint pytest
 
-pytest: $(INSTALLED)
+quick: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(QUICK)
+
+pytest: programs
 	$(BIN)/pytest -n 3 --dist worksteal
 
-test-web: $(INSTALLED)
-	$(BIN)/pytest -m programs
+# Chromium and promtool, unless they are on PATH.
+programs: $(INSTALLED)
+	@$(BIN)/python -m tests.support.programs
 
-test-redis: $(INSTALLED)
+test-redis: programs
 	for version in 7.0 8; do \
 	  $(BIN)/python -m matins.store.embedded.fetch .cache/redis-$$version "redis-server $$version.*" && \
 	  PATH="$$PWD/.cache/redis-$$version/bin:$$PATH" $(BIN)/pytest -n 3 --dist worksteal || exit 1; \

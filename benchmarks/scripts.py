@@ -4,7 +4,6 @@ Every case runs on the real scripts, under a clock that it moves. Redis's own SL
 """
 
 import base64
-import json
 import os
 
 from benchmarks.race import Race
@@ -13,20 +12,9 @@ from matins.client.pages import Pages
 from matins.core.logs import configure_logs
 from matins.core.model.run import MAX_OUTPUT
 from matins.store.pages import PageRequest
-from tests.support.world import Message, World
+from tests.support.world import World
 
 HOOKS = [f"webhook:http://127.0.0.1:9/{n}" for n in range(20)]
-
-
-class _Queue:
-    def __init__(self, redis, key):
-        self._redis, self._key = redis, key
-
-    def __len__(self):
-        return self._redis.llen(self._key)
-
-    def popleft(self):
-        return Message(*json.loads(json.loads(self._redis.rpop(self._key))["body"])[0])
 
 
 def _noise(size):
@@ -44,15 +32,10 @@ def _finish_all(world, **details):
         world.finish(claimed, **details)
 
 
-def _settle_all(world, outcome):
-    while claimed := world.claim_entry():
-        world.store.entries.settle(claimed.lease, outcome, f"it was {outcome}", entry_id=claimed.id)
-
-
 def burst(world):
     _add(world, 5000)
     world.tick("1m")
-    world.redis.delete(f"{world.namespace}:runs")
+    world.broker.queues["runs"].clear()
     republishing = Republishing(world.store.queues, world.store.broker)
     for _ in range(40):
         world.advance("1s")
@@ -79,7 +62,7 @@ def largest_output(world):
     [job] = _add(world, 1, deliver=HOOKS)
     world.client.add_many([{"schedule": "manual", "command": "true", "after": job.id}] * 100)
     world.result(job, _noise(MAX_OUTPUT))
-    _settle_all(world, "sent")
+    world.attempts("sent")
 
 
 def outage_of_a_receiver(world):
@@ -90,11 +73,11 @@ def outage_of_a_receiver(world):
     for _ in range(2):
         for pause in ("0s", "2m", "5m", "15m", "30m"):
             world.tick(pause)
-            _settle_all(world, "transient")
+            world.attempts("transient")
         world.tick("1h")
-        _settle_all(world, "transient")
+        world.attempts("transient")
         world.client.redeliver_dead()
-    _settle_all(world, "permanent")
+    world.attempts("permanent")
     world.client.discard_dead()
 
 
@@ -103,7 +86,7 @@ def history(world):
     jobs = _add(world, 3, deliver=HOOKS, schedule="manual")
     for job in jobs * 100:
         world.result(job)
-    _settle_all(world, "sent")
+    world.attempts("sent")
     world.client.remove(jobs[0])
     quiet = _add(world, 50)
     for _ in range(100):
@@ -119,11 +102,8 @@ def history(world):
 
 def _longest(case, trial):
     world = World(trial.redis, trial.folder)
-    world.configure(broker_url=None, agent={"model": "openai:any", "api_key": "none"}, log={"level": "error"})
+    world.configure(agent={"model": "openai:any", "api_key": "none"}, log={"level": "error"})
     configure_logs(world.settings, "benchmark")
-    world.broker.queues = {
-        name: _Queue(trial.redis, f"{world.namespace}:{name}") for name in ("runs", "deliveries")
-    }
     trial.redis.config_set("slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
     case(world)
     names = {script.script.sha: name for name, script in world.store._scripts._loaded.items()}

@@ -1,5 +1,6 @@
 import os
 import re
+from contextlib import closing
 
 import fakeredis
 import pytest
@@ -24,6 +25,21 @@ for name in list(os.environ):
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
 
 
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    on_both = test.path.parent.name in ("store", "beat") and not test.get_closest_marker("no_fakeredis")
+    if on_both and "world" in metafunc.fixturenames:
+        servers = ["redis", pytest.param("fakeredis", marks=pytest.mark.slow)]
+        metafunc.parametrize("world", servers, indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "stack" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MATINS_HOME", str(tmp_path / "home"))
@@ -44,18 +60,20 @@ def own_redis(tmp_path):
     server.kill()
 
 
-@pytest.fixture(params=["fakeredis", "redis"])
+@pytest.fixture
 def world(request, tmp_path):
-    """Runs the test against both, since fakeredis hides traps of the real server's Lua."""
-    if request.param == "redis":
-        return request.getfixturevalue("real_world")
-    return World(fakeredis.FakeRedis(), tmp_path)
+    """On real Redis. The store's and the beat's tests run a second time, on fakeredis."""
+    if getattr(request, "param", "redis") == "redis":
+        yield request.getfixturevalue("real_world")
+    else:
+        with closing(World(fakeredis.FakeRedis(), tmp_path)) as world:
+            yield world
 
 
 @pytest.fixture
 def real_world(shared_redis, tmp_path):
-    with connect(shared_redis.url) as redis:
-        yield World(redis, tmp_path)
+    with connect(shared_redis.url) as redis, closing(World(redis, tmp_path)) as world:
+        yield world
 
 
 @pytest.fixture

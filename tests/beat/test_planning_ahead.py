@@ -4,10 +4,7 @@ from matins.beat.firing import BATCH, Firing
 from matins.core.model.time import HOUR, MINUTE, instant
 from tests.support.world import START
 
-
-@pytest.fixture
-def world(real_world):
-    return real_world
+pytestmark = pytest.mark.no_fakeredis
 
 
 @pytest.fixture

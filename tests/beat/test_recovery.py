@@ -3,7 +3,7 @@ import pytest
 from matins.beat.reinstating import Reinstating
 from matins.beat.republishing import Republishing
 from matins.beat.watch import Watch
-from tests.support.world import LEASE
+from tests.support.world import LEASE, SEPARATE_BROKER
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
 
@@ -18,8 +18,13 @@ def job(world):
     return world.add("every 365d", deliver=HOOK, overlap="allow")
 
 
-@pytest.fixture
-def sweep(world):
+only_separate = pytest.mark.parametrize("sweep", ["separate broker"], indirect=True)
+
+
+@pytest.fixture(params=["one Redis", "separate broker"])
+def sweep(request, world):
+    if request.param == "separate broker":
+        world.configure(broker_url=SEPARATE_BROKER)
     duty = Republishing(world.store.queues, world.store.broker)
 
     def sweep(times):
@@ -51,6 +56,7 @@ def test_a_second_attempt_passes_a_backlog_without_making_it_look_lost(world, jo
     assert [message.id for message in world.broker.queues["runs"]] == backlog
 
 
+@only_separate
 def test_a_second_attempt_whose_message_is_lost_still_goes_first(world, job, sweep):
     lost = world.client.run(job.id)
     world.claim()
@@ -104,9 +110,10 @@ def test_a_dead_senders_entry_is_sent_again_under_the_same_id(world, job):
     lost = world.claim_entry()
     rescue(world)
     assert world.claim_entry().id == lost.id
-    assert world.store.entries.settle(lost.lease, "permanent", "stale") is None
+    assert world.settle(lost, "permanent", "stale") is None
 
 
+@only_separate
 def test_a_publish_that_was_never_confirmed_is_repeated(world, job, sweep):
     world.broker.down = True
     world.client.run(job.id)

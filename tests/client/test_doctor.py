@@ -16,20 +16,20 @@ def about_jobs(world):
     return [finding for finding in world.client.doctor() if finding.startswith("Job ")]
 
 
-def test_missing_keys_are_found_when_a_job_is_added_and_by_doctor(real_world, monkeypatch):
-    worker_on(real_world, socket.gethostname())
-    job = real_world.add(prompt="Hello", model="openai:any", env={"TICKETS": None})
-    for findings in (job.notices, about_jobs(real_world)):
+def test_missing_keys_are_found_when_a_job_is_added_and_by_doctor(world, monkeypatch):
+    worker_on(world, socket.gethostname())
+    job = world.add(prompt="Hello", model="openai:any", env={"TICKETS": None})
+    for findings in (job.notices, about_jobs(world)):
         assert ["OPENAI_API_KEY" in findings[0], "TICKETS" in findings[1]] == [True, True]
     monkeypatch.setenv("OPENAI_API_KEY", "set")
     monkeypatch.setenv("TICKETS", "set")
-    assert about_jobs(real_world) == []
+    assert about_jobs(world) == []
 
 
-def test_another_machines_keys_are_not_judged_from_here(real_world):
-    worker_on(real_world, "elsewhere")
-    real_world.add(prompt="Hello", model="openai:any")
-    assert about_jobs(real_world) == []
+def test_another_machines_keys_are_not_judged_from_here(world):
+    worker_on(world, "elsewhere")
+    world.add(prompt="Hello", model="openai:any")
+    assert about_jobs(world) == []
 
 
 def test_a_script_whose_pool_other_machines_serve_is_told_to_name_its_own(world, tmp_path):

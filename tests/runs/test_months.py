@@ -42,9 +42,9 @@ def next_event(world):
     st.floats(0, 1),
 )
 def test_in_any_outage_the_owner_hears_and_no_more_often_than_the_cooldown(
-    real_world, schedule, failure, options, start, length
+    world, schedule, failure, options, start, length
 ):
-    world, (text, days) = real_world, schedule
+    text, days = schedule
     world.start_afresh()
     world.now = START
     world.configure(store={"keep_runs": 5})

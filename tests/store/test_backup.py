@@ -15,10 +15,7 @@ HOOK = "webhook:http://127.0.0.1:9/hook"
 LONG = "line\n" * 2000 + "end"
 FIXTURES = Path(__file__).parent / "backups"
 
-
-@pytest.fixture
-def world(real_world):
-    return real_world
+pytestmark = pytest.mark.no_fakeredis
 
 
 @pytest.fixture

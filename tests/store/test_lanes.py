@@ -43,7 +43,7 @@ def test_a_lane_sends_one_entry_at_a_time(world, job):
     sending = world.claim_entry()
     world.result(job, "b")
     assert world.claim_entry() is None
-    world.store.entries.settle(sending.lease, "sent", "")
+    world.settle(sending, "sent", "")
     assert world.attempts("sent") == ["b"]
 
 
@@ -70,7 +70,7 @@ def test_anothers_turn_does_not_shorten_the_oldest_entrys_ladder(world, job):
 def test_a_permanent_failure_kills_only_its_entry(world, job):
     world.result(job, "a")
     world.result(job, "b")
-    world.store.entries.settle(world.claim_entry().lease, "permanent", "gone")
+    world.settle(world.claim_entry(), "permanent", "gone")
     assert world.attempts("sent") == ["b"]
     assert [entry.state for entry in world.entries()] == ["dead", "delivered"]
     assert world.client.job(job.id).last_delivery_error is None
@@ -140,7 +140,7 @@ def test_redelivering_a_waiting_entry_tries_it_now(world, job):
 def test_one_targets_success_does_not_hide_anothers_failure(world):
     job = world.add(deliver=[HOOK, f"{HOOK}2"])
     world.result(job)
-    world.store.entries.settle(world.claim_entry().lease, "permanent", "gone")
+    world.settle(world.claim_entry(), "permanent", "gone")
     world.attempts("sent")
     assert world.client.job(job.id).last_delivery_error == f"{HOOK}: gone"
     world.client.edit(job.id, deliver=[f"{HOOK}2"])
@@ -157,7 +157,7 @@ def test_an_endpoint_that_hangs_takes_only_its_share_of_senders(world):
     world.result(world.add(deliver=f"{HOOK}2"), "healthy")
     assert world.attempts("sent") == ["healthy"]
     for claimed in hanging:
-        world.store.entries.settle(claimed.lease, "sent", "")
+        world.settle(claimed, "sent", "")
     assert world.attempts("sent") == ["sick 2", "sick 3", "sick 4"]
 
 
@@ -179,11 +179,11 @@ def test_many_urls_on_one_host_share_a_larger_bound(world):
 def test_an_older_success_elsewhere_does_not_clear_a_newer_error(world):
     job = world.add("@yearly", deliver=[HOOK, f"{HOOK}2"])
     world.result(job)
-    world.store.entries.settle(world.claim_entry().lease, "sent", "")
+    world.settle(world.claim_entry(), "sent", "")
     older = world.claim_entry()
     world.result(job)
     world.attempts("permanent")
-    world.store.entries.settle(older.lease, "sent", "")
+    world.settle(older, "sent", "")
     assert world.client.job(job.id).last_delivery_error
 
 
@@ -197,7 +197,7 @@ def test_a_long_result_is_stored_once_until_its_last_entry_is_done_with(world):
     for outcome in ("sent", "permanent"):
         claimed = world.claim_entry()
         assert (claimed.read()[1].body, len(copies())) == (text, 1)
-        world.store.entries.settle(claimed.lease, outcome, outcome)
+        world.settle(claimed, outcome, outcome)
     assert world.client.discard_dead() == 1
     [letter] = world.client.inbox()
     assert letter.content.endswith(text)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -13,9 +14,10 @@ from hypothesis.stateful import (
 )
 
 from matins.beat.republishing import Republishing
+from matins.core.model.run import Result
 from matins.core.model.time import MINUTE, instant
 from tests.store.test_retention import PERMANENT_KEYS, prune
-from tests.support.world import LEASE, World
+from tests.support.world import LEASE, SEPARATE_BROKER, World
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
 ANY = st.integers(0, 50)
@@ -35,10 +37,11 @@ class Expected:
 
 
 class Machine(RuleBasedStateMachine):
-    def __init__(self, redis, home):
+    def __init__(self, redis, home, broker_url):
         super().__init__()
         self.world = World(redis, home)
         self.world.configure(
+            broker_url=broker_url,
             concurrency_groups={"g": 1},
             store={"keep_runs": 10_000},
             delivery={"per_endpoint": 2, "ladder": ["1m"]},
@@ -101,12 +104,10 @@ class Machine(RuleBasedStateMachine):
     def finish(self, which, state, times):
         """Perhaps long after the lease was taken back, and perhaps twice."""
         claimed = self.claims.pop(which % len(self.claims))
-        if claimed.job is None:
-            return
-        answers = [
-            self.world.finish(claimed, state, claimed.run.id, error=None if state == "ok" else "x")
-            for _ in range(times)
-        ]
+        result = Result(state, claimed.run.id, error=None if state == "ok" else "x")
+        answers = [self.world.finish(claimed, state, result.output, error=result.error)]
+        if times == 2:
+            answers.append(self.world.finisher.finish_run(claimed.lease, claimed.run, claimed.job, result))
         assert len({answer is None for answer in answers}) == 1
         self.results[claimed.run.id] += bool(answers[0]) and state == "ok"
 
@@ -128,11 +129,11 @@ class Machine(RuleBasedStateMachine):
         self.settled(self.sends.pop(which % len(self.sends)), outcome, times)
 
     def settled(self, claimed, outcome, times=1):
-        options = {"entry_id": claimed.id, "wait": 5000 if outcome == "wait" else None}
-        answers = [
-            self.world.store.entries.settle(claimed.lease, outcome, "x", **options) for _ in range(times)
-        ]
-        if answers[0] == "delivered" and not claimed.is_outage_notice:
+        wait = 5000 if outcome == "wait" else None
+        state = self.world.settle(claimed, outcome, "x", wait)
+        if times == 2:
+            self.world.store.entries.settle(claimed.lease, outcome, "x", entry_id=claimed.id, wait=wait)
+        if state == "delivered" and not claimed.is_outage_notice:
             entry, message = claimed.read()
             self.arrived[message.body, entry.target] += entry.type == "run.finished"
 
@@ -162,6 +163,7 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self):
         world = self.world
+        world.close()
         for job in self.jobs:
             world.client.pause(job.id)
         self.run_down()
@@ -187,8 +189,7 @@ class Machine(RuleBasedStateMachine):
             republishing.run_once()
             world.client.redeliver_dead()
             while claimed := world.claim():
-                if claimed.job:
-                    self.results[claimed.run.id] += bool(world.finish(claimed, output=claimed.run.id))
+                self.results[claimed.run.id] += bool(world.finish(claimed, output=claimed.run.id))
             while claimed := world.claim_entry():
                 self.settled(claimed, "sent")
             counts = world.store.fleet.counts()
@@ -197,6 +198,7 @@ class Machine(RuleBasedStateMachine):
         raise AssertionError("work is stuck")
 
 
-def test_the_store_keeps_its_invariants_and_leaks_no_key(shared_redis, tmp_path):
+@pytest.mark.parametrize("broker_url", [None, SEPARATE_BROKER], ids=["one Redis", "separate broker"])
+def test_the_store_keeps_its_invariants_and_leaks_no_key(shared_redis, tmp_path, broker_url):
     options = settings(max_examples=30, stateful_step_count=50, suppress_health_check=list(HealthCheck))
-    run_state_machine_as_test(lambda: Machine(shared_redis.client, tmp_path), settings=options)
+    run_state_machine_as_test(lambda: Machine(shared_redis.client, tmp_path, broker_url), settings=options)

@@ -27,9 +27,9 @@ def test_a_claim_repeated_after_a_lost_reply_gets_the_same_answer(world):
 def test_a_finish_repeated_after_a_lost_reply_changes_nothing(world):
     world.client.run(world.add(deliver=HOOK).id)
     claimed = world.claim()
-    assert world.finish(claimed)
+    result = world.finish(claimed)
     before = world.dump()
-    assert world.finish(claimed)
+    assert world.finisher.finish_run(claimed.lease, claimed.run, claimed.job, result)
     assert world.dump() == before
     assert len(world.entries()) == world.broker.depth("deliveries") == 1
 

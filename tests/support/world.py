@@ -1,8 +1,12 @@
-"""Matins in one process: the real store scripts and roles, a clock that the test moves, a broker in memory."""
+"""Matins in one process: the real store, queues, worker, sender and beat's duties, under a clock that the test moves.
 
-import json
-from collections import defaultdict, deque, namedtuple
+The test stands in for Celery's loop, which hands each message to its role. With `finish` and `result` it also stands
+in for a job's action, and with `attempts` and `settle` for the platform.
+"""
+
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from matins.beat.firing import Firing
 from matins.beat.releasing import Releasing
@@ -10,23 +14,24 @@ from matins.beat.rescue import Rescue
 from matins.beat.watch import Watch
 from matins.celery.wiring import build_sender, build_worker
 from matins.client.internal import Client
-from matins.core.errors import StoreUnavailableError
 from matins.core.model.ids import new_token
 from matins.core.model.run import Result
 from matins.core.model.time import DAY, instant, millis, parse_duration
 from matins.core.settings import Settings
 from matins.core.settings.live import LiveSettings
+from matins.runs.attempt import Attempt
 from matins.runs.finishing import Finisher
 from matins.services import Services
 from matins.store import Store
+from matins.store.broker import Broker
 from matins.store.lease_renewer import LeaseRenewer
-from matins.store.leases import Lease
 from matins.store.limits import Limits
-from matins.worker.actions import ACTIONS
+from matins.worker.perform import perform
+from tests.support.broker import BrokerView
+from tests.support.sending import HeldSend, StandIn, reply
 
 LEASE = 15_000
-
-Message = namedtuple("Message", "id queue stamp")
+SEPARATE_BROKER = "redis://broker.invalid"
 
 
 def at(text):
@@ -36,23 +41,10 @@ def at(text):
 START = at("2027-01-04T00:00:00Z")  # a Monday
 
 
-class MemoryBroker:
-    def __init__(self):
-        self.queues = defaultdict(deque)
-        self.down = False
+class SilentRenewer(LeaseRenewer):
+    """Renews nothing, so that a lease runs out when the test moves the clock past it."""
 
-    def publish(self, messages):
-        if self.down:
-            raise StoreUnavailableError("The broker is down.")
-        for message in messages:
-            queue = self.queues[message.queue]
-            arguments = json.loads(json.loads(message.envelope)["body"])[0]
-            (queue.appendleft if message.urgent else queue.append)(Message(*arguments))
-
-    def depth(self, queue):
-        return len(self.queues[queue])
-
-    def close(self):
+    def add(self, lease, on_refused=None):
         pass
 
 
@@ -60,32 +52,54 @@ class World:
     def __init__(self, redis, home):
         self.redis, self.home, self.now = redis, home, START
         self.namespace = f"t{new_token()}"
-        self.broker = MemoryBroker()
+        self._separate_broker = None
+        self._workers, self._sends = {}, {}  # by lease: what `claim` and `claim_entry` have begun
         self.watch = Watch(longest_pause=10_000 * DAY)
         self.watch.tick(self.now)
         self.configure()
 
     def configure(self, **values):
+        """Start the roles afresh with these settings. A `broker_url` puts the queues on a server of their own."""
         own = {
             "home": self.home,
             "redis_url": "redis://store.invalid",
-            "broker_url": "redis://broker.invalid",
             "namespace": self.namespace,
             "timezone": "UTC",
         }
         self.settings = Settings(**own | values)
+        broker_url = values.get("broker_url")
         self.store = Store(
-            self.redis, own["redis_url"], self.namespace, broker_url=own["broker_url"], clock=lambda: self.now
+            self.redis, own["redis_url"], self.namespace, broker_url=broker_url, clock=lambda: self.now
         )
-        self.store.broker = self.broker
+        if broker_url:
+            self.broker = self._separate_broker = self._separate_broker or BrokerView(self.namespace)
+            self.store.broker = Broker(self.broker.redis, self.namespace)
+        else:
+            self.broker = BrokerView(self.namespace, self.redis)
         self.store.pacing.pause = lambda span: self.advance(f"{span}ms")
         self.store.limits.write(Limits.of(self.settings))
         self.services = Services.open(LiveSettings(self.settings), self.store)
         self.client = Client(self.services)
         self.finisher = Finisher(self.store, self.services.settings, self.services.composer)
-        lease = millis(self.settings.worker.lease)
-        self.worker = build_worker(self.services, LeaseRenewer(self.store.leases, "run", lease))
-        self.sender = build_sender(self.services, LeaseRenewer(self.store.leases, "lane", lease))
+        self.worker = build_worker(self.services, self._renewer("run"))
+        self.sender = build_sender(self.services, self._renewer("lane"))
+        self._silent_worker = build_worker(self.services, self._renewer("run", SilentRenewer))
+
+    def close(self):
+        while self._sends:
+            self._sends.popitem()[1].kill()
+
+    def _renewer(self, kind, renewer=LeaseRenewer):
+        return renewer(self.store.leases, kind, millis(self.settings.worker.lease))
+
+    def _sender_to(self, on_send):
+        services = replace(self.services, adapters=StandIn(self.settings, on_send))
+        return build_sender(services, self._renewer("lane", SilentRenewer))
+
+    def _messages(self, name):
+        queue = self.broker.queues[name]
+        while queue:
+            yield queue.popleft()
 
     def add(self, schedule="every 1m", **options):
         action = {} if {"command", "script", "call", "prompt"} & set(options) else {"command": "true"}
@@ -100,8 +114,13 @@ class World:
         firing = Firing(self.store, self.watch)
         while firing.run_once() == 0 and self.store.firing.due(1).jobs:
             pass
-        while Releasing(self.store, self.finisher).run_once() == 0:
+        self._release()
+
+    def _release(self):
+        """Returns the time until there is more to release, if there is any."""
+        while (wait := Releasing(self.store, self.finisher).run_once()) == 0:
             pass
+        return wait
 
     def rescue(self):
         Rescue(self.store, self.finisher, self.watch, millis(self.settings.worker.lease)).run_once()
@@ -112,18 +131,23 @@ class World:
         self.tick(span)
 
     def claim(self, queue="runs"):
-        while self.broker.queues[queue]:
-            message = self.broker.queues[queue].popleft()
-            options = {"queue": queue, "stamp": message.stamp, "worker": "test", "length": LEASE}
-
-            if claimed := self.store.runs.claim(Lease(message.id), features=[*ACTIONS, "prompt"], **options):
-                return claimed
+        """A worker takes the next run that may start, and is silent until `finish`. Returns its attempt."""
+        for message in self._messages(queue):
+            if isinstance(attempt := self._silent_worker.claim(*message), Attempt):
+                self._workers[attempt.lease] = self._silent_worker
+                return attempt
         return None
 
-    def finish(self, claimed, state="ok", output="done", **details):
-        return self.finisher.finish_run(
-            claimed.lease, claimed.run, claimed.job, Result(state, output, **details)
-        )
+    def finish(self, claimed, state="ok", output="done", stderr="", session=None, **details):
+        """The attempt's action ends like this. Returns the result, or None if the run was taken back."""
+
+        def action(attempt):
+            attempt.output.write(output.encode())
+            attempt.stderr.write(stderr.encode())
+            attempt.session = session or attempt.session
+            return Result(state, **details)
+
+        return self._workers.pop(claimed.lease).finish(claimed, partial(perform, action, claimed))
 
     def result(self, job, output="done", **details):
         """A manual run that ends with this output, without running anything."""
@@ -133,9 +157,8 @@ class World:
 
     def work(self, queue="runs"):
         """Really run what is queued."""
-        while self.broker.queues[queue]:
-            message = self.broker.queues[queue].popleft()
-            self.worker.execute(message.id, queue, message.stamp)
+        for message in self._messages(queue):
+            self.worker.execute(*message)
 
     def run(self, job=None, **options):
         """Really run a job, or a new one with these options. Returns the run and its output."""
@@ -144,28 +167,36 @@ class World:
         return self.client.get_run(run.id), self.client.output(run.id)
 
     def claim_entry(self):
-        while self.broker.queues["deliveries"]:
-            message = self.broker.queues["deliveries"].popleft()
-            if claimed := self.store.entries.claim(Lease(message.id), stamp=message.stamp, length=LEASE):
-                return claimed
+        """A sender takes the next entry that is due, and is silent in mid-send until `settle`."""
+        for message in self._messages("deliveries"):
+            send = HeldSend(self._sender_to, self.store.entries, message)
+            if send.claimed:
+                self._sends[send.claimed.lease] = send
+                return send.claimed
         return None
 
+    def settle(self, claimed, outcome, answer=None, wait=None):
+        """The platform answers that send. Returns the entry's new state, or None if the lane was taken back."""
+        return self._sends.pop(claimed.lease).answer(outcome, answer, wait)
+
     def attempts(self, outcome, wait=None):
-        """Settle every attempt that is due in this way, without sending. Returns the bodies that were tried."""
+        """Send what is due to platforms that all answer in this way. Returns the bodies that were tried."""
         tried = []
-        while claimed := self.claim_entry():
-            tried.append(claimed.read()[1].body)
-            self.store.entries.settle(
-                claimed.lease, outcome, f"it was {outcome}", entry_id=claimed.id, wait=wait
-            )
+
+        def on_send(request):
+            tried.append(request.message.body)
+            return reply(outcome, wait=wait)
+
+        sender = self._sender_to(on_send)
+        for message in self._messages("deliveries"):
+            sender.serve(message.id, message.stamp)
         return tried
 
     def deliver(self):
         """Really send what is due. Time passes only as a platform's pace demands."""
-        while self.broker.queues["deliveries"]:
-            message = self.broker.queues["deliveries"].popleft()
+        for message in self._messages("deliveries"):
             if self.sender.serve(message.id, message.stamp) is None:
-                wait = self.store.queues.release_due(500).wait
+                wait = self._release()
                 self.tick(f"{wait if wait and wait < 5000 else 0}ms")
 
     def start_afresh(self):
@@ -185,7 +216,7 @@ class World:
         return f"{self.namespace}:{name}"
 
     def dump(self):
-        """Every key and its value, but for the limits, which are there from the start."""
+        """The store's keys and values: not the queues, nor the limits, which are there from the start."""
         readers = {
             b"string": self.redis.get,
             b"hash": self.redis.hgetall,
@@ -193,5 +224,8 @@ class World:
             b"list": lambda key: self.redis.lrange(key, 0, -1),
             b"zset": lambda key: self.redis.zrange(key, 0, -1, withscores=True),
         }
-        keys = set(self.redis.keys(self.key("*"))) - {self.key("limits").encode()}
+        keys = set(self.redis.keys(self.key("*"))) - {
+            self.key("limits").encode(),
+            *self.broker.queues.redis_keys(),
+        }
         return {key.decode().partition(":")[2]: readers[self.redis.type(key)](key) for key in keys}

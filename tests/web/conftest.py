@@ -4,11 +4,6 @@ from tests.support.site import Site
 
 
 @pytest.fixture
-def world(real_world):
-    return real_world
-
-
-@pytest.fixture
 def serve(world):
     sites = []
 

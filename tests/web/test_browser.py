@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 from tests.support.browser import chromium
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.programs
-
 
 @pytest.fixture
 def page(stack):

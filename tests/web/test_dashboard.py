@@ -42,8 +42,7 @@ def test_every_page_shows_untrusted_text_as_text(site, world):
         model=HOSTILE, transcript=[TranscriptItem(role="tool_result", text=HOSTILE, tool=HOSTILE)]
     )
     world.result(job, HOSTILE, state="error", error=HOSTILE, stderr=HOSTILE, session=session)
-    claimed = world.claim_entry()
-    world.store.entries.settle(claimed.lease, "transient", HOSTILE, entry_id=claimed.id)
+    world.settle(world.claim_entry(), "transient", HOSTILE)
 
     browser, seen, waiting = (
         site.browser(),

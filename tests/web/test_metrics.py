@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.programs import find_promtool
+
 RULES = Path(__file__).parents[2] / "examples" / "prometheus" / "alerts.yml"
 
 
@@ -73,8 +75,10 @@ def test_the_alert_rules_name_only_metrics_that_exist(site):
     assert set(re.findall(r"matins_(\w+)", RULES.read_text())) <= {name.split()[0] for name in scraped(site)}
 
 
-@pytest.mark.programs
+@pytest.mark.slow
 def test_promtool_accepts_the_metrics_and_the_rules_fire_when_they_should(site):
-    subprocess.run(["promtool", "check", "metrics"], input=site.admin.get("/metrics").content, check=True)
-    subprocess.run(["promtool", "check", "rules", RULES], check=True)
-    subprocess.run(["promtool", "test", "rules", Path(__file__).with_name("alerts.test.yml")], check=True)
+    promtool = find_promtool()
+    assert promtool, "promtool is missing. Install it with `make programs`."
+    subprocess.run([promtool, "check", "metrics"], input=site.admin.get("/metrics").content, check=True)
+    subprocess.run([promtool, "check", "rules", RULES], check=True)
+    subprocess.run([promtool, "test", "rules", Path(__file__).with_name("alerts.test.yml")], check=True)

@@ -6,15 +6,15 @@ from matins.client.importers.reading import read_jobs
 
 
 @pytest.fixture
-def world(real_world, monkeypatch):
+def world(world, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-swordfish")
     monkeypatch.delenv("HERMES_TIMEZONE", raising=False)
     mail = {"url": "smtp://127.0.0.1:9", "sender": "matins@example.org"}
-    real_world.configure(
+    world.configure(
         agent={"model": "openai:small", "api_key": "sk-swordfish"},
         platforms={"telegram": {"token": "1:swordfish"}, "slack": {"token": "xoxb-swordfish"}, "email": mail},
     )
-    return real_world
+    return world
 
 
 @pytest.fixture

@@ -51,11 +51,6 @@ JSON = json.dumps(tomllib.loads(TOML), indent="\t")
 
 
 @pytest.fixture
-def world(real_world):
-    return real_world
-
-
-@pytest.fixture
 def apply(world, tmp_path):
     def run(text, name="jobs.toml", prune=False, into=world):
         (tmp_path / name).write_text(text)
