@@ -9,7 +9,20 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import agents, core, delivery, files, firing, growth, recovery, scripts, size, throughput, web
+from benchmarks import (
+    agents,
+    core,
+    delivery,
+    files,
+    firing,
+    growth,
+    migration,
+    recovery,
+    scripts,
+    size,
+    throughput,
+    web,
+)
 from tests.support.stack import Stack
 
 
@@ -46,6 +59,7 @@ GROUPS = {
         "scripts": scripts.scripts,
         "retries": delivery.retries,
         "redis_cpu": growth.redis_cpu,
+        "migration": migration.migration,
     },
     "laptop": each_alone(
         *(core.lateness, core.backlog, core.listing, core.idle),
