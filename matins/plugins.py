@@ -2,10 +2,18 @@
 
 from matins.delivery.platforms.errors import (
     PermanentError,
+    RejectedError,
     ThreadGoneError,
     TransientError,
     UnknownOutcomeError,
     WaitError,
 )
 
-__all__ = ["PermanentError", "ThreadGoneError", "TransientError", "UnknownOutcomeError", "WaitError"]
+__all__ = [
+    "PermanentError",
+    "RejectedError",
+    "ThreadGoneError",
+    "TransientError",
+    "UnknownOutcomeError",
+    "WaitError",
+]

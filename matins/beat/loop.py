@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
+from matins.beat.credentials import Credentials
 from matins.beat.firing import Firing
 from matins.beat.heartbeat import Heartbeat
 from matins.beat.pruning import Pruning
@@ -52,6 +53,7 @@ class Beat:
             _Slot(Stalls(store, settings, finisher, self._watch)),
             _Slot(Rescue(store, finisher, self._watch, lease)),
             _Slot(Republishing(store.queues, store.broker)),
+            _Slot(Credentials(store.rejections, settings, finisher)),
             _Slot(Reinstating(store)),
             _Slot(Pruning(store)),
             _Slot(Heartbeat(store, settings.current)),

@@ -1,5 +1,6 @@
 """Builds the worker and the sender, and the Celery app that feeds them."""
 
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from matins.celery.deliveries import register_deliveries
 from matins.celery.runs import register_runs
 from matins.client.internal import Client
 from matins.client.restricted import for_agent
+from matins.core.errors import StoreUnavailableError
 from matins.core.logs import configure_logs
 from matins.core.model.queues import DELIVERIES, run_queue
 from matins.core.model.time import millis
@@ -37,6 +39,8 @@ def run_sender(concurrency: int | None) -> int:
 
     if not (services := start_role("deliver", stop_consuming)):
         return 0
+    with suppress(StoreUnavailableError):  # its variables may hold mended credentials
+        services.store.rejections.retry()
     slots = concurrency or services.settings.current.delivery.concurrency
     return consume(_app(services), "deliver", [DELIVERIES], slots)
 

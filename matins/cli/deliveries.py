@@ -76,7 +76,7 @@ def secret(name: Annotated[Literal["webhook"], typer.Argument(help="Which secret
 
 
 def discard(entry: EntryId = None, dead: AllDead = False) -> None:
-    """Delete a dead entry that should not be sent after all. Its run keeps the output.
+    """Delete a dead entry, or one that waits for credentials. Its run keeps the output.
 
     matins discard 91b0c7d25e6fa384
     matins discard --dead

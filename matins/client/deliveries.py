@@ -40,7 +40,7 @@ class DeliveryMethods(ClientBase):
         return [entry for page in entries.dead_ids() for entry in entries.get_many(entries.redeliver(page))]
 
     def discard(self, entry_id: str) -> None:
-        """Delete a dead entry that should not be sent after all. Its run keeps the output."""
+        """Delete a dead entry, or one that waits for credentials. Its run keeps the output."""
         if not self._lookup.open().entries.discard([reference(entry_id).lower()]):
             raise NotFoundError(
                 f"{quoted(entry_id)} is not a dead entry. See `matins deliveries --state dead`."

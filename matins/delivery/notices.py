@@ -27,6 +27,13 @@ def gave_up(entry: Entry, message: Message, answer: str) -> str:
     )
 
 
+def rejected(name: str, target: str, answer: str) -> str:
+    return (
+        f"Messages of job '{name}' to {target} wait for working credentials: {answer}\n\n"
+        "Nothing is lost. Mend the credentials in the settings, and what waits is sent."
+    )
+
+
 def outage(unheard: Sequence[tuple[Entry, Message]], total: int) -> str:
     room = min(_ROOM_FOR_OPENINGS // len(unheard), 400)
     lines = [

@@ -12,6 +12,7 @@ from matins.delivery.platforms.errors import (
     MarkupRefusedError,
     MovedError,
     PermanentError,
+    RejectedError,
     ThreadGoneError,
     UnknownOutcomeError,
     WaitForAllError,
@@ -58,7 +59,7 @@ class Transmission:
         """The last acknowledgement. Raises a SendError or PacedError."""
         adapter, target = self._adapter, self._request.target
         if lacking := adapter.lacks(target):
-            raise PermanentError(f"Nothing can be sent without {lacking}")
+            raise RejectedError(f"Nothing can be sent without {lacking}")
         if adapter.chats_move and (chat_id := self._pacing.moved_to(target)):
             self._redirect(chat_id=chat_id)
         parts = adapter.parts(self._request.message)
@@ -90,6 +91,10 @@ class Transmission:
                 if not request.rich:
                     raise
                 request = replace(request, rich=False)
+            except RejectedError as error:
+                if self._adapter.holds_credentials(request.target):  # which no setting can mend
+                    raise PermanentError(str(error)) from None
+                raise
             except ThreadGoneError as error:
                 if not (request.target.thread_id and self._adapter.settings.delivery.thread_fallback):
                     raise

@@ -9,14 +9,16 @@ from matins.core.errors import StoreUnavailableError
 from matins.core.model.entry import NewEntry
 from matins.core.model.job import Definition
 from matins.core.model.run import FAILED, Result, Run, Session
-from matins.core.model.time import millis
+from matins.core.model.time import millis, moment
 from matins.core.settings.live import LiveSettings
 from matins.delivery import notices
 from matins.delivery.compose import Composer
+from matins.runs import rejections
 from matins.runs.policy import Decision, PolicyInput, decide, stalled
 from matins.store import Store
 from matins.store.incidents import StoredIncidents
 from matins.store.leases import Lease
+from matins.store.rejections import Rejection
 from matins.store.runs import FinishEffects
 
 
@@ -86,6 +88,31 @@ class Finisher:
             alerts = self._composer.notice(job, run, facts.result, "run.stalled", text, str(facts.now))
         recorded = self._store.incidents.replace(run.job_id, known, decision.incidents, run.id, alerts)
         return recorded and bool(alerts)
+
+    def report_rejection(self, rejection: Rejection) -> None:
+        """Open, repeat or close the job's incident about a lane's credentials."""
+        store, composer, settings = self._store, self._composer, self._settings.current
+        known = store.incidents.of(rejection.job_id)
+        stored = next(iter(store.jobs.get_many([rejection.job_id])), None)
+        run = next(iter(store.runs.get_many([rejection.run_id])), None)
+        if not (stored and run):
+            store.rejections.report(rejection, known, rejections.closed(known.incidents, rejection))
+            return
+        job, now = stored.definition, store.now()
+        incidents, alert = rejections.noted(
+            known.incidents, rejection, job.name, moment(now), settings.policy.cooldown
+        )
+        alerts = []
+        if alert:
+            text = notices.rejected(job.name or run.job_id, rejection.target, rejection.answer)
+            result = Result("error" if run.state in FAILED else "ok")
+            say = partial(
+                composer.say, job, run, result, "delivery.rejected", text, which=f"{rejection.lane} {now}"
+            )
+            others = composer.targets(job, [*job.deliver, *settings.delivery.failure_target])
+            usual = say(composer.failure_targets(job))
+            alerts = rejections.audible(rejection, usual, say(others), store.rejections.is_rejected)
+        store.rejections.report(rejection, known, incidents, alerts)
 
     def _read(self, facts: PolicyInput) -> tuple[PolicyInput, StoredIncidents]:
         store, job_id = self._store, facts.run.job_id

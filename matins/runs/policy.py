@@ -7,7 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from matins.core.model.ids import derive
-from matins.core.model.incident import Incident, signature
+from matins.core.model.incident import CREDENTIALS, Incident, signature
 from matins.core.model.job import Definition, JobState
 from matins.core.model.run import FAILED, MODEL_FAULTS, Result, Run
 from matins.core.model.time import DAY, HOUR, MINUTE, SECOND, humanize, instant, millis, moment
@@ -74,7 +74,7 @@ def _succeeded(facts: PolicyInput, settings: Settings) -> Decision:
         return Decision([])
     now, cooldown = moment(facts.now), settings.policy.cooldown
     known = _remembered(facts, settings)
-    was_open = [each for each in known if not each.closed_at]
+    was_open = [each for each in known if not each.closed_at and each.kind != CREDENTIALS]
     # A run that stopped at its gate says nothing about the model, and a job that keeps failing on and off
     # has recovered only once it has stayed well.
     stays = [
@@ -84,7 +84,7 @@ def _succeeded(facts: PolicyInput, settings: Settings) -> Decision:
         or (each.openings >= _FLAPPING and now - each.last_seen_at < cooldown)
     ]
     incidents = [
-        each if each in stays or each.closed_at else each.model_copy(update={"closed_at": now})
+        each if each in stays or each not in was_open else each.model_copy(update={"closed_at": now})
         for each in known
     ]
     if stays or not any(each.alerted_at for each in was_open):

@@ -26,6 +26,7 @@ from matins.store.migrations import Migration
 from matins.store.pacing import Pacing
 from matins.store.pages import Pages
 from matins.store.queues import Queues
+from matins.store.rejections import Rejections
 from matins.store.runs import Runs
 from matins.store.scripts import BrokerMessage, Scripts
 from matins.store.server_checks import ServerChecks
@@ -60,6 +61,7 @@ class Store:
         self.runs = Runs(scripts)
         self.entries = Entries(scripts)
         self.incidents = Incidents(scripts)
+        self.rejections = Rejections(scripts)
         self.memory = JobMemory(scripts)
         self.inbox = Inbox(scripts)
         self.pacing = Pacing(scripts)

@@ -93,7 +93,7 @@ class Entries(Repository):
         return [text(id) for id in self._call("entries/redeliver", ids=entry_ids, token=new_token())]
 
     def discard(self, entry_ids: list[str]) -> list[str]:
-        """Returns those that were dead."""
+        """Returns those that were dead, or waited for credentials."""
         return [text(id) for id in self._call("entries/discard", ids=entry_ids)]
 
     def messages(self, entry_ids: list[str]) -> list[tuple[Entry, Message]]:

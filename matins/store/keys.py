@@ -75,6 +75,9 @@ class Keys:
         self.slots = at + "slots:"  # set: an endpoint's lanes that are queued or sending
         self.parked = at + "parked:"  # list: an endpoint's lanes that wait for a slot
         self.unheard = at + "unheard:"  # zset: a lane's entries that died of an outage, until it is told
+        self.rejected = at + "rejected"  # zset: lanes whose credentials are rejected, by since when
+        self.rejected_jobs = at + "rejected-jobs:"  # hash: each job that waits in such a lane, to an entry
+        self.rejections = at + "rejections"  # set: "LANE JOB", until the job's incidents are up to date
         self.inbox = at + "inbox"  # zset: entries that wait to be read, by creation
         self.origin_inbox = at + "inbox:"  # the same for one origin
         self.pace = at + "pace:"  # string, expiring: a rate limit's state

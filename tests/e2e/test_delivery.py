@@ -33,21 +33,20 @@ def test_two_processes_keep_one_pace_and_take_up_a_mended_token(stack):
         config = f'[platforms.telegram]\napi_url = "{telegram.url}"\ntoken = "%s"\n'
         (stack.home / "matins.toml").write_text(config % "1:wrong")
         stack.start("beat", "worker", "deliver", "deliver")
-        assert "permanent" in stack.cli("send", "telegram:5", "hi", code=1).stderr
+        assert "rejected" in stack.cli("send", "telegram:5", "hi", code=1).stderr
         for number in range(3):
             stack.client.run(
                 stack.client.add("@yearly", command=f"echo {number}", deliver="telegram:5"), wait=True
             )
-        until(lambda: len(stack.client.deliveries(state="dead")) == 3)
+        until(lambda: len(stack.client.incidents()) == 3)
 
         (stack.home / "matins.toml").write_text(config % TOKEN)
-        stack.cli("redeliver", "--dead")
         until(lambda: len(stack.client.deliveries(state="delivered")) == 3)
         assert [text for _, text in arrivals] == ["0", "1", "2"]
         assert all(later - earlier > 0.5 for (earlier, _), (later, _) in pairwise(arrivals))
         assert stack.cli("send", "telegram:5", "hi").stdout == "Sent to telegram:5: message 1\n"
-        shown = stack.cli("deliveries").stdout
-        assert (shown.count("  permanent  HTTP 400"), shown.count("  sent       message 1")) == (3, 3)
+        assert "  rejected   HTTP 401" in stack.cli("deliveries").stdout
+        until(lambda: not stack.client.incidents())
 
 
 def test_the_inbox_from_the_command_line(stack):

@@ -71,8 +71,8 @@ def _telegram_error(status, description, **parameters):
 class Telegram(Platform):
     target, thread_target, bad_target, limit = "telegram:555", "telegram:555:{}", "telegram:sess-1", 4096
     failures = {
+        "rejected": [_telegram_error(401, "Unauthorized"), _telegram_error(404, "Not Found")],
         "permanent": [
-            _telegram_error(401, "Unauthorized"),
             _telegram_error(400, "Bad Request: chat not found"),
             _telegram_error(403, "Forbidden: bot was blocked by the user"),
             Response(
@@ -95,7 +95,8 @@ class Telegram(Platform):
         return {"telegram": {"token": TOKEN, "api_url": self.url}}
 
     def handle(self, request):
-        assert request.path.startswith(f"/bot{TOKEN}/")
+        if not request.path.startswith(f"/bot{TOKEN}/"):
+            return _telegram_error(401, "Unauthorized")
         body = form(request) if request.path.endswith("sendDocument") else request.json
         thread = body.get("message_thread_id")
         if body["chat_id"] == "-1":
@@ -126,9 +127,8 @@ def _slack_error(code, status=200, **headers):
 class Slack(Platform):
     target, thread_target, bad_target, limit = "slack:C0123", "slack:C0123:{}.000100", "slack:general", 4000
     failures = {
-        "permanent": [
-            _slack_error(code) for code in ("channel_not_found", "invalid_auth", "restricted_action")
-        ],
+        "rejected": [_slack_error(code) for code in ("invalid_auth", "token_revoked", "missing_scope")],
+        "permanent": [_slack_error(code) for code in ("channel_not_found", "restricted_action")],
         "transient": [
             _slack_error(code) for code in ("rate_limited", "service_unavailable", "org_login_required")
         ],
@@ -169,9 +169,9 @@ class Slack(Platform):
 class SlackWebhook(Slack):
     target, thread_target, attaches, markup_refusal = "slack", None, False, Response(400, "invalid_payload")
     failures = {
+        "rejected": [Response(404, "no_service"), Response(403, "invalid_token")],
         "permanent": [
             Response(403, "action_prohibited"),
-            Response(404, "no_service"),
             Response(410, "channel_is_archived"),
         ],
         "transient": [Response(500, "rollup_error")],
@@ -200,9 +200,8 @@ class Discord(Platform):
         2000,
     )
     failures = {
-        "permanent": [
-            _discord_error(*each) for each in ((404, 10003), (403, 50013), (401, 0), (400, 200000))
-        ],
+        "rejected": [_discord_error(*each) for each in ((401, 0), (401, 50027), (404, 10015))],
+        "permanent": [_discord_error(*each) for each in ((404, 10003), (403, 50013), (400, 200000))],
         "transient": [Response(502), _discord_error(400, 20028), _discord_error(503, 130000)],
         "wait": [
             _discord_error(429, 0, retry_after=7.0),
@@ -263,7 +262,8 @@ class Matrix(Platform):
     target, thread_target = "matrix:!room:example.org:8448", "matrix:!room:example.org:8448:$ev{}"
     bad_target, limit, honours_key = "matrix:room", 65_000, True
     failures = {
-        "permanent": [_matrix_error(403, "M_FORBIDDEN"), _matrix_error(401, "M_UNKNOWN_TOKEN")],
+        "permanent": [_matrix_error(403, "M_FORBIDDEN")],
+        "rejected": [_matrix_error(401, "M_UNKNOWN_TOKEN")],
         "transient": [Response(502), _matrix_error(429, "M_LIMIT_EXCEEDED")],
         "wait": [
             _matrix_error(429, "M_LIMIT_EXCEEDED", retry_after_ms=7000),
@@ -306,7 +306,8 @@ class Matrix(Platform):
 class Ntfy(Platform):
     target, bad_target, limit, markup_refusal = "ntfy:alerts", "ntfy:a/b", 4096, None
     failures = {
-        "permanent": [Response(code // 100, {"code": code, "error": "no"}) for code in (40009, 40101, 40301)],
+        "permanent": [Response(400, {"code": 40009, "error": "no"})],
+        "rejected": [Response(code // 100, {"code": code, "error": "no"}) for code in (40101, 40301)],
         "transient": [Response(502)],
         "wait": [Response(429, {"code": 42901, "error": "limit"}, {"retry-after": 7})],
         "unknown": [DROP],

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from matins.beat.credentials import Credentials
 from matins.beat.firing import Firing
 from matins.beat.releasing import Releasing
 from matins.beat.rescue import Rescue
@@ -81,6 +82,7 @@ class World:
         self.services = Services.open(LiveSettings(self.settings), self.store)
         self.client = Client(self.services)
         self.finisher = Finisher(self.store, self.services.settings, self.services.composer)
+        self.credentials = Credentials(self.store.rejections, self.services.settings, self.finisher)
         self.worker = build_worker(self.services, self._renewer("run"))
         self.sender = build_sender(self.services, self._renewer("lane"))
         self._silent_worker = build_worker(self.services, self._renewer("run", SilentRenewer))
@@ -121,6 +123,11 @@ class World:
         while (wait := Releasing(self.store, self.finisher).run_once()) == 0:
             pass
         return wait
+
+    def review_credentials(self):
+        """A beat looks at the lanes whose credentials are rejected. After `configure`, it has them tried."""
+        while self.credentials.run_once() == 0:
+            pass
 
     def rescue(self):
         Rescue(self.store, self.finisher, self.watch, millis(self.settings.worker.lease)).run_once()

@@ -11,7 +11,7 @@ from matins.core.model.target import Target
 from matins.core.model.time import Duration, Moment
 
 EntryState = Literal["pending", "sending", "retrying", "delivered", "dead"]
-Outcome = Literal["sent", "transient", "wait", "permanent", "unknown"]
+Outcome = Literal["sent", "transient", "wait", "permanent", "unknown", "rejected"]
 
 # What a job said, or its agent sent; or Matins' own word about a run, or about a delivery.
 EntryKind = Literal["result", "message", "notice", "delivery_notice"]
@@ -19,6 +19,7 @@ _KINDS: dict[str, EntryKind] = {
     "run.finished": "result",
     "run.message": "message",
     "delivery.dead": "delivery_notice",
+    "delivery.rejected": "delivery_notice",
 }
 
 RULE = "-------------"  # the envelope's last line

@@ -7,6 +7,8 @@ from pydantic import Field
 from matins.core.model.base import Model
 from matins.core.model.time import Moment
 
+CREDENTIALS = "credentials"  # the kind that is about a delivery, so that no run opens or closes it
+
 _VARYING = re.compile(r"/tmp/\S+|[\w-]*\d[\w.:-]*|\b[a-f]{8,}\b", re.IGNORECASE)
 
 

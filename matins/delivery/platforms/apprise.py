@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from matins.core.model.base import did_you_mean
 from matins.core.model.target import Target
 from matins.delivery.platforms.base import Adapter, Route, SendRequest, secret
-from matins.delivery.platforms.errors import PermanentError, TransientError, UnknownOutcomeError
+from matins.delivery.platforms.errors import RejectedError, TransientError, UnknownOutcomeError
 
 _MENTION = re.compile(r"@(?=everyone|here|channel|room|all\b)|<(?=[!@])", re.IGNORECASE)
 
@@ -38,7 +38,7 @@ class Apprise(Adapter):
         name, message = request.target.chat_id, request.message
         service = apprise.Apprise.instantiate(secret(self.settings.platforms.apprise[name]))
         if service is None:
-            raise PermanentError(f"Apprise cannot read the URL of {name} under [platforms.apprise]")
+            raise RejectedError(f"Apprise cannot read the URL of {name} under [platforms.apprise]")
         service.overflow_mode = apprise.OverflowMode.SPLIT
         service.socket_connect_timeout = service.socket_read_timeout = self.timeout
         # We cannot turn a service's mentions off from here, so a zero-width space breaks them.

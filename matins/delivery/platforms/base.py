@@ -68,6 +68,10 @@ class Adapter(ABC):
         """What must be set before anything can be sent there."""
         return None
 
+    def holds_credentials(self, target: Target) -> bool:
+        """Whether they are in the address itself, which an entry freezes."""
+        return False
+
     def route(self, target: Target, job_id: str) -> Route:
         return Route(f"{target.platform}:{target.chat_id}", target.platform)
 

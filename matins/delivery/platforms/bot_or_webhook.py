@@ -37,6 +37,9 @@ class BotOrWebhookAdapter(ChatAdapter):
             return f"{name}_BOT_TOKEN, or token under [platforms.{self.platform}]"
         return None
 
+    def holds_credentials(self, target: Target) -> bool:
+        return "://" in target.chat_id
+
     def webhook(self, target: Target) -> str | None:
         """The URL to post to, unless the bot posts."""
         if target.chat_id == WEBHOOK:

@@ -11,11 +11,18 @@ from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
 from matins.delivery.platforms.base import SendRequest, secret
 from matins.delivery.platforms.bot_or_webhook import BotOrWebhookAdapter
-from matins.delivery.platforms.errors import SendError, ThreadGoneError, WaitError, WaitForAllError
+from matins.delivery.platforms.errors import (
+    RejectedError,
+    SendError,
+    ThreadGoneError,
+    WaitError,
+    WaitForAllError,
+)
 from matins.delivery.text.lines import Line
 from matins.delivery.text.marks import DiscordMarks
 
 _THREAD_GONE = {10003, 50083, 160005}  # unknown, archived, locked
+_BAD_WEBHOOK = {10015, 50027}  # unknown, wrong token
 _PASSING = {20016, 20028, 20029, 130000}  # slow mode, write limits, overload
 
 
@@ -74,6 +81,8 @@ def _failure(reply: http.Reply) -> SendError:
     answer = (
         f"HTTP {reply.status} {body['message']}{f' ({code})' if code else ''}" if "message" in body else ""
     )
+    if code in _BAD_WEBHOOK:
+        return RejectedError(answer)
     if code in _THREAD_GONE:
         return ThreadGoneError(answer)
     error = reply.failure(

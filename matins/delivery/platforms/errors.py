@@ -20,7 +20,7 @@ class TransientError(SendError):
 class PermanentError(SendError):
     """Nothing was sent, and trying again will not help."""
 
-    outcome = "permanent"
+    outcome: ClassVar[Outcome] = "permanent"
 
 
 class UnknownOutcomeError(SendError):
@@ -41,6 +41,12 @@ class WaitError(SendError):
 
 class WaitForAllError(WaitError):
     """The wait holds for everything that the bot sends, and not just for this chat."""
+
+
+class RejectedError(PermanentError):
+    """The credentials are wrong or missing. Everything for this chat waits until they are mended."""
+
+    outcome: ClassVar[Outcome] = "rejected"
 
 
 class MarkupRefusedError(PermanentError):

@@ -12,6 +12,7 @@ from typing import Any
 
 from matins.delivery.platforms.errors import (
     PermanentError,
+    RejectedError,
     SendError,
     TransientError,
     UnknownOutcomeError,
@@ -62,6 +63,8 @@ class Reply:
             return UnknownOutcomeError(f"The answer is not an acknowledgement: {answer}")
         if 300 <= self.status < 400:
             return PermanentError(f"HTTP {self.status}: redirects are not followed; use the final URL")
+        if self.status == 401:
+            return RejectedError(answer)
         if self.status < 500 and self.status not in passing:
             return PermanentError(answer)
         seconds = wait if isinstance(wait, int | float) and math.isfinite(wait) else self.retry_after()

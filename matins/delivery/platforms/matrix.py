@@ -9,7 +9,7 @@ from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
 from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
-from matins.delivery.platforms.errors import MarkupRefusedError, ThreadGoneError
+from matins.delivery.platforms.errors import MarkupRefusedError, RejectedError, ThreadGoneError
 from matins.delivery.text.html import html
 from matins.delivery.text.lines import Line
 from matins.delivery.text.render import plain
@@ -72,6 +72,8 @@ class Matrix(ChatAdapter):
             return str(body[wanted])
         code, wait = body.get("errcode"), body.get("retry_after_ms")
         answer = f"HTTP {reply.status} {code} {body.get('error', '')}" if code else ""
+        if code in ("M_UNKNOWN_TOKEN", "M_MISSING_TOKEN", "M_USER_DEACTIVATED"):
+            raise RejectedError(answer)
         if reply.status in (400, 404) and code in ("M_UNKNOWN", "M_NOT_FOUND") and "m.relates_to" in event:
             raise ThreadGoneError(answer)
         if code in ("M_BAD_JSON", "M_TOO_LARGE") and "formatted_body" in event:

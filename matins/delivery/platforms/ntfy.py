@@ -7,13 +7,14 @@ from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
 from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
-from matins.delivery.platforms.errors import WaitError
+from matins.delivery.platforms.errors import RejectedError, WaitError
 from matins.delivery.text.lines import Line
 from matins.delivery.text.marks import CommonMark
 from matins.delivery.text.render import plain
 
 # ntfy sends no Retry-After. These are seconds for its codes: request rate, daily bandwidth, daily quota.
 _WAITS = {42901: 10, 42905: 3600, 42908: 3600}
+_NO_ACCESS = 40301  # the topic needs a token, or another one
 
 
 class Ntfy(ChatAdapter):
@@ -55,6 +56,8 @@ class Ntfy(ChatAdapter):
         answer = f"HTTP {reply.status} {body['error']} ({body.get('code')})" if "error" in body else ""
         if isinstance(code := body.get("code"), int) and code in _WAITS:
             raise WaitError(answer, reply.retry_after() or _WAITS[code])
+        if code == _NO_ACCESS:
+            raise RejectedError(answer)
         raise reply.failure(answer)
 
 

@@ -12,6 +12,7 @@ from matins.delivery.platforms.bot_or_webhook import BotOrWebhookAdapter
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
     PermanentError,
+    RejectedError,
     SendError,
     ThreadGoneError,
     TransientError,
@@ -24,6 +25,8 @@ from matins.delivery.text.render import plain, utf16_length
 
 _ERRORS: dict[type[SendError], str] = {
     TransientError: "ratelimited rate_limited service_unavailable request_timeout team_added_to_org org_login_required",
+    RejectedError: "invalid_auth not_authed token_revoked token_expired account_inactive missing_scope "
+    "not_allowed_token_type invalid_token no_service no_service_id no_team no_active_hooks",
     UnknownOutcomeError: "internal_error fatal_error",
     ThreadGoneError: "thread_not_found invalid_thread_ts cannot_reply_to_message restricted_action_thread_locked",
     MarkupRefusedError: "invalid_blocks invalid_blocks_format invalid_payload",

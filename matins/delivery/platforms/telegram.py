@@ -7,7 +7,13 @@ from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
 from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
-from matins.delivery.platforms.errors import MarkupRefusedError, MovedError, SendError, ThreadGoneError
+from matins.delivery.platforms.errors import (
+    MarkupRefusedError,
+    MovedError,
+    RejectedError,
+    SendError,
+    ThreadGoneError,
+)
 from matins.delivery.text.html import TELEGRAM_MENTION, telegram_html
 from matins.delivery.text.lines import Line
 from matins.delivery.text.render import plain, utf16_length
@@ -95,6 +101,8 @@ def _failure(reply: http.Reply) -> SendError:
     # Telegram tells its kinds of 400 apart only by their text.
     if moved := http.dig(body, "parameters", "migrate_to_chat_id"):
         return MovedError(answer, str(moved))
+    if reply.status == 404 and description == "Not Found":  # the token is in the path, and is malformed
+        return RejectedError(answer)
     if reply.status == 400 and any(sign in description.lower() for sign in _THREAD):
         return ThreadGoneError(answer)
     if reply.status == 400 and any(sign in description.lower() for sign in _MARKUP):

@@ -34,6 +34,9 @@ class Webhook(Adapter):
         url = check_url(address, ("http", "https"), "webhook:https://host/path")
         return Target(platform=self.platform, chat_id=url)
 
+    def holds_credentials(self, target: Target) -> bool:
+        return target.masked() != target
+
     def route(self, target: Target, job_id: str) -> Route:
         return Route(f"{target} {job_id}", target.chat_id.partition("?")[0], urlsplit(target.chat_id).netloc)
 

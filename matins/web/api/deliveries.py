@@ -47,7 +47,7 @@ def redeliver(caller: CurrentCaller, entry_id: str) -> Entry:
 
 @router.post("/deliveries/{entry_id}/discard", status_code=204)
 def discard(caller: CurrentCaller, entry_id: str) -> None:
-    """Delete a dead entry."""
+    """Delete a dead entry, or one that waits for credentials."""
     caller.client.discard(entry_id)
 
 

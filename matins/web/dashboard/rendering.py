@@ -18,7 +18,7 @@ from matins.core.model.time import format_duration, humanize, millis, relative_t
 
 _TONES = {
     "good": "ok delivered sent",
-    "bad": "error timeout lost dead permanent",
+    "bad": "error timeout lost dead permanent rejected",
     "warn": "retrying missed paused transient wait unknown",
     "busy": "running sending queued pending scheduled",
 }

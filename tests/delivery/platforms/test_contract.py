@@ -125,14 +125,17 @@ def test_a_lost_reply_gives_one_copy_or_a_marked_one(world, platform):
 
 
 @those()
-def test_without_credentials_it_is_dead_until_they_are_mended(world, platform):
+def test_without_credentials_it_waits_until_they_are_mended(world, platform):
     job = world.add("@yearly", deliver=platform.target)
     world.result(job)
-    world.configure(platforms={"ntfy": {"api_url": platform.url}} if "ntfy" in platform.target else {})
+    if "ntfy" in platform.target:  # which can do without
+        platform.script = platform.failures["rejected"][:1]
+    else:
+        world.configure()
     world.deliver()
-    assert world.entries()[0].state == "dead"
+    assert world.entries()[0].state == "retrying"
     world.configure(platforms=platform.settings)
-    world.client.redeliver_dead()
+    world.review_credentials()
     world.deliver()
     assert len(platform.shown) == 1
 

@@ -8,9 +8,10 @@
 --@include outage_notices
 
 local FREE_WAITS, LOGGED_ATTEMPTS, BATCH = 10, 20, 500
+local SHORTEST_REST, LONGEST_REST = 60 * 1000, 15 * 60 * 1000  -- after rejected credentials
 
 local lane_key, turns_key = K.lane .. arg.lane, K.lane_turns .. arg.lane
-local lane = read(lane_key, 'token', 'entry', 'covers')
+local lane = read(lane_key, 'token', 'entry', 'covers', 'rejected_since', 'mended')
 if lane.token ~= arg.token then
   local earlier = read(K.entry .. (arg.entry or ''), 'settled_by', 'settled_as')
   return answer(earlier.settled_by == arg.token and earlier.settled_as)
@@ -117,11 +118,25 @@ local function retry()
   return 'retrying'
 end
 
+-- No ladder moves. The rests grow, since platforms lock out whoever keeps failing to log in.
+local function await_credentials()
+  local since = tonumber(lane.rejected_since) or now
+  local turn = lane.mended and now or now + math.min(math.max(now - since, SHORTEST_REST), LONGEST_REST)
+  write(lane_key, {rejected_since = since, rejection = arg.text, not_before = turn, flush = 1})
+  redis.call('HDEL', lane_key, 'mended')
+  redis.call('ZADD', K.rejected, since, arg.lane)
+  survey_rejected(arg.lane)
+  write(key, {state = 'retrying', next_retry_at = turn})
+  set_delivery_error(arg.text)
+  return 'retrying'
+end
+
 log_attempt()
 count('sends ' .. arg.outcome)
 if entry.tries then count('resends') end
 write(key, {settled_by = arg.token, unsure = arg.outcome == 'unknown' and 1 or nil})
-local state = arg.outcome == 'sent' and deliver() or arg.outcome == 'permanent' and give_up() or retry()
+local state = (({sent = deliver, permanent = give_up, rejected = await_credentials})[arg.outcome] or retry)()
+if lane.rejected_since and state ~= 'retrying' then end_rejection(arg.lane) end
 if exists(key) then redis.call('HSET', key, 'settled_as', state) end
 emit('delivery', id, entry.job_id, state)
 release_lane(arg.lane)

@@ -1,4 +1,5 @@
 --@include queues
+--@include rejections
 
 -- A lane with entries is in one state: waiting for a turn (no `state` field), parked until each of
 -- its endpoints has a slot, queued, or sending. A queued or sending lane has those slots.
@@ -25,7 +26,7 @@ end
 
 -- Moves a waiting lane to where it now belongs. A lane in any other state gets here when it is done.
 local function arrange_lane(lane)
-  local state = read(K.lane .. lane, 'state', 'endpoints')
+  local state = read(K.lane .. lane, 'state', 'endpoints', 'rejected_since')
   if state.state then return end
   local turn = state.endpoints and next_turn(lane)
   if turn and turn > now then
@@ -35,6 +36,7 @@ local function arrange_lane(lane)
   end
   redis.call('ZREM', K.turns, lane)
   if not turn then
+    if state.rejected_since then end_rejection(lane) end
     redis.call('DEL', K.lane .. lane)
     return
   end
@@ -71,6 +73,7 @@ local function join_lane(id, order, lane, endpoints)
   redis.call('HSET', K.lane .. lane, 'endpoints', endpoints)
   redis.call('ZADD', K.lane_entries .. lane, order, id)
   redis.call('ZADD', K.lane_turns .. lane, now, id)
+  if read(K.lane .. lane, 'rejected_since').rejected_since then note_rejected(lane, id) end
   arrange_lane(lane)
 end
 
