@@ -48,7 +48,7 @@ class BudgetedModel(WrapperModel):
         self._transcript.asked(messages)
         await self._thread.blocking(self._check_budget)
         patience = self._agent.stall_timeout.total_seconds() * (1 + self._transcript.size / _DOUBLING_CONTEXT)
-        settings: ModelSettings = {**(model_settings or {}), "timeout": patience + 5}
+        settings: ModelSettings = {**(model_settings or {}), "timeout": patience}
         while True:  # each of the two concessions is made once at most
             parameters = (
                 model_request_parameters
@@ -63,8 +63,10 @@ class BudgetedModel(WrapperModel):
                     self._streams = True
                 elif self._has_tools and self._attempt.job.toolsets is None and takes_no_tools(error):
                     self._has_tools = False  # they were only the default ones, which nobody asked for
+                    self._attempt.note(f"{self._candidate} takes no tools, so it was asked without any.")
                 else:
                     raise
+        self._check_context(response.usage.input_tokens)
         self._transcript.answered(response, str(self._candidate))
         await self._thread.blocking(partial(self._charge, response, len(messages)))
         return response
@@ -76,18 +78,30 @@ class BudgetedModel(WrapperModel):
         parameters: ModelRequestParameters,
         patience: float,
     ) -> ModelResponse:
+        # A call to Anthropic may stream where we cannot see it, and may think for long with only pings to show
+        # for it. The connection's own timeout, which starts afresh with each byte, sees both.
+        watched = self.system != "anthropic"
         try:
-            async with asyncio.timeout(patience) as watchdog:
+            async with asyncio.timeout(patience if watched else None) as watchdog:
                 if not self._streams:
                     return await self.wrapped.request(messages, settings, parameters)
                 async with self.wrapped.request_stream(messages, settings, parameters) as stream:
                     async for _ in stream:
-                        watchdog.reschedule(asyncio.get_running_loop().time() + patience)
+                        if watched:
+                            watchdog.reschedule(asyncio.get_running_loop().time() + patience)
                     return stream.get()
-        except TimeoutError:
+        except (TimeoutError, ModelTimeoutError):
             raise ModelTimeoutError(
                 self.model_name, f"the call stalled for {humanize(int(patience * 1000))}"
             ) from None
+
+    def _check_context(self, counted: int) -> None:
+        if self._transcript.is_more_than(counted):
+            self._attempt.warn(
+                f"{self._candidate} seems to have read only part of its prompt: its server counted {counted:,} "
+                f"tokens for {self._transcript.size:,} characters. Raise the server's context length "
+                "(OLLAMA_CONTEXT_LENGTH for ollama), or give the agent less to read."
+            )
 
     def _check_budget(self) -> None:
         job, agent = self._attempt.job, self._agent

@@ -5,7 +5,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 from pydantic_ai import exceptions
 
@@ -20,6 +21,14 @@ _UNREACHABLE = (
     exceptions.ModelRequestTimeout,
     exceptions.ModelServerError,
     exceptions.ModelUnavailableError,
+)
+# These servers have no code for it, and no status in common.
+_NO_TOOLS = re.compile(
+    r"not support(ed)? (tool|function)"  # ollama
+    r"|\b(tools?|tool[ _]\w+|function calling) .*(not supported|not enabled|requires --)"  # llama.cpp
+    r"|--enable-auto-tool-choice"  # vLLM
+    r"|no endpoints? .*supports? .*tool",  # OpenRouter
+    re.IGNORECASE,
 )
 
 
@@ -44,13 +53,26 @@ def wants_streaming(error: exceptions.ModelHTTPError) -> bool:
     )
 
 
-def takes_no_tools(error: exceptions.ModelHTTPError) -> bool:
-    """As ollama and llama.cpp answer for a small model."""
-    said = str(dig(_details(error), "message") or _details(error))
-    return (
-        error.status_code == 400
-        and re.search(r"(?i)not support(ed)? tools|tools .*(not supported|requires)", said) is not None
-    )
+def takes_no_tools(error: Exception) -> bool:
+    refused = getattr(error, "status_code", None) in (400, 404, 422, 500, 501)
+    return refused and _NO_TOOLS.search(_message(error)) is not None
+
+
+def _is_too_large(error: Exception) -> bool:
+    """OpenAI's answer to one request that is over a whole minute's tokens has the code of any rate limit."""
+    return getattr(error, "status_code", None) == 429 and "request too large" in _message(error).lower()
+
+
+def _message(error: Exception) -> str:
+    return str(dig(_details(error), "message") or _details(error))[:1000]
+
+
+def _advice(error: Exception) -> str:
+    if takes_no_tools(error):
+        return "\nIt takes no tools. Give the job --toolset none, or a model or server that does."
+    if _is_too_large(error):
+        return "\nNo wait would help. Give the agent less to read, or use a model with a higher limit."
+    return ""
 
 
 def _details(error: Exception) -> object:
@@ -62,7 +84,7 @@ def _details(error: Exception) -> object:
 def _described(error: Exception) -> str:
     name = f"The model {getattr(error, 'model_name', '')}"
     if isinstance(error, exceptions.ModelHTTPError):
-        return f"{name} answered HTTP {error.status_code}: {str(dig(_details(error), 'message') or error.body)[:500]}"
+        return f"{name} answered HTTP {error.status_code}: {_message(error)[:500]}{_advice(error)}"
     return f"{name}{_server(error)}: {getattr(error, 'message', error)}"
 
 
@@ -80,14 +102,16 @@ def _sorted_out(error: Exception) -> tuple[Fault, int | None]:
         with suppress(ValueError, TypeError):
             details = dig(json.loads(details) if isinstance(details, str) else details, "error") or details
         status = code if isinstance(code := dig(details, "code"), int) else 502
-    # The SDK gets two of OpenRouter's cases the wrong way round, and Gemini's daily quota looks like a rate limit.
+    if takes_no_tools(error) or _is_too_large(error):
+        return "model", None
+    # Gemini's daily quota looks like a rate limit, and names a wait of seconds.
+    if status == 429 and "PerDay" in str(dig(details, "details")):
+        return "quota", _until_midnight(ZoneInfo("America/Los_Angeles"))
+    # The SDK gets two of OpenRouter's cases the wrong way round.
     if dig(details, "metadata", "limit_source") == "openrouter_in_flight_budget":
         return "unreachable", wait
-    daily = status == 429 and (
-        "free-models-per-day" in str(details) or "PerDay" in str(dig(details, "details"))
-    )
     if (
-        daily
+        (status == 429 and "free-models-per-day" in str(details))
         or status == 402
         or isinstance(error, exceptions.ModelQuotaExceededError)
         or (status == 429 and (wait or 0) > HOUR)
@@ -98,6 +122,11 @@ def _sorted_out(error: Exception) -> tuple[Fault, int | None]:
     if isinstance(error, _UNREACHABLE) or status in (408, 429) or (status or 0) >= 500:
         return "unreachable", wait
     return "model", None
+
+
+def _until_midnight(zone: ZoneInfo) -> int:
+    now = datetime.now(zone)
+    return instant(datetime.combine(now.date() + timedelta(days=1), time(), zone)) - instant(now)
 
 
 def _resets(error: Exception, details: object) -> Iterator[int]:

@@ -68,7 +68,7 @@ def ask(
         except exceptions.AgentRunError as error:
             raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
     if attempt.session.model != str(candidates[0]):
-        attempt.stderr.write(f"{candidates[0]} failed, so {attempt.session.model} answered.\n".encode())
+        attempt.note(f"{candidates[0]} failed, so {attempt.session.model} answered.")
     if not reply.strip():
         raise RunError(EMPTY_REPLY, fault="model")
     attempt.output.write(attempt.masker.values(reply).encode(errors="replace"))

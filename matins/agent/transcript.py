@@ -1,5 +1,7 @@
 """Keeps what was said in a session as it goes, so that a run which fails has it too."""
 
+import re
+
 from pydantic_ai import messages as parts
 
 from matins.core.model.base import well_formed
@@ -7,12 +9,14 @@ from matins.core.model.run import TranscriptItem, TranscriptRole
 from matins.runs.attempt import Attempt
 
 _LONGEST_ITEM, _LONGEST = 20_000, 500_000  # characters
+_TOKEN_OR_MORE = re.compile(r"[^\W\d_]{1,16}|\d{1,3}")  # a word, or some digits
+_SMALLEST_CONTEXT = 128  # tokens; a lower count comes from a server that does not really count
 
 
 class Transcript:
     def __init__(self, attempt: Attempt, instructions: str) -> None:
         self._attempt = attempt
-        self._messages = self._kept = 0
+        self._messages = self._kept = self._fewest_tokens = 0
         self.size = 0  # of the whole context, in characters
         self._add("instructions", instructions)
 
@@ -37,8 +41,16 @@ class Transcript:
                 session.tool_calls += 1
                 self._add("tool_call", part.args_as_json_str(), part.tool_name)
 
+    def is_more_than(self, tokens: int) -> bool:
+        """Whether a server that counted so many tokens cannot have read all that has been said."""
+        # A context's length is usually a power of two, so a count next to one needs less of a gap.
+        at_a_limit = any(abs(tokens - 2**power) <= 4 for power in range(11, 19))
+        expected = max(self._fewest_tokens, self.size // 4) if at_a_limit else self._fewest_tokens * 0.9
+        return _SMALLEST_CONTEXT <= tokens < expected
+
     def _add(self, role: TranscriptRole, text: str, tool: str | None = None) -> None:
         self.size += len(text)
+        self._fewest_tokens += len(_TOKEN_OR_MORE.findall(text))
         room = _LONGEST_ITEM if self._kept < _LONGEST else 200
         text = self._attempt.masker.values(well_formed(text))
         text = text if len(text) <= room else f"{text[:room]}\n[… cut …]"

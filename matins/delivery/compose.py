@@ -60,7 +60,10 @@ class Composer:
     def results(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
         if result.state != "ok" or is_silent(result.output):
             return []
-        return self.say(job, run, result, "run.finished", result.output.strip("\r\n"), self.targets(job))
+        body = result.output.strip("\r\n")
+        if result.session and result.session.warning:
+            body += f"\n\nWarning from Matins: {result.session.warning}"
+        return self.say(job, run, result, "run.finished", body, self.targets(job))
 
     def notice(
         self, job: Definition, run: Run, result: Result, type: str, body: str, which: str = ""

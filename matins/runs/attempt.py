@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Literal, TypeVar
 
 from matins.core.errors import StoreUnavailableError
+from matins.core.logs import log
 from matins.core.model.entry import NewEntry
 from matins.core.model.job import Definition
 from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, Fault, Result, Session
@@ -88,6 +89,17 @@ class Attempt:
                 self._stopped.set()
                 if self._interrupt:
                     self._interrupt()
+
+    def note(self, text: str) -> None:
+        """A line of Matins' own in the run's stderr."""
+        self.stderr.write(f"{text}\n".encode(errors="replace"))
+
+    def warn(self, text: str) -> None:
+        """A reason to doubt the agent's answer, which is sent along with it. The first one stands."""
+        if not self.session.warning:
+            self.session.warning = text
+            self.note(f"Warning: {text}")
+            log.warning("run's answer is in doubt", job_id=self.run.job_id, run_id=self.run.id, reason=text)
 
     def call_store(self, call: Callable[[], _T]) -> _T:
         """A call to the store from inside the run. An outage is waited out, until the attempt is stopped."""

@@ -55,6 +55,13 @@ class Capture:
         del self._tail[: max(len(self._tail) - (self._limit - self._half), 0)]
 
 
+def shortened(text: str, limit: int) -> str:
+    """Its start and its end, if it has more bytes than the limit."""
+    capture = Capture(limit)
+    capture.write(text.encode(errors="replace"))
+    return capture.text()
+
+
 def _overlap(data: bytes, secret: bytes) -> int:
     """How many of `data`'s last bytes could be the start of `secret`."""
     start = data.find(secret[:1], max(len(data) - len(secret) + 1, 0))

@@ -149,9 +149,3 @@ def test_calls_stream_only_by_setting_or_when_the_provider_insists(world, model_
 def test_reasoning_effort(world, model_server):
     world.run(prompt="Hello", reasoning_effort="high")
     assert model_server.requests[0].json["reasoning_effort"] == "high"
-
-
-@pytest.mark.parametrize(("toolsets", "state"), [(None, "ok"), ("web", "error")])
-def test_a_model_that_takes_no_tools_does_without_the_default_ones(world, model_server, toolsets, state):
-    model_server.script = [Response(400, {"error": {"message": "small does not support tools"}})]
-    assert world.run(prompt="Hello", toolsets=toolsets)[0].state == state

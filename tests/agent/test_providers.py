@@ -1,12 +1,15 @@
 """The real SDKs, against a server that gives the documented errors."""
 
+import json
 import time
 
 import pytest
+import time_machine
 
 from matins.core.model.time import HOUR, MINUTE, instant
 from tests.support.http_server import DROP, Response
 from tests.support.model_server import ModelServer
+from tests.support.world import at
 
 
 def error(status, headers=None, **details):
@@ -18,6 +21,17 @@ def in_two_hours():
 
 
 PER_DAY = [{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}, {"retryDelay": "37s"}]
+TOO_LARGE = "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 30601."
+TOO_SOON = "Rate limit reached for gpt-4o on tokens per min (TPM): Limit 30000, Used 29000, Requested 1601."
+NO_TOOLS = {
+    "ollama": error(400, message="small does not support tools"),
+    "llama.cpp": error(500, message="tools param requires --jinja flag"),
+    "OpenRouter": error(404, message="No endpoints found that support tool use."),
+    "vLLM": Response(
+        400,
+        {"message": '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'},
+    ),
+}
 CASES = [
     ("openai", error(429, code="rate_limit_exceeded"), "unreachable", 5),
     ("openai", error(429, {"retry-after": 600}), "unreachable", 10),
@@ -31,7 +45,8 @@ CASES = [
     ("openai", error(429, {"x-ratelimit-reset-requests": "1s"}, type="insufficient_quota"), "quota", 60),
     ("openai", error(503, {"retry-after": 2_592_000}), "unreachable", None),
     ("openai", error(402), "quota", 60),
-    ("openai", error(429, details=PER_DAY), "quota", 60),
+    ("openai", error(429, message=TOO_LARGE, type="tokens", code="rate_limit_exceeded"), "model", None),
+    ("openai", error(429, message=TOO_SOON, type="tokens", code="rate_limit_exceeded"), "unreachable", 5),
     ("openai", error(401, code="invalid_api_key"), "model", None),
     ("openai", error(400, message="You are 429 tokens over the quota"), "model", None),
     ("anthropic", error(529, type="overloaded_error"), "unreachable", 5),
@@ -74,6 +89,93 @@ def test_openrouters_daily_cap_holds_until_its_reset(world, model_server):
         world, model_server, error(429, message="Rate limit exceeded: free-models-per-day", metadata=metadata)
     )
     assert (run.fault, round((instant(run.retry_at) - world.now) / HOUR)) == ("quota", 2)
+
+
+@pytest.mark.parametrize(
+    ("now", "hours"),
+    [
+        ("2027-01-04T07:00Z", 1),
+        ("2027-07-04T09:00Z", 22),
+        ("2027-03-14T09:00Z", 22),
+        ("2027-11-07T08:00Z", 24),
+    ],
+)
+def test_geminis_daily_quota_holds_until_midnight_pacific_time(world, model_server, now, hours):
+    with time_machine.travel(at(now) / 1000, tick=False):
+        run = fail_with(world, model_server, error(429, {"retry-after": 37}, details=PER_DAY))
+    assert (run.fault, instant(run.retry_at) - world.now) == ("quota", hours * HOUR)
+
+
+@pytest.mark.parametrize("server", NO_TOOLS)
+def test_a_model_that_takes_no_tools_does_without_the_default_ones(world, model_server, server):
+    model_server.script = [NO_TOOLS[server]]
+    run, said = world.run(prompt="Hello")
+    assert (run.state, model_server.tools, "takes no tools" in said.stderr) == ("ok", set(), True)
+
+
+@pytest.mark.parametrize("server", NO_TOOLS)
+def test_a_job_that_names_tools_for_such_a_model_is_not_retried(world, model_server, server):
+    model_server.script = [NO_TOOLS[server]]
+    world.add("in 1m", prompt="Hello", toolsets="web")
+    world.tick("1m")
+    world.work()
+    [run] = world.client.runs()
+    assert (run.state, "--toolset none" in run.error) == ("error", True)
+
+
+def anthropic_stream(server, pause, beats, beat):
+    def event(type, **fields):
+        return f"event: {type}\ndata: {json.dumps({'type': type, **fields})}\n\n"
+
+    def events():
+        usage = {"input_tokens": 10, "output_tokens": 1}
+        message = {
+            "id": "m",
+            "type": "message",
+            "role": "assistant",
+            "model": "m",
+            "content": [],
+            "usage": usage,
+        }
+        yield event("message_start", message=message)
+        yield event("content_block_start", index=0, content_block={"type": "text", "text": "Done"})
+        for _ in range(beats):
+            server.released.wait(pause)
+            yield event(beat, index=0, delta={"type": "text_delta", "text": "."})
+        yield event("content_block_stop", index=0)
+        yield event("message_delta", delta={"stop_reason": "end_turn"}, usage=usage)
+        yield event("message_stop")
+
+    return Response(200, events(), {"content-type": "text/event-stream"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("stream", "beat"), [(False, "content_block_delta"), (True, "ping")])
+def test_a_call_to_anthropic_stalls_only_when_nothing_comes(world, model_server, stream, beat):
+    world.configure(
+        agent=model_server.settings(model="anthropic:claude-sonnet-5-5", stall_timeout="1s", stream=stream)
+    )
+    model_server.script = [anthropic_stream(model_server, *pace, beat) for pace in ((0.05, 40), (60, 1))]
+    steady, silent = (world.run(prompt="Hello")[0] for _ in range(2))
+    assert (steady.state, silent.fault, "stalled for 1" in silent.error) == ("ok", "unreachable", True)
+    assert [request.json["stream"] for request in model_server.requests] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "counted", "warned"),
+    [(2000, 4096, True), (2000, 3000, True), (450, 4096, True), (450, 4700, False), (2000, 10, False)],
+)
+def test_a_token_count_that_gives_away_a_cut_prompt_is_warned_of(
+    world, model_server, receiver, sentences, counted, warned
+):
+    model_server.prompt_tokens = counted
+    run, said = world.run(
+        prompt="Yesterday's backup finished without errors. " * sentences, deliver=receiver.target
+    )
+    assert (run.state, said.output) == ("ok", "All quiet.")
+    assert ["OLLAMA_CONTEXT_LENGTH" in text for text in (said.stderr, *world.attempts("sent"))] == [
+        warned
+    ] * 2
 
 
 def test_the_fallback_chain_serves_during_a_run_and_before_it(world, model_server):

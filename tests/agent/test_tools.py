@@ -79,7 +79,8 @@ def test_files_cannot_rewrite_what_would_run(use, tmp_path, monkeypatch):
 
 def test_the_web_tool_fetches_no_private_address_unless_allowed(world, use, model_server, receiver):
     receiver.answer = lambda request: Response(200, "<h1>News</h1>", {"content-type": "text/html"})
-    assert "News" not in use(("web_fetch", {"url": receiver.url}))[0]
+    [refusal] = use(("web_fetch", {"url": receiver.url}))
+    assert ("allow_private_urls" in refusal, "allow_local" in refusal) == (True, False)
     assert receiver.requests == []
     world.configure(agent=model_server.settings(allow_private_urls=True))
     assert "News" in use(("web_fetch", {"url": receiver.url}))[0]
@@ -170,6 +171,46 @@ def test_mcp_over_stdio(world, use, model_server, monkeypatch):
         True,
         False,
     )
+
+
+@pytest.fixture
+def tickets(world, model_server):
+    world.configure(agent=model_server.settings(mcp={"tickets": {"command": [sys.executable, MCP_SERVER]}}))
+
+
+@pytest.mark.slow
+def test_an_mcp_tools_huge_answer_is_cut_whatever_its_form(use, model_server, tickets):
+    forms = ("text", "json", "parts", "error", "picture")
+    answers = use(*(("tickets_export", {"form": form}) for form in forms), toolsets="mcp:tickets")
+    assert [("first" in each, "last" in each) for each in answers] == [(True, True)] * 5
+    assert ["bytes in all" in each for each in answers] == [True] * 4 + [False]
+    assert "too large" in answers[-1]
+    assert len(model_server.requests[-1].body) < 200_000
+
+
+@pytest.mark.slow
+def test_mcp_tools_get_names_that_any_provider_takes(use, model_server, tickets):
+    use(toolsets="mcp:tickets")
+    assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in model_server.tools)
+    names = sorted(name for name in model_server.tools if "queue" in name)
+    answers = use(*((name, {}) for name in names), toolsets="mcp:tickets")
+    assert names[1] == "tickets_queue_size"
+    assert answers == [f"I am {name}" for name in ("queue." + "long" * 20, "queue_size", "queue.size")]
+
+
+@pytest.mark.slow
+def test_an_mcp_server_that_exits_in_a_call_fails_the_run_with_its_last_words(world, model_server, tickets):
+    model_server.calls = [("tickets_crash", {})]
+    run, said = world.run(prompt="Go", toolsets="mcp:tickets")
+    assert ["the database is locked" in text for text in (run.error, said.stderr)] == [True, True]
+
+
+def test_an_mcp_server_that_will_not_start_says_why_without_its_secrets(world, model_server):
+    command = ["sh", "-c", "echo $TICKETS_TOKEN has expired >&2; exit 1"]
+    servers = {"tickets": {"command": command, "env": {"TICKETS_TOKEN": "hunter2abc"}}}
+    world.configure(agent=model_server.settings(mcp=servers))
+    run, said = world.run(prompt="Go", toolsets="mcp:tickets")
+    assert ["*** has expired" in text for text in (run.error, said.stderr)] == [True, True]
 
 
 def test_mcp_over_http(world, use, model_server, stack):

@@ -1,6 +1,7 @@
 import json
 import socket
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -39,6 +40,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response in (HANG, DROP):
             self.close_connection = True
             return
+        if isinstance(response.body, Iterator):
+            self._stream(response)
+            return
         is_text = isinstance(response.body, str)
         data = (response.body if is_text else json.dumps(response.body)).encode()
         self.send_response(response.status)
@@ -48,6 +52,14 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self._headers_buffer.append(b"\r\n" + data)  # one write, so that no delayed ACK slows the tests
             self.flush_headers()
+
+    def _stream(self, response):
+        self.send_response(response.status)
+        for name, value in {"connection": "close", **response.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in response.body:
+            self.wfile.write(piece.encode())
 
     do_GET = do_POST = do_PUT = handle_any
 

@@ -10,6 +10,7 @@ class ModelServer(LoopbackServer):
     """
 
     reply = "All quiet."
+    prompt_tokens = 10
 
     def __init__(self):
         super().__init__()
@@ -64,7 +65,11 @@ class ModelServer(LoopbackServer):
             call = {"id": f"call-{len(self.requests)}", "type": "function", "function": function}
             message, reason = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
         choice = {"index": 0, "finish_reason": reason, "delta" if stream else "message": message}
-        usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+        usage = {
+            "prompt_tokens": self.prompt_tokens,
+            "completion_tokens": 5,
+            "total_tokens": self.prompt_tokens + 5,
+        }
         body |= {
             "object": "chat.completion" + ".chunk" * bool(stream),
             "created": 1,

@@ -8,9 +8,11 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from matins.agent.tools import files, mcp, messages, notes, scheduling, shell, web
-from matins.agent.tools.context import ToolContext
+from matins.agent.tools.answers import fitted
+from matins.agent.tools.context import LONGEST_ANSWER, ToolContext
 from matins.core.errors import InputError, NotFoundError
 from matins.core.model.values import granted
+from matins.runs.capture import shortened
 
 _BUILT_IN = {
     "shell": shell.toolset,
@@ -34,8 +36,8 @@ class _Guarded(WrapperToolset[Any]):
         try:
             answer = await super().call_tool(name, tool_args, ctx, tool)
         except (ModelRetry, InputError, NotFoundError, OSError) as error:  # the model can try another way
-            raise ToolFailed(attempt.masker.everything(str(error))) from None
-        return attempt.masker.values(answer) if isinstance(answer, str) else answer
+            raise ToolFailed(shortened(attempt.masker.everything(str(error)), LONGEST_ANSWER)) from None
+        return fitted(answer, attempt.masker)
 
 
 def toolsets_for(context: ToolContext) -> list[AbstractToolset[Any]]:

@@ -14,6 +14,7 @@ from matins.agent.run_thread import RunThread
 from matins.runs.attempt import Attempt
 
 LONGEST_ANSWER = 40_000  # of a tool, in bytes
+LARGEST_FILE = 5 << 20  # in a tool's answer
 
 
 @dataclass(frozen=True, slots=True)

@@ -116,6 +116,7 @@ class Session:
     response_id: str | None = None
     model: str | None = None
     tool_calls: int = 0
+    warning: str | None = None  # why its answer is in doubt
     transcript: list[TranscriptItem] = field(default_factory=list)
 
 

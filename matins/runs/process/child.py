@@ -66,8 +66,12 @@ def check_exit(attempt: Attempt, code: int, hint: str = "") -> None:
     cause = f"It exited with code {code}."
     if code < 0:
         cause = f"It was killed by signal {-code} ({signal.strsignal(-code)})."
-    last_words = "\n".join(attempt.stderr.text().strip().splitlines()[-10:])[-1000:]
-    raise RunError("\n".join(filter(None, [f"{cause} {hint}".strip(), last_words])), code)
+    said = last_words(attempt.stderr.text())
+    raise RunError("\n".join(filter(None, [f"{cause} {hint}".strip(), said])), code)
+
+
+def last_words(stderr: str) -> str:
+    return "\n".join(stderr.strip().splitlines()[-10:])[-1000:]
 
 
 def existing_workdir(attempt: Attempt) -> Path:
