@@ -1,4 +1,4 @@
-"""Queues what has waited long enough: a lane's next rung, a failed run's next attempt, a run whose group has room."""
+"""Queues what has waited long enough: a lane's next rung, a retry, a held job's events, a run whose group has room."""
 
 from matins.runs.finishing import Finisher
 from matins.store import Store
@@ -12,7 +12,6 @@ class Releasing:
 
     def run_once(self) -> int | None:
         released = self._store.queues.release_due(BATCH)
-        for run in self._store.runs.get_many(released.superseded) if released.superseded else ():
-            if stored := self._store.jobs.get(run.job_id):
-                self._finisher.drop_retry(run, stored.definition)
+        for run in self._store.runs.get_many(released.dropped) if released.dropped else ():
+            self._finisher.drop_retry(run)
         return released.wait

@@ -33,9 +33,7 @@ class Rescue:
 
     def _rescue_run(self, lease: Lease) -> None:
         try:
-            recover_lost_run(
-                self._store, self._finisher, lease, "Its worker died or went silent.", only_if_expired=True
-            )
+            recover_lost_run(self._store, self._finisher, lease)
         except StoreUnavailableError:
             raise
         except MatinsError as error:

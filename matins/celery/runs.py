@@ -9,7 +9,6 @@ from matins.celery.pool import draining
 from matins.celery.transport import RUN_TASK
 from matins.core.errors import StoreUnavailableError
 from matins.core.model.run import FAILED
-from matins.store.runs import Runs
 from matins.worker.worker import Worker
 
 
@@ -17,7 +16,7 @@ class RunFailed(Exception):
     """Raised after a failure is recorded, only so that Flower shows the run as failed."""
 
 
-def register_runs(app: Any, worker: Worker, runs: Runs) -> None:
+def register_runs(app: Any, worker: Worker) -> None:
 
     def run(run_id: str, queue: str, stamp: int) -> str:
         try:
@@ -36,7 +35,7 @@ def register_runs(app: Any, worker: Worker, runs: Runs) -> None:
     def revoked(request: Any, **_: object) -> None:
         # Celery drops every copy of a revoked task, so its run would stay queued for ever.
         if request.task == RUN_TASK:
-            runs.cancel(request.id, "It was revoked through Celery.")
+            worker.cancel(request.id, "It was revoked through Celery.")
 
     app.task(run, name=RUN_TASK, throws=(RunFailed,), shared=False)
     draining.connect(lambda **_: worker.drain(), weak=False)

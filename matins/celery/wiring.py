@@ -75,6 +75,6 @@ def _app(services: Services) -> Any:
 
     app = create_app(settings.current, store.broker_url, store.broker)
     announce_when_ready(app, store, settings)
-    register_runs(app, build_worker(services, renewer("run")), store.runs)
+    register_runs(app, build_worker(services, renewer("run")))
     register_deliveries(app, build_sender(services, renewer("lane")))
     return app

@@ -44,10 +44,15 @@ def up(
     Supervisor(logging_client("up"), web=web).run()
 
 
-def down() -> None:
+def down(
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Let the runs in progress finish, however long they take.")
+    ] = False,
+) -> None:
     """Stop `matins up` and the embedded store. Jobs and results are kept.
 
     matins down
+    matins down --wait
     """
     from matins.cli.local.lock import UpLock
     from matins.client.internal import stop_embedded_store
@@ -55,9 +60,10 @@ def down() -> None:
 
     # The settings are not read, so that a mistake in them cannot keep anything running.
     home = home_folder()
-    waiting = partial(tell, "Waiting for runs to finish. Any that outlast the grace period are handed back.")
+    limit = "To end them now: matins down" if wait else "Any that outlast the grace period are handed back."
+    waiting = partial(tell, f"Waiting for runs to finish. {limit}")
     stopped = {
-        "the roles": UpLock(home).stop_running(waiting),
+        "the roles": UpLock(home).stop_running(waiting, wait_for_runs=wait),
         "the embedded store": stop_embedded_store(home),
     }
     which = " and ".join(name for name, was_running in stopped.items() if was_running)

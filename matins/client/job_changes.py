@@ -20,7 +20,10 @@ class Change:
     drops_retries: bool
 
 
-def plan_change(old: StoredJob, job: Definition, pausing: bool | None, now: int) -> Change:
+def plan_change(
+    old: StoredJob, job: Definition, pausing: bool | None, now: int, *, busy: bool = False
+) -> Change:
+    """`busy`: it has an unfinished run, whose retries a pause must stop even if the schedule is over."""
     was = old.definition
     paused = old.record.state == "paused" if pausing is None else pausing
     spent = job.repeat is not None and old.record.repeat.completed >= job.repeat
@@ -37,7 +40,7 @@ def plan_change(old: StoredJob, job: Definition, pausing: bool | None, now: int)
 
     # A paused job stays paused even with nothing left to fire, or a later edit would start it unasked.
     alive = due is not None or isinstance(job.rule, ManualRule) or job.after is not None
-    stays_paused = paused and (alive or old.record.state == "paused")
+    stays_paused = paused and (alive or busy or old.record.has_trigger or old.record.state == "paused")
     state: JobState = "paused" if stays_paused else "scheduled" if alive else "completed"
     notices = []
     if state == "completed" and (pausing is not None or not same_times or old.record.state != "completed"):

@@ -115,10 +115,11 @@ class JobWriter:
             old, now = self._lookup.stored(id), self._lookup.now()
             if revision not in (None, old.revision):
                 raise ConflictError(f"Job {id} has been changed since you read it. Read it again first.")
-            change = plan_change(old, define(old, now), pausing, now)
+            busy = bool(pausing) and self._store.runs.any_unfinished(id)
+            change = plan_change(old, define(old, now), pausing, now, busy=busy)
             if self._store.jobs.update(old, change.job, change.gap, change.lifts_hold):
                 if change.drops_retries:
-                    self._finisher.drop_retries(id, change.job.definition)
+                    self._finisher.drop_retries(id)
                 return change.notices
         raise MatinsError(f"Job {id} keeps being changed by someone else. Try again.")
 

@@ -78,7 +78,7 @@ class RunMethods(ClientBase):
         run = self.get_run(run_id)
         if run.finished and run.state != "cancelled":
             raise MatinsError(f"Run {run.id} has already ended ({run.state}), so there is nothing to cancel.")
-        self._store.runs.cancel(run.id, "It was cancelled on request.")
+        self._finisher.cancel(run.id, "It was cancelled on request.")
         return self.get_run(run.id)
 
     def output(self, run_id: str) -> Output:

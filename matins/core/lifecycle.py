@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 # Set by `matins up`: our standard input is a pipe that closes when it dies.
 SUPERVISED = "MATINS_SUPERVISED"
@@ -31,6 +32,15 @@ def prepare(on_stop: Callable[[], None] | None = None) -> None:
     _allow_open_files()
     gc.freeze()  # what is loaded by now lives as long as we do
     gc.set_threshold(5000)
+
+
+def wait_request(home: Path) -> Path:
+    """The file by which `matins down --wait` asks the home's `matins up` to cut no run short."""
+    return home / "up.wait"
+
+
+def must_wait_for_runs(home: Path) -> bool:
+    return bool(os.environ.get(SUPERVISED)) and wait_request(home).exists()
 
 
 def _stop_with_supervisor() -> None:

@@ -3,18 +3,17 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from matins.core.errors import StoreUnavailableError
 from matins.core.model.entry import NewEntry
 from matins.core.model.job import Definition
-from matins.core.model.run import FAILED, Result, Run, Session
+from matins.core.model.run import FAILED, HOLDING_FAULTS, Result, Run, Session
 from matins.core.model.time import millis, moment
 from matins.core.settings.live import LiveSettings
 from matins.delivery import notices
 from matins.delivery.compose import Composer
 from matins.runs import rejections
-from matins.runs.policy import Decision, PolicyInput, decide, stalled
+from matins.runs.policy import Decision, PolicyInput, decide, stalled, without_stall
 from matins.store import Store
 from matins.store.incidents import StoredIncidents
 from matins.store.leases import Lease
@@ -50,17 +49,33 @@ class Finisher:
                 return decision if answer == "recorded" else None
             facts, known = self._read(facts)
 
-    def drop_retries(self, job_id: str, job: Definition) -> None:
-        """End the job's runs that wait for a retry."""
-        for run in islice(self._store.runs.newest(job_id), 500):
-            if run.retry_at:
-                self.drop_retry(run, job)
-
-    def drop_retry(self, run: Run, job: Definition) -> None:
-        """End a run that waits for a retry, as the failure that it is. The notice that had to wait goes out."""
-        runs = self._store.runs
-        if not runs.take_retry(lease := Lease(run.id), millis(self._settings.current.worker.lease)):
+    def cancel(self, run_id: str, reason: str) -> None:
+        """A failure whose notice waited for a retry is reported now, and a stall ends with the job's last run."""
+        store = self._store
+        store.runs.cancel(run_id, reason)
+        if (run := store.runs.get(run_id)) is None:
             return
+        if run.retry_at:
+            self.drop_retry(run)
+        while not store.runs.any_unfinished(run.job_id):
+            known = store.incidents.of(run.job_id)
+            incidents = without_stall(known.incidents, store.now())
+            if incidents == known.incidents or store.incidents.replace(run.job_id, known, incidents):
+                return
+
+    def drop_retries(self, job_id: str) -> None:
+        """End the job's runs that wait for a retry."""
+        for run in self._store.runs.retrying(job_id):
+            self.drop_retry(run)
+
+    def drop_retry(self, run: Run) -> None:
+        """End a run that waits for a retry, as the failure that it is. The notice that had to wait goes out."""
+        if self._store.runs.take_retry(lease := Lease(run.id), millis(self._settings.current.worker.lease)):
+            self.finish_as_failed(lease, run)
+
+    def finish_as_failed(self, lease: Lease, run: Run, *, only_if_expired: bool = False) -> None:
+        """End a run with the failure of its last attempt."""
+        runs, stored = self._store.runs, self._store.jobs.get(run.job_id)
         said = runs.output(run.id)
         result = Result(
             run.failed_as,
@@ -68,13 +83,15 @@ class Finisher:
             said.stderr,
             run.error,
             run.exit_code,
-            fault=run.fault if run.fault == "unreachable" else None,  # a hold is not renewed
+            fault=run.fault,
             session=Session(transcript=said.transcript),
         )
-        if run.recoveries:  # its owner has been told already
-            runs.finish_alone(lease, result)
+        if stored is None or run.fault in HOLDING_FAULTS:  # the owner of a held job has been told already
+            runs.finish_alone(lease, result, only_if_expired=only_if_expired)
         else:
-            self.finish_run(lease, run, job, result, final=True)
+            self.finish_run(
+                lease, run, stored.definition, result, final=True, only_if_expired=only_if_expired
+            )
 
     def report_stall(self, run: Run, job: Definition, cause: str) -> bool:
         """Open an incident for a queued run that no worker takes. True if the job's owner is being told."""
@@ -123,6 +140,7 @@ class Finisher:
             edited = stored.definition.rule != facts.job.rule
             record = stored.record
             facts = replace(facts, state=record.state, next_occurrence=stored.due, failures=record.failures)
+            facts = replace(facts, failures_before_resume=stored.failures_before_resume)
             facts = replace(facts, final=facts.final or edited, failing=record.last_status in FAILED)
         return facts, known
 

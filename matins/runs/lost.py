@@ -1,7 +1,7 @@
 """What becomes of a run whose worker will not finish it."""
 
 from matins.core.logs import log
-from matins.core.model.run import Result
+from matins.core.model.run import Result, Run
 from matins.runs.finishing import Finisher
 from matins.store import Store
 from matins.store.leases import Lease
@@ -9,13 +9,18 @@ from matins.store.leases import Lease
 MAX_ATTEMPTS = 3
 
 
-def recover_lost_run(
-    store: Store, finisher: Finisher, lease: Lease, cause: str, *, only_if_expired: bool
-) -> None:
-    """Queue the run for another attempt, or end it and tell its owner."""
+def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_back: bool = False) -> None:
+    """Queue the run for another attempt, or end it and tell its owner.
 
+    Either its lease has run out, or its worker has `handed_back` the run in a clean stop, which costs it no attempt.
+    """
+    cause = "Its worker was stopped." if handed_back else "Its worker died or went silent."
+    only_if_expired = not handed_back
     run = store.runs.get(lease.id)
     if run is None or run.state != "running":
+        return
+    if run.seized:  # no worker had it: whoever was dropping its retry has died
+        finisher.finish_as_failed(lease, run, only_if_expired=only_if_expired)
         return
     stored = store.jobs.get(run.job_id)
     job = stored.definition if stored else store.runs.removed_job(run.id)
@@ -28,9 +33,9 @@ def recover_lost_run(
         why_not = "the job's on-lost is 'report'"
     elif job.on_lost is None and run.has_side_effects:
         why_not = "its agent had begun a tool call"
-    elif run.attempt - run.provider_retries - run.retries - run.recoveries >= MAX_ATTEMPTS:
+    elif not handed_back and _attempts_lost(run) >= MAX_ATTEMPTS:
         why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
-    elif store.runs.requeue(lease, only_if_expired=only_if_expired):
+    elif store.runs.requeue(lease, only_if_expired=only_if_expired, handed_back=handed_back):
         log.warning("run queued again", **about)
         return
     elif run.id in store.runs.cancelling():
@@ -45,3 +50,7 @@ def recover_lost_run(
         store.runs.finish_alone(lease, result, only_if_expired=only_if_expired)
     if job is None or finisher.finish_run(lease, run, job, result, only_if_expired=only_if_expired):
         log.error("run lost", **about)
+
+
+def _attempts_lost(run: Run) -> int:
+    return run.attempt - run.provider_retries - run.retries - run.recoveries - run.hand_backs

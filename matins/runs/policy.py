@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from matins.core.model.ids import derive
 from matins.core.model.incident import CREDENTIALS, Incident, signature
 from matins.core.model.job import Definition, JobState
-from matins.core.model.run import FAILED, MODEL_FAULTS, Result, Run
+from matins.core.model.run import FAILED, HOLDING_FAULTS, MODEL_FAULTS, Result, Run
 from matins.core.model.time import DAY, HOUR, MINUTE, SECOND, humanize, instant, millis, moment
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.timeline import timeline
@@ -31,6 +31,7 @@ class PolicyInput:
     state: JobState | None = "scheduled"  # None if the job has been removed
     next_occurrence: int | None = None
     failures: int = 0  # in a row, before this run
+    failures_before_resume: int = 0  # of those
     failing: bool = False  # the job's latest attempt before this one failed
     final: bool = False  # whatever the policy says, this run is not tried again
 
@@ -55,11 +56,14 @@ def decide(facts: PolicyInput, settings: Settings) -> Decision:
     if facts.result.state == "ok":
         return _succeeded(facts, settings)
     if facts.result.state not in FAILED:
-        return Decision(facts.incidents)
-    if facts.result.fault in ("quota", "budget"):
-        return _held(facts, settings)
-    if retry := _retry(facts, settings):
+        return Decision(without_stall(facts.incidents, facts.now))
+    holding = facts.result.fault in HOLDING_FAULTS
+    if not holding and (retry := _retry(facts, settings)):
         return Decision(facts.incidents, retry=retry)  # the only case in which a notice waits
+    if not any(each.kind == "dispatch" and each.openings >= _FLAPPING for each in facts.incidents):
+        facts = replace(facts, incidents=without_stall(facts.incidents, facts.now))  # a worker did take it
+    if holding:
+        return _held(facts, settings)
     return _failed(facts, settings, Decision(facts.incidents), [])
 
 
@@ -67,6 +71,16 @@ def stalled(facts: PolicyInput, settings: Settings) -> Decision:
     """A run that no worker takes. It stays queued, and is an incident like any other."""
     incidents, alert = _noted(facts, settings, insist=False)
     return Decision(incidents, alert=[] if alert else None)
+
+
+def without_stall(incidents: list[Incident], now: int) -> list[Incident]:
+    """With the incident closed that says that no worker takes the job's runs."""
+    return [
+        each.model_copy(update={"closed_at": each.closed_at or moment(now)})
+        if each.kind == "dispatch"
+        else each
+        for each in incidents
+    ]
 
 
 def _succeeded(facts: PolicyInput, settings: Settings) -> Decision:
@@ -131,15 +145,11 @@ def _held(facts: PolicyInput, settings: Settings) -> Decision:
         max(millis(settings.agent.quota_hold) if wait is None else wait, SECOND), _LONGEST_HOLD
     )
     first_time = not any(each.kind == facts.result.fault and not each.closed_at for each in facts.incidents)
-    recover = (
-        first_time
-        and _may_run_again(facts)
-        and not run.has_side_effects
-        and not run.requested
-        and _sparse(facts, until)
-    )
+    wanted = run.waits_out_holds or (first_time and not run.requested and _sparse(facts, until))
+    recover = wanted and _may_run_again(facts) and not run.has_side_effects
     shown = f"{moment(until, ZoneInfo(facts.job.timezone)):%a %Y-%m-%d %H:%M %Z} (in {humanize(until - facts.now)})"
-    remark = f"The job is held until {shown}" + (", and runs once then." if recover else ".")
+    then = ", and this run is tried again then." if run.waits_out_holds else ", and runs once then."
+    remark = f"The job is held until {shown}" + (then if recover else ".")
     planned = Decision(facts.incidents, Retry(until, "recoveries") if recover else None, hold_until=until)
     return _failed(facts, settings, planned, [remark] if recover or facts.state == "scheduled" else [])
 
@@ -159,7 +169,8 @@ def _failed(facts: PolicyInput, settings: Settings, planned: Decision, remarks: 
     job, job_id = facts.job, facts.run.job_id
     limit = job.pause_after or settings.policy.pause_after
     in_a_row = facts.failures + 1
-    pause = bool(limit and in_a_row % limit == 0) and facts.state == "scheduled" and not planned.retry
+    since_resume = in_a_row - facts.failures_before_resume
+    pause = bool(limit and since_resume >= limit) and facts.state == "scheduled" and not planned.retry
     last_word = facts.state in ("completed", None) and not planned.retry and not facts.run.requested
     incidents, alert = _noted(facts, settings, insist=pause or last_word)
 
@@ -176,7 +187,7 @@ def _failed(facts: PolicyInput, settings: Settings, planned: Decision, remarks: 
         )
     if pause:
         remarks.append(
-            f"After {in_a_row} failures in a row the job is paused. To go on: matins resume {job_id}"
+            f"After {since_resume} failures in a row the job is paused. To go on: matins resume {job_id}"
         )
     elif in_a_row > 1:
         remarks.append(f"It has failed {in_a_row} times in a row.")

@@ -7,12 +7,12 @@ from matins.store.repository import Repository, text
 
 
 class Events(Repository):
-    def listen(self, patience: float) -> Generator[Event | None, None, None]:
-        """None comes first, once nothing more can be missed; and then after each silence of `patience` seconds."""
+    def listen(self, timeout: float) -> Generator[Event | None, None, None]:
+        """None comes first, once nothing more can be missed; and then after each silence of `timeout` seconds."""
         with self._redis() as redis, redis.pubsub() as subscription:
             subscription.subscribe(self._keys.events)
             while True:
-                message = subscription.get_message(timeout=patience)
+                message = subscription.get_message(timeout=timeout)
                 if message is None:
                     # A connection that has died in silence must not look like a quiet store.
                     self._call("fleet/now")

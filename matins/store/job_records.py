@@ -43,6 +43,7 @@ class StoredJob:
     request: str | None
     needs: list[str]  # the features without which a worker leaves its runs alone
     encoded: bytes = field(repr=False)  # the definition as it was stored
+    failures_before_resume: int = 0  # of its failures in a row
 
     @property
     def revision(self) -> str:
@@ -106,12 +107,11 @@ def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"
     zone = ZoneInfo(definition.timezone)
     times = {name: int(fields[name]) for name in ("created_at", "due", "last_run_at") if name in fields}
     moments: dict[str, datetime] = {name: moment(at, zone) for name, at in times.items()}
-    if int(fields.get("hold", 0)) > times.get("due", math.inf):  # the occurrences until then are skipped
-        resumes = timeline(definition.rule, definition.timezone).after(int(fields["hold"]) - 1)
-        moments |= {
-            "hold": moment(int(fields["hold"]), zone),
-            "due": moment(resumes or times["due"], zone),
-        }
+    if hold := int(fields.get("hold", 0)):
+        moments["hold"] = moment(hold, zone)
+    if hold > times.get("due", math.inf):  # the occurrences until then are skipped
+        resumes = timeline(definition.rule, definition.timezone).after(hold - 1)
+        moments["due"] = moment(resumes or times["due"], zone)
     counts = {name: max(int(fields.get(name, 0)), 0) for name in ("failures", "undelivered", "dead")}
     outcome = {
         name: fields.get(name) for name in ("state", "last_status", "last_error", "last_delivery_error")
@@ -138,5 +138,11 @@ def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"
         },
     )
     return StoredJob(
-        definition, record, times.get("due"), fields.get("request"), fields.get("needs", "").split(), encoded
+        definition,
+        record,
+        times.get("due"),
+        fields.get("request"),
+        fields.get("needs", "").split(),
+        encoded,
+        int(fields.get("failures_before_resume", 0)),
     )

@@ -53,6 +53,9 @@ class Keys:
         self.crowded = at + "crowded"  # hash: its fields are the groups that have runs waiting
         self.passed_over = at + "passed-over"  # zset: runs that a worker could not do, by their next offer
         self.retries = at + "reruns"  # zset: failed run ids by when their next attempt is due
+        self.job_retries = at + "reruns:"  # set: those of one job
+        self.holds = at + "holds"  # zset: held job ids by when their hold ends
+        self.held = at + "held:"  # zset: a job's runs that wait for its hold to end, by creation
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far

@@ -27,7 +27,7 @@ class QueueSurvey:
 @dataclass(frozen=True, slots=True)
 class Released:
     wait: int | None  # until the next wait is over, if there is one
-    superseded: list[str]  # runs whose retry is due, but must be dropped
+    dropped: list[str]  # runs whose retry is due, but must be dropped
 
 
 class Queues(Repository):

@@ -186,9 +186,27 @@ class Runs(Repository):
         """Take a run that waits for a retry, in order to finish it."""
         return bool(self._call("runs/take_retry", id=lease.id, token=lease.token, lease=length))
 
-    def requeue(self, lease: Lease, *, only_if_expired: bool = False) -> bool:
+    def retrying(self, job_id: str) -> list[Run]:
+        """The job's runs that wait for a retry."""
+        with self._redis() as redis:
+            run_ids = sorted(map(text, redis.smembers(self._keys.job_retries + job_id)))
+        return sorted(self.get_many(run_ids), key=lambda run: run.scheduled_for)
+
+    def any_unfinished(self, job_id: str) -> bool:
+        keys = self._keys
+        places = (keys.line, keys.parallel, keys.held, keys.job_retries)
+        with self._redis() as redis:
+            return bool(redis.exists(*(place + job_id for place in places)))
+
+    def requeue(self, lease: Lease, *, only_if_expired: bool = False, handed_back: bool = False) -> bool:
         return bool(
-            self._call("runs/requeue", id=lease.id, token=lease.token, only_if_expired=only_if_expired)
+            self._call(
+                "runs/requeue",
+                id=lease.id,
+                token=lease.token,
+                only_if_expired=only_if_expired,
+                handed_back=handed_back,
+            )
         )
 
     def cancel(self, id: str, reason: str) -> None:

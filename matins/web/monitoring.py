@@ -57,7 +57,7 @@ class _Collector:
                 "run_retries",
                 "reruns",
                 "cause",
-                ("failed", "lost"),
+                ("failed", "lost", "stopped"),
                 "Runs that were queued for another attempt.",
             ),
             ("sends", "sends", "outcome", get_args(Outcome), "Attempts to send an entry."),

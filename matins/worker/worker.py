@@ -1,5 +1,6 @@
 """Takes a run from its claim to its finish. Whatever goes wrong in between is a failed run."""
 
+import math
 import threading
 import time
 import traceback
@@ -7,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from matins.core import lifecycle
 from matins.core.logs import log
 from matins.core.model.base import well_formed
 from matins.core.model.run import FAILED, Result
@@ -92,12 +94,19 @@ class Worker:
         grace = self._settings.current.worker.grace
         if self._attempts:
             log.info("letting runs finish", runs=len(self._attempts), grace=format_duration(millis(grace)))
-        if not self._renewer.let_finish(grace.total_seconds()):
+        finished = self._renewer.let_finish(grace.total_seconds())
+        if not finished and lifecycle.must_wait_for_runs(self._settings.current.home):
+            log.info("waiting for runs past the grace period", runs=len(self._attempts))
+            finished = self._renewer.let_finish(math.inf)
+        if not finished:
             self._grace_is_over = True
             for attempt in list(self._attempts.values()):
                 attempt.stop("shutdown")
             self._renewer.wait_until_idle(_HAND_BACK)
         self._leaving.set()
+
+    def cancel(self, run_id: str, reason: str) -> None:
+        self._finisher.cancel(run_id, reason)
 
     def _claim(self, lease: Lease, queue: str, stamp: int) -> ClaimedRun | PassedOver | None:
         if self._draining.is_set():
@@ -154,9 +163,7 @@ class Worker:
     def _hand_back(self, attempt: Attempt) -> None:
         if attempt.stop_reason == "shutdown":
             self._save_output(attempt)
-            recover_lost_run(
-                self._store, self._finisher, attempt.lease, "Its worker was stopped.", only_if_expired=False
-            )
+            recover_lost_run(self._store, self._finisher, attempt.lease, handed_back=True)
 
     def _tend(self) -> None:
         attempts = list(self._attempts.values())

@@ -136,6 +136,34 @@ def test_a_run_that_outlasts_the_grace_period_is_ended_and_handed_back(stack):
     assert (stack.client.get_run(run.id).state, alive(child)) == ("queued", False)
 
 
+def begin_long_run(stack):
+    """Under `matins up`, with `down --wait` waiting for it past the grace period. It ends when `go` exists."""
+    stack.configure(worker__grace="200ms")
+    up = stack.up()
+    command = "echo $$ >> started; until [ -e go ]; do sleep 0.05; done; echo whole"
+    run = stack.client.run(stack.client.add("@yearly", command=command, workdir=stack.folder).id)
+    until(lambda: lines(stack.folder / "started"))
+    down = stack.spawn(stack.program, "down", "--wait")
+    until(lambda: "waiting for runs past the grace period" in up.log.read_text(), 60)
+    return run, down
+
+
+def test_down_with_wait_lets_a_run_outlast_the_grace_period(stack):
+    run, down = begin_long_run(stack)
+    (stack.folder / "go").touch()
+    assert down.wait(60) == 0
+    [ended] = stack.json("runs", run.job_id)
+    assert (ended["state"], ended["attempt"]) == ("ok", 1)
+    assert not (stack.home / "up.wait").exists()
+
+
+def test_a_plain_down_ends_the_waiting(stack):
+    run, down = begin_long_run(stack)
+    stack.cli("down")
+    assert down.wait(60) == 0
+    assert [each["state"] for each in stack.json("runs", run.job_id)] == ["queued"]
+
+
 def test_logs_are_structured_and_carry_ids(stack, receiver):
     roles = stack.start("worker", "deliver")
     target = receiver.target.replace("//", "//me:swordfish@")

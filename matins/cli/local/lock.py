@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from matins.core import lifecycle
 from matins.core.errors import InputError, MatinsError
 
 
@@ -17,6 +18,7 @@ class UpLock:
 
     def __init__(self, home: Path) -> None:
         self._path = home / "up.lock"
+        self._wait_request = lifecycle.wait_request(home)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -33,6 +35,7 @@ class UpLock:
                     f"`matins up` is already running for this home, as process {self._path.read_text()}. "
                     "Stop it with `matins down`, or add capacity with `matins worker`."
                 )
+            self._wait_request.unlink(missing_ok=True)
             file.truncate(0)
             file.write(str(os.getpid()))
             file.flush()
@@ -40,8 +43,9 @@ class UpLock:
                 yield
             finally:
                 file.truncate(0)
+                self._wait_request.unlink(missing_ok=True)
 
-    def stop_running(self, on_slow: Callable[[], None]) -> bool:
+    def stop_running(self, on_slow: Callable[[], None], *, wait_for_runs: bool = False) -> bool:
         """Ask `up` to drain, and wait until it has. False if it is not running."""
         if not self._path.is_file():
             return False
@@ -53,13 +57,19 @@ class UpLock:
             asked, polls = False, 0
             while not _take(file):
                 if not asked and (pid := self._path.read_text()).isdecimal() and int(pid) > 0:
-                    with suppress(ProcessLookupError):
-                        os.kill(int(pid), signal.SIGTERM)
+                    self._ask(int(pid), wait_for_runs)
                     asked = True
                 time.sleep(0.05)
                 if (polls := polls + 1) == 60:
                     on_slow()
             return asked
+
+    def _ask(self, pid: int, wait_for_runs: bool) -> None:
+        # If it has been asked to wait already, a further signal would tell it to hurry.
+        with suppress(FileExistsError, ProcessLookupError):
+            if wait_for_runs:
+                self._wait_request.touch(exist_ok=False)
+            os.kill(pid, signal.SIGTERM)
 
 
 def _take(file: IO[str]) -> bool:

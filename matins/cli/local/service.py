@@ -33,11 +33,11 @@ def unit_for(system: str, settings: Settings) -> Unit:
     if os.environ.get("MATINS_CONFIG"):
         variables["MATINS_CONFIG"] = str(config_file().absolute())
     # Long enough for runs to finish or be handed back, and then for the last sends.
-    patience = int((settings.worker.grace + settings.delivery.timeout).total_seconds()) + 20
-    return (_launchd if system == "launchd" else _systemd)(command, variables, patience, settings.home)
+    stop_timeout = int((settings.worker.grace + settings.delivery.timeout).total_seconds()) + 20
+    return (_launchd if system == "launchd" else _systemd)(command, variables, stop_timeout, settings.home)
 
 
-def _systemd(command: list[str], variables: dict[str, str], patience: int, _home: Path) -> Unit:
+def _systemd(command: list[str], variables: dict[str, str], stop_timeout: int, _home: Path) -> Unit:
     lines = [
         "[Unit]",
         "Description=Matins",
@@ -49,7 +49,7 @@ def _systemd(command: list[str], variables: dict[str, str], patience: int, _home
         "RestartSec=2",
         "# Only `up` is signalled: it stops the roles in order, and the store must outlive them.",
         "KillMode=process",
-        f"TimeoutStopSec={patience}",
+        f"TimeoutStopSec={stop_timeout}",
         "",
         "[Install]",
         "WantedBy=default.target",
@@ -69,14 +69,14 @@ def _quoted(text: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text).replace("%", "%%") + '"'
 
 
-def _launchd(command: list[str], variables: dict[str, str], patience: int, home: Path) -> Unit:
+def _launchd(command: list[str], variables: dict[str, str], stop_timeout: int, home: Path) -> Unit:
     values = {
         "Label": _LABEL,
         "ProgramArguments": command,
         "EnvironmentVariables": variables,
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},  # so that `matins down` is not undone
-        "ExitTimeOut": patience,
+        "ExitTimeOut": stop_timeout,
         "StandardErrorPath": str(home / "up.log"),
     }
     path = Path.home() / "Library" / "LaunchAgents" / f"{_LABEL}.plist"

@@ -65,6 +65,7 @@ class Supervisor:
     def __init__(self, client: Client, *, web: bool) -> None:
         self._client = client
         self._children = {role: _Child(role) for role in (*ROLES, *["web"] * web)}
+        self._waits_for_runs = False
         self._signalled, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -104,12 +105,20 @@ class Supervisor:
         processes = [process for role in roles if (process := self._children[role].process)]
         told = 0
         while alive := [process for process in processes if process.poll() is None]:
-            if told < (2 if lifecycle.hurrying.is_set() else 1):
+            if told < (2 if self._must_hurry() else 1):
                 told += 1
                 for process in alive:
                     process.terminate()
             self._sleep(0.2)
             self._keep_store_running()
+
+    def _must_hurry(self) -> bool:
+        """A second signal says so, unless it is the one that `matins down --wait` sends."""
+        hurrying = lifecycle.hurrying.is_set()
+        if not self._waits_for_runs and lifecycle.wait_request(self._client.settings.home).exists():
+            self._waits_for_runs, hurrying = True, False
+            lifecycle.hurrying.clear()
+        return hurrying
 
     def _keep_store_running(self) -> None:
         if self._client.store_has_stopped():

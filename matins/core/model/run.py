@@ -18,6 +18,7 @@ Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
 FINAL_STATES: tuple[RunState, ...] = ("ok", "error", "timeout", "lost", "cancelled", "skipped", "missed")
 FAILED: tuple[RunState, ...] = ("error", "timeout", "lost")
 MODEL_FAULTS: tuple[Fault, ...] = ("unreachable", "quota", "model")
+HOLDING_FAULTS: tuple[Fault, ...] = ("quota", "budget")
 MAX_OUTPUT = 1 << 20
 MAX_STDERR = 1 << 16
 
@@ -58,6 +59,11 @@ class Run(Model):
     provider_retries: int = Field(0, exclude=True, repr=False)
     retries: int = Field(0, exclude=True, repr=False)
     recoveries: int = Field(0, exclude=True, repr=False)
+    hand_backs: int = Field(0, exclude=True, repr=False, description="Attempts that a clean stop cut short.")
+    waits_out_holds: bool = Field(
+        False, exclude=True, repr=False, description="Its input will not come again."
+    )
+    seized: bool = Field(False, exclude=True, repr=False, description="Its retry is being dropped.")
     fault: Extensible[Fault] | None = Field(None, exclude=True, repr=False)
     failed_as: Extensible[RunState] = Field("error", exclude=True, repr=False)
 

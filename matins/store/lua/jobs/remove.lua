@@ -15,6 +15,7 @@ set_incidents(arg.id, '')
 set_name(arg.id, name, nil)
 set_due(arg.id, nil)
 redis.call('HDEL', K.unreadable, arg.id)
+redis.call('ZREM', K.holds, arg.id)
 redis.call('ZREM', K.jobs, arg.id)
 
 -- Newest first, so that cancelling a run does not send out the one behind it.

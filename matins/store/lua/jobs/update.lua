@@ -3,10 +3,11 @@
 -- lift_hold. Answers 1; 0 if the caller must read again; or -1 if the job would follow itself.
 --@include jobs
 --@include groups
+--@include holds
 --@include lines
 
 local job = arg.job
-local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state')
+local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state', 'overlap', 'failures')
 if old.revision == job.revision then return answer(1) end
 if old.revision ~= arg.expected_revision or tonumber(old.due) ~= arg.expected_due then return answer(0) end
 local ancestor = job.follows and job.follows.id
@@ -28,6 +29,10 @@ set_due(job.id, job.due)
 set_follows(job.id, job.follows)
 set_owner(job.id, job.owner)
 if arg.lift_hold then lift_hold(job.id) end
+if old.state == 'paused' and job.state ~= 'paused' then
+  write(K.job .. job.id, {failures_before_resume = old.failures or 0})
+  review_hold(job.id)
+end
 if arg.gap then record_gap(job.id, arg.job_name, arg.gap) end
 
 -- Mending a mistyped pool, or leaving a group, must free the runs that wait on it.
@@ -40,6 +45,7 @@ if old.queue ~= job.queue or old.group ~= job.group then
     if run.state == 'queued' and (freed or (run.queue and run.queue ~= job.queue)) then dispatch_run(id) end
   end
 end
+if job.overlap == 'allow' and old.overlap ~= 'allow' then dissolve_line(job.id) end
 advance_line(job.id)
 redis.call('PUBLISH', K.wake, '')
 emit('job', job.id, job.id, job.state)

@@ -1,4 +1,4 @@
--- Queues what has waited long enough: lanes, retries, runs that a worker passed over, and runs whose group has room.
+-- Queues what has waited long enough: lanes, retries, held runs, runs that a worker passed over, and runs whose group has room.
 -- limit. Answers {the milliseconds until more is due, or -1 if nothing waits; the runs whose retry must be dropped}.
 --@no-replica-wait
 --@include lanes
@@ -10,12 +10,18 @@ end
 
 local dropped = {}
 for _, id in ipairs(scored_until(K.retries, now, arg.limit)) do
-  if read(K.run .. id, 'state').state ~= 'queued' then
-    redis.call('ZREM', K.retries, id)
+  local run = read(K.run .. id, 'state', 'job_id')
+  if run.state ~= 'queued' then
+    stop_waiting_for_retry(id, run.job_id or '')
   elseif not readmit(id) then
     dropped[#dropped + 1] = id
     redis.call('ZADD', K.retries, now + 5000, id)  -- for another beat, should the caller die
   end
+end
+
+local room = arg.limit
+for _, job_id in ipairs(scored_until(K.holds, now, arg.limit)) do
+  if room > 0 then room = room - release_held(job_id, room) end
 end
 
 for _, id in ipairs(scored_until(K.passed_over, now, arg.limit)) do
@@ -30,5 +36,5 @@ for _, group in ipairs(redis.call('HKEYS', K.crowded)) do
 end
 
 local soonest = math.huge
-for _, waits in ipairs({K.turns, K.retries, K.passed_over}) do soonest = math.min(soonest, lowest_score(waits) or soonest) end
+for _, waits in ipairs({K.turns, K.retries, K.holds, K.passed_over}) do soonest = math.min(soonest, lowest_score(waits) or soonest) end
 return answer({soonest < math.huge and math.max(soonest - now, 0) or -1, dropped})

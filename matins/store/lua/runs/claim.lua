@@ -3,9 +3,12 @@
 -- Answers {the run's fields, its job's definition or '', its input or ''}; or {a feature that the worker lacks,
 -- how often the run has been passed over}; or 0 if it is not this caller's to run.
 --@batched
---@include groups
+--@include admission
 local key = K.run .. arg.id
-local run = read(key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input')
+local run = read(
+  key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input',
+  'waits_out_holds'
+)
 
 local function lacking(job)
   for _, feature in ipairs(words(job.needs)) do
@@ -27,7 +30,7 @@ local function start()
     state = 'running', token = arg.token, worker = arg.worker, started_at = now, attempt = (tonumber(run.attempt) or 0) + 1,
   })
   -- A claim that is retried for long enough wins with the same token, so no earlier answer to it may stand.
-  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code')
+  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code', 'failed_as')
   redis.call('DEL', K.output .. arg.id)
   run.state, run.token = 'running', arg.token
   emit('run', arg.id, run.job_id, 'running')
@@ -37,10 +40,10 @@ end
 note_consumed(arg.queue, arg.stamp)
 forget_message(arg.queue, arg.id)
 if run.state == 'queued' and run.queue == arg.queue then
-  local job = read(K.job .. run.job_id, 'group', 'needs')
+  local job = read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap')
   local feature = lacking(job)
   if feature then return answer({feature, pass_over()}) end
-  if enter_group(arg.id, run, job.group) then start() end
+  if still_admitted(arg.id, run, job) and enter_group(arg.id, run, job.group) then start() end
 end
 if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
 

@@ -7,29 +7,30 @@
 --@include entries
 --@include followers
 --@include outcomes
---@include retries
 local key, fields = K.run .. arg.id, arg.fields
 local output, known_incidents, incidents, seen = blob(1), blob(2), blob(3), blob(4)
-local run = read(key, 'job_id', 'started_at', 'scheduled_for', 'in_turn', 'finished_by', 'cancel', 'seized')
+local run = read(
+  key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized'
+)
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
 if not owns_run(arg.id, arg.token, arg.only_if_expired) then return answer('refused') end
 if not incidents_are(run.job_id, known_incidents) then return answer('outdated') end
 
-if arg.retry and run.cancel then arg.retry, fields.state = nil, 'cancelled' end
 if fields.state == 'cancelled' then fields.error = run.cancel or fields.error end
 local succeeded = fields.state == 'ok'
 
 fields.finished_by = caller
-redis.call('HDEL', key, 'error', 'exit_code')
+redis.call('HDEL', key, 'error', 'exit_code', 'fault')
 write(key, fields)
 if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
 if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
 
-local job = read(K.job .. run.job_id, 'revision', 'failures', 'state')
+local job = read(K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state')
 if job.revision then
   note_outcome(arg.id, run, job, arg)
+  if arg.hold_until then hold_line(run.job_id) end
   if incidents ~= known_incidents then set_incidents(run.job_id, incidents, arg.failing) end
   if succeeded then note_success(run.job_id, arg, output, seen) end
 end
@@ -37,7 +38,12 @@ for _, entry in ipairs(arg.entries) do create_entry(arg.id, entry) end
 
 if arg.retry then
   plan_retry(arg.id, run, fields.state, arg.retry)
+  if run.cancel then cancel_run(arg.id, run.cancel) end
 else
+  if run.seized and run.cancel then  -- its job has had the failure; the run itself ends as was asked
+    fields.state = 'cancelled'
+    write(key, {state = 'cancelled', error = run.cancel .. ' It had failed: ' .. (fields.error or 'no cause is known.')})
+  end
   leave_runs(arg.id, run.job_id)
   end_run(arg.id, run.job_id, fields.state)
 end

@@ -7,7 +7,7 @@ if not job.revision then return answer('gone') end
 
 for _, run in ipairs(arg.runs) do
   if not exists(K.run .. run.id) then
-    if arg.most and runs_in_hand(arg.job_id) >= arg.most then return answer('full') end
+    if arg.most and unfinished_runs(arg.job_id) >= arg.most then return answer('full') end
     local fields = {job_id = arg.job_id, job_name = arg.job_name, trigger = arg.trigger, scheduled_for = run.at or now}
     admit(run.id, fields, job, blob(1) and {name = run.id, value = blob(1)})
   end

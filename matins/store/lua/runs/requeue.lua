@@ -1,5 +1,6 @@
 -- Takes a running run from its worker and queues it for another attempt. It keeps its place in line.
--- id; token; only_if_expired. Answers 1, or 0 if the token no longer holds or the run is being cancelled.
+-- id; token; only_if_expired; handed_back: its worker gave it up in a clean stop.
+-- Answers 1, or 0 if the token no longer holds or the run is being cancelled.
 --@include groups
 
 local key = K.run .. arg.id
@@ -9,8 +10,9 @@ if run.cancel or not owns_run(arg.id, arg.token, arg.only_if_expired) then retur
 
 write(key, {state = 'queued', taken_from = arg.token})
 redis.call('HDEL', key, 'token', 'worker', 'started_at')
+if arg.handed_back then redis.call('HINCRBY', key, 'hand_backs', 1) end
 release_run(arg.id)
 dispatch_run(arg.id)
 emit('run', arg.id, run.job_id, 'queued')
-count('reruns lost')
+count(arg.handed_back and 'reruns stopped' or 'reruns lost')
 return answer(1)

@@ -1,19 +1,27 @@
 --@include groups
---@include lines
--- A queued run ends here. A running one is asked to stop, and its worker records the end.
+--@include retries
+-- A running run is asked to stop, and its worker records the end. A queued one ends here, unless it has a failure
+-- to report, which no script can word: that one becomes a retry that is due and must be dropped.
 local function cancel_run(id, reason)
-  local run = read(K.run .. id, 'state', 'job_id', 'queue', 'group')
+  local key = K.run .. id
+  local run = read(key, 'state', 'job_id', 'queue', 'group', 'failed_as')
   if run.state == 'running' then
-    redis.call('HSETNX', K.run .. id, 'cancel', reason)
+    redis.call('HSETNX', key, 'cancel', reason)
     redis.call('SADD', K.cancelling, id)
   elseif run.state == 'queued' then
-    write(K.run .. id, {state = 'cancelled', error = reason})
-    redis.call('HDEL', K.run .. id, 'retry_at')
-    redis.call('ZREM', K.retries, id)
     redis.call('ZREM', K.passed_over, id)
+    redis.call('ZREM', K.held .. run.job_id, id)
     if run.queue then forget_message(run.queue, id) end
     if run.group then leave_group_line(id, run.group) end
     leave_runs(id, run.job_id)
-    end_run(id, run.job_id, 'cancelled')
+    if run.failed_as and read(K.job .. run.job_id, 'revision').revision then
+      redis.call('HSETNX', key, 'cancel', reason)
+      redis.call('HDEL', key, 'queue')
+      wait_for_retry(id, run.job_id, now)
+    else
+      stop_waiting_for_retry(id, run.job_id)
+      write(key, {state = 'cancelled', error = reason})
+      end_run(id, run.job_id, 'cancelled')
+    end
   end
 end

@@ -49,11 +49,3 @@ local function set_owner(id, owner)
     redis.call('HSET', K.job .. id, 'owner', owner)
   end
 end
-
--- The run that waited for the hold to end must not wait on, since the job's occurrences would skip behind it.
-local function lift_hold(id)
-  local job = read(K.job .. id, 'hold', 'recovery')
-  if not job.hold then return end
-  redis.call('HDEL', K.job .. id, 'hold', 'recovery')
-  if job.recovery and redis.call('ZADD', K.retries, 'XX', 'CH', now, job.recovery) == 1 then redis.call('PUBLISH', K.wake, '') end
-end

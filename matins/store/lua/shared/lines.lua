@@ -4,13 +4,35 @@
 -- After an edit that forbids overlap, the line waits for the runs that began in parallel.
 local function line_is_blocked(job_id, overlap) return overlap ~= 'allow' and exists(K.parallel .. job_id) end
 
--- True if the run may be sent out now.
-local function join_runs(id, job_id, overlap, in_turn)
-  if overlap == 'allow' and not in_turn then
-    redis.call('SADD', K.parallel .. job_id, id)
+-- The run that keeps its place in the line while it waits for a retry. Only manual runs can stand before it.
+local function retrying_in_line(job_id)
+  for _, id in ipairs(redis.call('LRANGE', K.line .. job_id, 0, 19)) do
+    if redis.call('ZSCORE', K.retries, id) then return id end
+  end
+end
+
+-- run: its job_id, trigger and in_turn. True if it may be sent out now.
+local function join_runs(id, run, overlap)
+  local line = K.line .. run.job_id
+  if overlap == 'allow' and not run.in_turn then
+    redis.call('SADD', K.parallel .. run.job_id, id)
     return true
   end
-  return redis.call('RPUSH', K.line .. job_id, id) == 1 and not line_is_blocked(job_id, overlap)
+  local first
+  local retrying = run.trigger == 'manual' and retrying_in_line(run.job_id)
+  if retrying then  -- someone waits for this run, and a back-off can last an hour
+    redis.call('LINSERT', line, 'BEFORE', retrying, id)
+    first = redis.call('LINDEX', line, 0) == id
+  else
+    first = redis.call('RPUSH', line, id) == 1
+  end
+  return first and not line_is_blocked(run.job_id, overlap)
+end
+
+local function waits_only_for_line(id)
+  local run = read(K.run .. id, 'state', 'queue', 'group')
+  if run.state ~= 'queued' or run.queue or redis.call('ZSCORE', K.retries, id) then return false end
+  return not (run.group and redis.call('ZSCORE', K.group_waiting .. run.group, id))
 end
 
 -- Sends out the line's first run, if it waits for nothing else.
@@ -20,10 +42,7 @@ local function advance_line(job_id)
     redis.call('LPOP', K.line .. job_id)  -- its record is gone, and must not block the rest
     id = redis.call('LINDEX', K.line .. job_id, 0)
   end
-  if not id then return end
-  local run = read(K.run .. id, 'state', 'queue', 'group')
-  if run.state ~= 'queued' or run.queue or redis.call('ZSCORE', K.retries, id) then return end
-  if run.group and redis.call('ZSCORE', K.group_waiting .. run.group, id) then return end
+  if not (id and waits_only_for_line(id)) then return end
   if not line_is_blocked(job_id, read(K.job .. job_id, 'overlap').overlap) then dispatch_run(id) end
 end
 
@@ -35,6 +54,20 @@ local function leave_runs(id, job_id)
   advance_line(job_id)
 end
 
-local function runs_in_hand(job_id)
-  return redis.call('LLEN', K.line .. job_id) + redis.call('SCARD', K.parallel .. job_id)
+-- For a run that has not begun, of a job that has ceased to allow overlap.
+local function move_to_line(id, job_id)
+  if redis.call('SREM', K.parallel .. job_id, id) == 1 then redis.call('RPUSH', K.line .. job_id, id) end
+  advance_line(job_id)
+end
+
+-- For a job that has come to allow overlap.
+local function dissolve_line(job_id)
+  for _, id in ipairs(redis.call('LRANGE', K.line .. job_id, 0, 999)) do
+    local run = read(K.run .. id, 'job_id', 'in_turn')
+    if run.job_id and not run.in_turn then
+      redis.call('LREM', K.line .. job_id, 1, id)
+      redis.call('SADD', K.parallel .. job_id, id)
+      if waits_only_for_line(id) then dispatch_run(id) end
+    end
+  end
 end

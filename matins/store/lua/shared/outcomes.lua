@@ -1,25 +1,27 @@
+--@include holds
 --@include jobs
 --@include incidents
--- What the end of an attempt means for its job. The arguments are those of runs/finish.
+-- What the end of an attempt means for its job. `effects` are the arguments of runs/finish.
 
-local function note_outcome(id, run, job, ending)
-  local key, fields = K.job .. run.job_id, ending.fields
-  local failures = (tonumber(job.failures) or 0) + (ending.failed and not ending.retry and 1 or 0)
+local function note_outcome(id, run, job, effects)
+  local key, fields = K.job .. run.job_id, effects.fields
+  local failures = (tonumber(job.failures) or 0) + (effects.failed and not effects.retry and 1 or 0)
   redis.call('HDEL', key, 'last_error')
+  if fields.state == 'ok' and job.failures_before_resume then redis.call('HDEL', key, 'failures_before_resume') end
   write(key, {
     last_run = id, last_run_at = run.started_at, last_status = fields.state, last_error = fields.error,
-    failures = fields.state == 'ok' and 0 or failures, last_delivery_error = ending.delivery_error,
-    hold = ending.hold_until, recovery = ending.hold_until and ending.retry and id,
+    failures = fields.state == 'ok' and 0 or failures, last_delivery_error = effects.delivery_error,
   })
-  if ending.pause and job.state == 'scheduled' then
-    write(key, {state = 'paused', revision = ending.token})
+  if effects.hold_until then hold_job(run.job_id, effects.hold_until, not run.waits_out_holds and effects.retry and id or nil) end
+  if effects.pause and job.state == 'scheduled' then
+    write(key, {state = 'paused', revision = effects.token})
     set_due(run.job_id, nil)
     emit('job', run.job_id, run.job_id, 'paused')
   end
 end
 
-local function note_success(job_id, ending, output, seen)
-  if not ending.gated then lift_hold(job_id) end
-  if not ending.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output) end
+local function note_success(job_id, effects, output, seen)
+  if not effects.gated then lift_hold(job_id) end
+  if not effects.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output) end
   if seen ~= '' then redis.call('HSET', K.memory .. job_id, 'seen', seen) end
 end
