@@ -10,11 +10,11 @@ from pydantic import ValidationError
 
 from matins.client.preflight import other_host_warnings, preflight_warnings
 from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
+from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
 from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action
-from matins.core.model.secrets import contains_mask, unmasked
 from matins.core.model.target import Target
 from matins.core.model.values import joined_schedules
 from matins.core.schedule.parse import MANUAL
@@ -57,14 +57,14 @@ class JobBuilder:
         if "after" in given:
             given.setdefault("schedule", MANUAL)
         given.setdefault("origin", origin)
-        return self._build(given, changed=set(given), old=None)
+        return self._build(self._unmasked(given, None), changed=set(given), old=None)
 
     def edited(self, old: Definition, changes: Mapping[str, Any]) -> Definition:
         """None, or empty text, puts an option back to its default."""
         changes = _renamed(changes)
         if changes.pop("unpin", False):
             changes = dict.fromkeys(PINS) | changes
-        changes = unmasked(changes, old.model_dump(include=set(changes)))
+        changes = self._unmasked(changes, old)
         values = {name: getattr(old, name) for name in DEFAULTS}
         if actions := {action for action in ACTIONS if changes.get(action)}:
             # A new action replaces the old one, with its options; only a script and a prompt combine.
@@ -90,12 +90,6 @@ class JobBuilder:
             fields["timezone"] = zone_name(spec.timezone)
         fields["rule"] = rule_for(spec, fields["timezone"], self._now, None if "schedule" in changed else old)
         fields["templates"] = _kept_templates(old, spec, changed) if old else {}
-        for name in changed & {"command", "prompt", "agent_command"}:
-            if contains_mask(fields[name] or ""):
-                raise InputError(
-                    "It has *** where a secret was masked. Type the secret again, or put it in env.",
-                    field=name,
-                )
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
         job = construct_unchecked(Definition, fields)
         if not self._lenient and (old is None or job.rule != old.rule):
@@ -109,6 +103,26 @@ class JobBuilder:
         if changed & {"script", "monitor_script", "pool"} and not self._lenient:
             self.notices += other_host_warnings(job, self._store)
         return job
+
+    def _unmasked(self, given: dict[str, Any], old: Definition | None) -> dict[str, Any]:
+        return given | {
+            name: self._with_secrets(name, value, getattr(old, name, None))
+            for name, value in given.items()
+            if name in DEFAULTS and has_stars(value)
+        }
+
+    def _with_secrets(self, name: str, value: Any, was: Any) -> Any:
+        if name in ("deliver", "failure_target"):
+            typed = [value] if isinstance(value, str) else value
+            if isinstance(typed, list | tuple) and all(isinstance(each, str) for each in typed):
+                value = self._router.split(typed)
+        elif name == "origin":
+            value = value.model_dump() if isinstance(value, Target) else value
+            if was and value == was.masked().model_dump():
+                return was
+            was = was and (str(was) if isinstance(value, str) else was.model_dump())
+        with about_field(name):
+            return unmasked(value, was)
 
     def _lack(self, *what: str) -> None:
         self.lacking += what

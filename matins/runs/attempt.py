@@ -63,9 +63,13 @@ class Attempt:
         self.targets = router.route(job.deliver, job.origin).targets
         self.variables = own | composer.variables(job, self.run, next(iter(self.targets), None))
         places = [own, job.args, job.deliver, job.origin and str(job.origin), job.monitor_url, job.base_url]
-        self.masker = settings.masker.including(secrets_in(list(filter(None, places))))
+        # A link in these may be meant for the result's reader, so only stderr hides what merely looks like a token.
+        texts = [job.command, job.prompt, job.agent_command]
+        self.masker = settings.masker.including(
+            secrets_in([*places, job.failure_target]) + secrets_in(texts, guessing=False)
+        )
         self.output = Capture(MAX_OUTPUT, self.masker.secrets)
-        self.stderr = Capture(MAX_STDERR, self.masker.secrets)
+        self.stderr = Capture(MAX_STDERR, self.masker.including(secrets_in(texts)).secrets)
         self.saved = (0, 0)  # how much of each stream the store has
         self.started = time.monotonic()
         self._lock = threading.Lock()

@@ -39,7 +39,8 @@ def origin_in(headers: Mapping[str, str], adapters: Adapters, *, allow_urls: boo
             raise InputError("A thread needs its chat. Send that too.", field=HEADERS[1])
         return Target(platform=adapter.platform, chat_id="")
     for header, value in zip(HEADERS[1:], (chat, thread), strict=True):
-        if "://" in value and not allow_urls:
+        # A plug-in may take a URL with no scheme, or join a chat `https` and its thread with a colon.
+        if ("://" in value or value.startswith("//")) and not allow_urls:
             raise ForbiddenError(
                 "it is a URL, which only an admin's token may name. Send an id.", field=header
             )

@@ -91,13 +91,11 @@ class Export:
         for name, value in values.items():
             if isinstance(template := job.templates.get(name), dict):
                 rest = {key: each for key, each in value.items() if key not in template}
-                values[name] = (
-                    value | mapped(rest, lambda text, key: self._hidden(text, key, label)) | template
-                )
+                values[name] = value | self._without_secrets(rest, masked(rest), name, label) | template
             elif template is not None:
                 values[name] = template
             elif name not in VERBATIM:
-                values[name] = mapped(value, lambda text, key: self._hidden(text, key, label), name)
+                values[name] = self._without_secrets(value, masked(value), name, label)
             elif (shown := mask_text(value)) != value:
                 values[name] = shown
                 self.notices.append(
@@ -119,9 +117,22 @@ class Export:
         text = "[[jobs]]\n" + tomli_w.dumps(present, multiline_strings=multiline)
         return text + (tomli_w.dumps({"jobs": tables}, multiline_strings=multiline) if tables else "")
 
-    def _hidden(self, text: str, key: str, label: str) -> str:
-        if masked(text, key) == text:
-            return escaped(text)
+    def _without_secrets(self, value: Any, shown: Any, key: str, label: str) -> Any:
+        if isinstance(value, dict):
+            return {
+                name: self._without_secrets(each, shown[name], name, label) for name, each in value.items()
+            }
+        if isinstance(value, list):
+            return [self._without_secrets(*pair, key, label) for pair in zip(value, shown, strict=True)]
+        if isinstance(value, str):
+            return escaped(value) if shown == value else self._variable_for(value, key, label)
+        if shown != value:  # a variable would bring it back as text
+            self.notices.append(
+                f"The {key} of {label} is a secret number, which is masked. Only this store can apply that."
+            )
+        return shown
+
+    def _variable_for(self, text: str, key: str, label: str) -> str:
         prefix = match[0] if (match := re.match(r"\w+:(?=\w+://)", text)) else ""
         secret, own = text.removeprefix(prefix), f"{label}_{key}"
         choices = [key] if re.fullmatch(r"[A-Z_][A-Z0-9_]*", key) else []

@@ -1,115 +1,81 @@
 """Masking of secrets in whatever we print or send."""
 
-import re
+import json
+import shlex
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import quote, quote_plus, unquote
+
+from matins.core.model.secret_patterns import is_secret_name, secret_spans
 
 MASK = "***"
 
 # Masking a shorter value would garble ordinary text, and hide nothing worth hiding.
 _SHORTEST = 6
-_SECRET_NAME = re.compile(
-    r"(secret|token|password|passwd|passphrase|credentials?|signature|apikey|(?<![a-z])(key|pass|pwd|auth|sig|dsn))"
-    r"(?![a-z])(?!.*[_-](file|path|dir|limit|count|name|id|url)$)",
-    re.IGNORECASE,
-)
-_URL = re.compile(r"(?<=://)(?:([^\s/]*)@)?([^\s/?#\"'<>]*)([^\s?#\"'<>]*)([^\s\"'<>]*)")
-_LONG_WORD = re.compile(r"[\w:-]{20,}")
-_PROSE = re.compile(r"[A-Za-z][a-z]*\d{0,4}|[A-Z]+|\d{0,4}")
-_HOOK_TOKEN = re.compile(r"/(?:services/T\w+/B\w+|webhooks/\d+)/([^/]+)")  # Slack's and Discord's
-_QUERY_PAIR = re.compile(r"(?<=[?&#])([^=&#?]+)=([^&#]+)")
-_INLINE = re.compile(
-    r"(?:\bBearer |(?<![\w-])([A-Z][A-Z0-9_]*)=[\"']?)(?![A-Z_]+\b)([^\s\"'$`;&|/~][^\s\"'`;&|]{5,})"
-)
-
-
-def contains_mask(text: str) -> bool:
-    """Whether it is what `masked` made of a command or a prompt, or an edit of that."""
-    return re.search(r"(?:://\S*|\bBearer |[A-Z]=[\"']?)(?<!\*)\*\*\*(?!\*)", text) is not None
-
-
-def _is_secret_name(name: object) -> bool:
-    return name != "PWD" and _SECRET_NAME.search(str(name)) is not None
-
-
-def _secret_spans(text: str) -> list[tuple[int, int]]:
-    """Each URL's password and what looks like a token in it; and the likes of `PGPASSWORD=…` and `Bearer …`."""
-    if "://" not in text and "=" not in text and "Bearer " not in text:
-        return []
-    spans = []
-    for url in _URL.finditer(text) if "://" in text else ():
-        if url[1]:
-            spans.append((url.start(1) + url[1].find(":") + 1, url.end(1)))
-        # With no host, the path is a file's.
-        for word in _LONG_WORD.finditer(text, url.start(3 if url[2] else 4), url.end()):
-            # Words and small numbers are no token.
-            if not all(map(_PROSE.fullmatch, re.split(r"[_:-]", word[0]))):
-                spans.append(word.span())
-        spans += [hook.span(1) for hook in _HOOK_TOKEN.finditer(text, *url.span(3))]
-        pairs = _QUERY_PAIR.finditer(text, *url.span(4))
-        spans += [pair.span(2) for pair in pairs if _is_secret_name(pair[1]) or pair[1] == "code"]
-    inline = _INLINE.finditer(text)
-    return sorted([*spans, *(each.span(2) for each in inline if not each[1] or _is_secret_name(each[1]))])
 
 
 def mask_text(text: str) -> str:
     shown, position = "", 0
-    for start, end in _secret_spans(text):
-        shown += text[position:start] + MASK if start >= position else ""
-        position = max(position, end)
+    for start, end in secret_spans(text):
+        shown += text[position:start] + MASK
+        position = end
     return shown + text[position:]
 
 
-def masked(value: Any, name: object = "") -> Any:
-    """A value as it may be shown: without what is named as a secret, or sits in a URL as one."""
+def masked(value: Any, secret: bool = False) -> Any:
+    """A value as it may be shown. `secret` says that it lies under a secret's name, at any depth."""
     if isinstance(value, dict):
-        return {key: masked(each, key) for key, each in value.items()}
+        return {key: masked(each, secret or is_secret_name(str(key))) for key, each in value.items()}
     if isinstance(value, list):
-        return [masked(each, name) for each in value]
-    if isinstance(value, str):
-        return MASK if value and name and _is_secret_name(name) else mask_text(value)
-    return value
+        return [masked(each, secret) for each in value]
+    if secret and _can_be_secret(value):
+        return MASK
+    return mask_text(value) if isinstance(value, str) else value
 
 
-def unmasked(new: Any, old: Any, name: object = "") -> Any:
-    """`new`, with the real value wherever it hands back what `masked` showed of `old`."""
-    if isinstance(new, dict) and isinstance(old, dict):
-        return {key: unmasked(each, old.get(key), key) for key, each in new.items()}
-    if isinstance(new, list) and isinstance(old, list):
-        unused = list(old)
-        shown = masked(unused, name)
-        return [_taken(shown, unused, each) for each in new]
-    return old if isinstance(old, str) and new == masked(old, name) else new
-
-
-def _taken(shown: list[Any], real: list[Any], item: Any) -> Any:
-    if item not in shown:
-        return item
-    index = shown.index(item)  # two URLs can look alike once masked, so each is matched once
-    del shown[index]
-    return real.pop(index)
-
-
-def secrets_in(value: Any, name: object = "") -> list[str]:
+def secrets_in(value: Any, secret: bool = False, *, guessing: bool = True) -> list[str]:
     """What `masked` would hide."""
-    if isinstance(value, dict):
-        return [secret for key, each in value.items() for secret in secrets_in(each, key)]
-    if isinstance(value, list):
-        return [secret for each in value for secret in secrets_in(each, name)]
-    if isinstance(value, str):
-        return [value] if _is_secret_name(name) else [value[start:end] for start, end in _secret_spans(value)]
-    return []
+    if isinstance(value, dict | list):
+        named = value.items() if isinstance(value, dict) else (("", each) for each in value)
+        return [
+            found
+            for key, each in named
+            for found in secrets_in(each, secret or is_secret_name(str(key)), guessing=guessing)
+        ]
+    spans = secret_spans(value, guessing=guessing) if isinstance(value, str) else []
+    whole = [str(value)] if secret and _can_be_secret(value) else []
+    return whole + [value[start:end] for start, end in spans]
+
+
+def _can_be_secret(value: object) -> bool:
+    return isinstance(value, str | int | float) and not isinstance(value, bool) and value != ""
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, line by line, and as Python, JSON, a shell and a URL write it."""
+    raw = secret.encode(errors="replace")
+    quoted = (repr(secret), repr(raw)[1:], json.dumps(secret), json.dumps(secret, ensure_ascii=False))
+    return {
+        secret,
+        *(line.strip() for line in secret.splitlines()),
+        *(each[1:-1] for each in quoted),
+        *(secret.replace("'", escape) for escape in (shlex.quote("'")[1:-1], r"'\''", r"\'")),
+        *(quote(raw, safe=""), quote(raw), quote_plus(raw), unquote(secret)),
+    }
 
 
 class Masker:
     """Hides known secret values wherever they appear."""
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Iterable[str] = (), spelled: Iterable[str] = ()) -> None:
+        found = {each for secret in secrets if len(secret) >= _SHORTEST for each in _spellings(secret)}
         # Longest first, so that a secret which contains another is hidden whole.
-        self.secrets = sorted({each for each in secrets if len(each) >= _SHORTEST}, key=len, reverse=True)
+        self.secrets = sorted(
+            {*spelled, *(each for each in found if len(each) >= _SHORTEST)}, key=len, reverse=True
+        )
 
     def including(self, more: list[str]) -> "Masker":
-        return Masker([*self.secrets, *more]) if more else self
+        return Masker(more, self.secrets) if more else self
 
     def values(self, text: str) -> str:
         """For a job's output, whose URLs may be the very thing that its reader wants."""

@@ -15,7 +15,9 @@ class Target(Model):
         return ":".join(part for part in (self.platform, self.chat_id, self.thread_id) if part)
 
     def masked(self) -> "Target":
-        return self.model_copy(update={"chat_id": mask_text(self.chat_id)})
+        # A plug-in's address is split at its first colon, which may be a URL's.
+        thread = self.thread_id and mask_text(f":{self.thread_id}")[1:]
+        return self.model_copy(update={"chat_id": mask_text(self.chat_id), "thread_id": thread})
 
     @property
     def label(self) -> str:
