@@ -52,6 +52,7 @@ class JobWriter:
         *,
         check: Check | None = None,
         most_owned: int | None = None,
+        token: str | None = None,
     ) -> Job:
         """A repeat of a request with a `key` gives the job that the first one made."""
         now, jobs = self._lookup.now(), self._store.jobs
@@ -62,7 +63,7 @@ class JobWriter:
             new, notices = self._draft(id, options, now, origin)
             if check:
                 check(new.definition, None, now)
-            jobs.add([replace(new, request=request)], most_owned)
+            jobs.add([replace(new, request=request, token=token)], most_owned)
         stored = self._lookup.stored(id)
         if stored.request != request:
             raise ConflictError(

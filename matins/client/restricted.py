@@ -4,8 +4,9 @@ destination hears of it. It never says what code runs, with which model or key, 
 One client enforces that, with a profile for each kind of caller. An option is closed to them until ALLOWED names it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 from matins.client.arguments import reference
@@ -14,9 +15,11 @@ from matins.core.errors import ForbiddenError, InputError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.entry import Letter, inbox_of
 from matins.core.model.job import LIMITS, PINS, Definition, Job, JobSpec, owner_for_agent
+from matins.core.model.rule import BoundedRule, ManyRule, Rule
 from matins.core.model.run import Output, Run
 from matins.core.model.target import Target
 from matins.core.model.time import humanize, millis
+from matins.core.model.token import Token
 from matins.core.model.values import granted, is_powerful
 from matins.core.schedule.parse import shortest_gap
 from matins.core.schedule.timing import BOUNDS, Preview
@@ -31,15 +34,17 @@ class Profile:
     given: Mapping[str, Any] = field(default_factory=dict)  # options of its jobs that the surface vouches for
     owner: str | None = None  # with one, it sees only the jobs that it made, and [callers] limits them
     read_only: bool = False
+    token: str | None = None  # its holder chooses its own origin, so its jobs are counted by this too
 
 
 def for_token(client: Client, origin: Target | None, *, read_only: bool) -> "RestrictedClient":
     return RestrictedClient(client, Profile({"origin": origin} if origin else {}, read_only=read_only))
 
 
-def for_mcp(client: Client, origin: Target, *, read_only: bool = False) -> "RestrictedClient":
+def for_mcp(client: Client, origin: Target, token: Token | None = None) -> "RestrictedClient":
     source = f"mcp:{inbox_of(origin).chat_id}"  # all threads of a chat are one caller
-    return RestrictedClient(client, Profile({"origin": origin, "source": source}, source, read_only))
+    read_only, id = (token.scope == "read", token.id) if token else (False, None)
+    return RestrictedClient(client, Profile({"origin": origin, "source": source}, source, read_only, id))
 
 
 def for_agent(client: Client, job_id: str, job: Definition, origin: Target | None) -> "RestrictedClient":
@@ -67,6 +72,7 @@ class RestrictedClient:
             key,
             check=self._check_job,
             most_owned=settings.callers.max_jobs if self._profile.owner else None,
+            token=self._profile.token,
         )
 
     def change(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
@@ -158,8 +164,8 @@ class RestrictedClient:
             raise _owners_prompt()
         # Nobody is there to notice an agent that schedules itself into a loop.
         if self._profile.owner and (old is None or new.rule != old.definition.rule):
-            shortest, least = shortest_gap(new.rule, new.timezone, now), millis(settings.callers.min_interval)
-            if shortest is not None and shortest < least:
+            least = millis(settings.callers.min_interval)
+            if any((shortest_gap(each, new.timezone, now) or least) < least for each in _mixes(new.rule)):
                 raise InputError(
                     f"Only a job's owner may run it more often than every {humanize(least)}.",
                     field="schedule",
@@ -173,6 +179,16 @@ class RestrictedClient:
             or outside_command(job, agent)
             or any(map(is_powerful, granted(job.toolsets, agent.toolsets)))
         )
+
+
+def _mixes(rule: Rule) -> Iterator[Rule]:
+    """The rule, and its schedules alone and in pairs: one that starts late hides behind the others' first times."""
+    yield rule
+    if isinstance(rule, BoundedRule):
+        yield from (rule.model_copy(update={"rule": each}) for each in _mixes(rule.rule))
+    elif isinstance(rule, ManyRule):
+        yield from rule.rules
+        yield from (ManyRule(rules=list(pair)) for pair in combinations(rule.rules, 2))
 
 
 def _owners_prompt() -> ForbiddenError:

@@ -33,9 +33,7 @@ def over_http(client: Client, settings: Web) -> ASGIApp:
     def caller(call: Call) -> RestrictedClient:
         request: Any = call.request_context.request
         token, origin = request.state.token, origin_in(request.headers, client.adapters)
-        return for_mcp(
-            client, origin or Target(platform="mcp", chat_id=token.id), read_only=token.scope == "read"
-        )
+        return for_mcp(client, origin or Target(platform="mcp", chat_id=token.id), token)
 
     unguarded = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # ours does that
     app = _server(caller).streamable_http_app(

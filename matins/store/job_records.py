@@ -32,6 +32,7 @@ class NewJob:
     due: Due | None
     request: str | None = None  # the digest of the request that made it, if that had an idempotency key
     completed: int = 0  # the runs that it had at its source
+    token: str | None = None  # the id of the token whose limit it counts against
     revision: str = field(default_factory=new_token)
 
 

@@ -36,9 +36,18 @@ class Jobs(Repository):
             batch.append(_encode(job))
             size += len(batch[-1]["definition"])
             if len(batch) == _BATCH or size > _BATCH_BYTES or number == len(jobs):
-                if not self._call("jobs/add", jobs=batch, most_owned=most_owned):
-                    raise InputError(f"You already have {most_owned} jobs. Remove one first.")
+                self._add(batch, most_owned)
                 batch, size = [], 0
+
+    def _add(self, batch: list[dict[str, Any]], most_owned: int | None) -> None:
+        answer = self._call("jobs/add", jobs=batch, most_owned=most_owned)
+        if answer == 0:
+            raise InputError(f"You already have {most_owned} jobs. Remove one first.")
+        if answer == -1:
+            raise InputError(
+                f"Your token already has {most_owned} jobs, in all of its chats together. "
+                "Remove one first, or ask for a higher max_jobs under [callers]."
+            )
 
     def update(self, old: StoredJob, new: NewJob, gap: Gap | None = None, lift_hold: bool = False) -> bool:
         """False if the job was changed or fired since `old` was read."""
@@ -163,6 +172,7 @@ def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
         "group": job.definition.concurrency_group,
         "source": job.definition.source,
         "request": job.request,
+        "token": job.token,
         "completed": job.completed or None,
         "state": job.state,
         "due": encode_due(job.due),

@@ -35,6 +35,7 @@ class Keys:
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
         self.followers = at + "followers:"  # set: the jobs that run after a job
         self.owned = at + "owned:"  # set: the jobs that one restricted caller made
+        self.token_jobs = at + "token-jobs:"  # set: the jobs that one token made over MCP, for any chat
         self.incidents = at + "incidents"  # hash: job id to its incidents, as JSON
         self.failing = at + "failing"  # zset: jobs with an open incident, by when the first opened
         self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes

@@ -42,7 +42,7 @@ def origin_in(headers: Mapping[str, str], adapters: Adapters, *, allow_urls: boo
         # A plug-in may take a URL with no scheme, or join a chat `https` and its thread with a colon.
         if ("://" in value or value.startswith("//")) and not allow_urls:
             raise ForbiddenError(
-                "it is a URL, which only an admin's token may name. Send an id.", field=header
+                "it is a URL, which only an admin may name, and not over MCP. Send an id.", field=header
             )
 
     # The chat alone, and then with its thread; each must read back as sent, or an id could carry another inside it.

@@ -6,7 +6,6 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from matins.client.access import Access
 from tests.support.platforms import TOKEN, Telegram
 from tests.support.waiting import until
 
@@ -85,7 +84,7 @@ def test_over_http_it_needs_a_token_and_carries_the_callers_origin(stack, model_
         assert httpx2.post(url, json={}).status_code == 401
 
         async def as_chat(scope, chat, act):
-            secret = Access(stack.client).create(f"{scope} {chat}", scope)[1]
+            secret = stack.client.access.create(f"{scope} {chat}", scope)[1]
             headers = {
                 "authorization": f"Bearer {secret}",
                 "X-Matins-Delivery-Platform": "telegram",
@@ -107,3 +106,32 @@ def test_over_http_it_needs_a_token_and_carries_the_callers_origin(stack, model_
         )
         stack.client.run(job["id"])
         assert str(until(lambda: telegram.requests)[0].json["chat_id"]) == "555"
+
+
+def test_over_http_headers_neither_name_a_url_nor_escape_the_limits(stack, receiver):
+    stack.configure(callers__max_jobs="2")
+    url = f"{stack.url(stack.spawn(stack.program, 'mcp', '--http', '--port', '0'))}/mcp"
+    secret = stack.client.access.create("bridge", "admin")[1]
+
+    async def create(ask, platform, chat, **options):
+        headers = {
+            "authorization": f"Bearer {secret}",
+            "X-Matins-Delivery-Platform": platform,
+            "X-Matins-Delivery-Chat-Id": chat,
+        }
+        async with (
+            httpx2.AsyncClient(headers=headers) as http,
+            Client(streamable_http_client(url, http_client=http)) as client,
+        ):
+            return await ask(client, "create_job", **JOB | options)
+
+    async def story():
+        for platform in ("slack", "discord"):
+            assert "it is a URL" in await create(refusal, platform, receiver.url)
+        assert "more often than" in await create(refusal, "telegram", "1", schedule="every 1s")
+        for chat in "12":
+            await create(call, "telegram", chat)
+        assert "token already has 2 jobs" in await create(refusal, "telegram", "3")
+
+    asyncio.run(story())
+    assert len(stack.client.jobs()) == 2

@@ -1,5 +1,7 @@
 """The delivery headers, on every route that makes a job, through to a real send."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.platforms import TOKEN, Telegram
@@ -66,3 +68,28 @@ def test_what_is_no_destination_is_refused(add, world):
         assert response.status_code == 400
         assert "<form" in response.text or response.json()["field"] == f"X-Matins-Delivery-{header}"
     assert world.client.jobs() == []
+
+
+def test_a_url_is_no_chat_on_any_platform(add, world, receiver):
+    adapters = world.services.adapters
+    adapters._plugins = {
+        "pager": SimpleNamespace(name="pager", load=lambda: type("Pager", (), {"send": print}))
+    }
+    url, schemeless = receiver.url, receiver.url.removeprefix("http:")
+    for platform in adapters.names():
+        for maker, ids in [
+            ("Matins", {"chat_id": url}),
+            ("Hermes", {"chat_id": url.upper()}),
+            ("Matins", {"chat_id": "webhook", "thread_id": url}),
+            ("Matins", {"chat_id": "http", "thread_id": schemeless}),
+        ]:
+            refused = 400 if platform in ("webhook", "apprise") else 403
+            assert add(maker, platform=platform, **ids).status_code == refused, (platform, ids)
+    assert world.client.jobs() == []
+
+
+def test_an_admin_may_name_one(site, receiver):
+    headers = {"X-Matins-Delivery-Platform": "slack", "X-Matins-Delivery-Chat-Id": receiver.url}
+    assert (
+        site.admin.post("/api/v1/jobs", json=JOB, headers=headers).json()["origin"]["chat_id"] == receiver.url
+    )

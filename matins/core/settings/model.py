@@ -101,7 +101,9 @@ class Policy(Section):
 
 
 class Callers(Section):
-    max_jobs: Count = Field(20, description="Jobs that one agent, or one MCP caller, may have made.")
+    max_jobs: Count = Field(
+        20, description="Jobs that one agent, one MCP caller, or one token over MCP may have."
+    )
     min_interval: Duration = Field(
         timedelta(minutes=5), description="How often any of those may fire, at most."
     )

@@ -1,11 +1,16 @@
 -- Stores new jobs. An id that exists is left as it is.
 -- jobs: [{id, revision, definition, name?, queue, overlap, needs, group?, source?, owner?, request?, completed?, state,
--- due?, follows?}]; most_owned?: how many jobs one owner may have. Answers 1, or 0 if an owner has no room.
+-- due?, follows?, token?}]; most_owned?: how many jobs one owner, and one token, may have.
+-- Answers 1; or with nothing stored, 0 if an owner has no room, and -1 if a token has none.
 --@include format
 --@include jobs
+local function is_full(key, id)
+  return redis.call('SCARD', key) - redis.call('SISMEMBER', key, id) >= arg.most_owned
+end
+
 for _, job in ipairs(arg.most_owned and arg.jobs or {}) do
-  local others = redis.call('SCARD', K.owned .. job.owner) - redis.call('SISMEMBER', K.owned .. job.owner, job.id)
-  if others >= arg.most_owned then return answer(0) end
+  if is_full(K.owned .. job.owner, job.id) then return answer(0) end
+  if job.token and is_full(K.token_jobs .. job.token, job.id) then return answer(-1) end
 end
 if not has_format() then return 'empty' end
 
@@ -20,6 +25,10 @@ for _, job in ipairs(arg.jobs) do
     set_due(job.id, job.due)
     if job.follows then set_follows(job.id, job.follows) end
     if job.owner then set_owner(job.id, job.owner) end
+    if job.token then
+      redis.call('SADD', K.token_jobs .. job.token, job.id)
+      redis.call('HSET', K.job .. job.id, 'token', job.token)
+    end
     emit('job', job.id, job.id, job.state)
   end
 end

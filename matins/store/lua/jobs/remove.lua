@@ -10,6 +10,8 @@ local name = read(K.job .. arg.id, 'name').name
 local definition = redis.call('HGET', K.definitions, arg.id)
 set_follows(arg.id, nil)
 set_owner(arg.id, nil)
+local token = read(K.job .. arg.id, 'token').token
+if token then redis.call('SREM', K.token_jobs .. token, arg.id) end
 redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
 set_incidents(arg.id, '')
 set_name(arg.id, name, nil)
