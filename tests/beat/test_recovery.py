@@ -110,7 +110,8 @@ def test_a_dead_senders_entry_is_sent_again_under_the_same_id(world, job):
     lost = world.claim_entry()
     rescue(world)
     assert world.claim_entry().id == lost.id
-    assert world.settle(lost, "permanent", "stale") is None
+    world.settle(lost, "permanent", "stale")
+    assert [entry.state for entry in world.entries(job)] == ["sending"]
 
 
 @only_separate

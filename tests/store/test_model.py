@@ -16,6 +16,7 @@ from hypothesis.stateful import (
 from matins.beat.republishing import Republishing
 from matins.core.model.run import Result
 from matins.core.model.time import MINUTE, instant
+from matins.store.connection import connect
 from tests.store.test_retention import PERMANENT_KEYS, prune
 from tests.support.world import LEASE, SEPARATE_BROKER, World
 
@@ -37,9 +38,9 @@ class Expected:
 
 
 class Machine(RuleBasedStateMachine):
-    def __init__(self, redis, home, broker_url):
+    def __init__(self, url, home, broker_url):
         super().__init__()
-        self.world = World(redis, home)
+        self.world = World(connect(url), home)  # a store keeps its connections, so examples share no pool
         self.world.configure(
             broker_url=broker_url,
             concurrency_groups={"g": 1},
@@ -201,4 +202,4 @@ class Machine(RuleBasedStateMachine):
 @pytest.mark.parametrize("broker_url", [None, SEPARATE_BROKER], ids=["one Redis", "separate broker"])
 def test_the_store_keeps_its_invariants_and_leaks_no_key(shared_redis, tmp_path, broker_url):
     options = settings(max_examples=30, stateful_step_count=50, suppress_health_check=list(HealthCheck))
-    run_state_machine_as_test(lambda: Machine(shared_redis.client, tmp_path, broker_url), settings=options)
+    run_state_machine_as_test(lambda: Machine(shared_redis.url, tmp_path, broker_url), settings=options)

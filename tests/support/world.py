@@ -154,7 +154,7 @@ class World:
             attempt.session = session or attempt.session
             return Result(state, **details)
 
-        return self._workers.pop(claimed.lease).finish(claimed, partial(perform, action, claimed))
+        return self._workers[claimed.lease].finish(claimed, partial(perform, action, claimed))
 
     def result(self, job, output="done", **details):
         """A manual run that ends with this output, without running anything."""
