@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+OLDEST := .cache/oldest/requirements.txt
 QUICK := $(addprefix tests/,core store beat runs worker delivery client)
 
-.PHONY: demo up test quick pytest programs test-redis test-servers test-model lint format bench chaos clean
+.PHONY: demo up test quick pytest programs test-redis test-oldest test-servers test-model lint format bench chaos clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -33,6 +34,13 @@ test-redis: programs
 	  $(BIN)/python -m matins.store.embedded.fetch .cache/redis-$$version "redis-server $$version.*" && \
 	  PATH="$$PWD/.cache/redis-$$version/bin:$$PATH" $(BIN)/pytest -n 3 --dist worksteal || exit 1; \
 	done
+
+# The floors override what the tools in `dev` ask for.
+test-oldest: programs
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .cache/oldest
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --all-extras pyproject.toml > $(OLDEST)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .cache/oldest -r $(OLDEST) --overrides $(OLDEST) --editable . --group dev
+	.cache/oldest/bin/pytest -n 3 --dist worksteal
 
 test-servers: $(INSTALLED)
 	$(BIN)/pytest -m servers

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from matins.core import distribution
+
 # Each command's module and function. Only the one that was typed is loaded, so that it starts sooner.
 _GROUPS = {
     "Start here": "roles.demo roles.up roles.down status.status status.doctor",
@@ -44,9 +46,7 @@ class _Group(_PlainHelp, TyperGroup):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"matins {version('matins')}")
+        print(distribution.NAME, distribution.version())
         raise typer.Exit
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from matins.client.base import ClientBase
 from matins.client.preflight import missing_keys
+from matins.core.distribution import version_findings
 from matins.core.model.queues import worker_command
 from matins.core.model.status import Role, Status
 from matins.core.model.time import SECOND, humanize
@@ -25,7 +26,7 @@ class OperationMethods(ClientBase):
     def doctor(self) -> list[str]:
         """Everything that is wrong, each with its fix."""
         status, store = self.status(), self._store
-        findings = [*status.problems, *store.server.findings(), *self._wrong_settings()]
+        findings = [*status.problems, *store.server.findings(), *self._wrong_settings(), *version_findings()]
         if (skew := abs(self._lookup.now() - int(time.time() * SECOND))) > _TOLERATED_SKEW:
             findings.append(
                 f"This machine's clock is {humanize(skew)} from the store's, by which jobs fire. Sync them both."

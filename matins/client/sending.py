@@ -2,6 +2,7 @@
 
 from matins.client.arguments import reference
 from matins.client.base import ClientBase
+from matins.core.distribution import require_extra
 from matins.core.errors import InputError
 from matins.core.model.base import well_formed
 from matins.core.model.entry import Receipt
@@ -12,6 +13,8 @@ class SendingMethods(ClientBase):
         """Send from this process, once, with no entry and no retry. Returns what each place answered."""
         from matins.delivery.immediate import send_now
 
+        if markdown:
+            require_extra("markdown", "Sending Markdown")
         self._lookup.open()
         routing = self._router.checked([reference(target)])
         if routing.nowhere or not routing.targets:

@@ -36,6 +36,10 @@ class BusyError(MatinsError):
     """Too much is waiting already."""
 
 
+class NotInstalledError(MatinsError):
+    """This needs more than matins-slim has."""
+
+
 class StoreUnavailableError(MatinsError):
     """The store cannot be reached, or takes no writes just now."""
 

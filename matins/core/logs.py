@@ -30,8 +30,8 @@ def configure_logs(settings: Settings, role: str) -> None:
         structlog.processors.format_exc_info,
         finish,
         structlog.dev.ConsoleRenderer(
+            22,  # the event's width, whose keyword differs between versions
             colors=terminal,
-            pad_event_to=22,
             sort_keys=False,
             exception_formatter=structlog.dev.plain_traceback,
         )
@@ -43,10 +43,11 @@ def configure_logs(settings: Settings, role: str) -> None:
     # The libraries narrate every task and request at INFO.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    logging.getLogger("matins").setLevel(settings.log.level.upper())
+    level = logging.getLevelNamesMapping()[settings.log.level.upper()]
+    logging.getLogger("matins").setLevel(level)
     structlog.configure(
         processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        wrapper_class=structlog.make_filtering_bound_logger(settings.log.level),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.stdlib.LoggerFactory(),
         cache_logger_on_first_use=True,
     )

@@ -58,6 +58,13 @@ def python(reader):
     assert "ok Filesystem" in reader.printed
 
 
+@scene("how-to/use-from-an-app.md")
+def use_from_an_app(reader):
+    reader.start("matins worker")
+    yield
+    assert "ok built" in reader.printed
+
+
 @scene("how-to/send-results.md")
 def send_results(reader):
     reader.substitutes["123456789:YOUR-BOT-TOKEN"] = TOKEN

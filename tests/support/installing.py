@@ -15,6 +15,25 @@ def call(*command, **options):
     subprocess.run(list(map(str, command)), check=True, stdin=subprocess.DEVNULL, **options)
 
 
+def commit_copy(folder):
+    """A repository of what the two distributions are built from, as it is now, committed or not."""
+    for name in ("matins", "slim"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "dist"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-q", "--no-gpg-sign", "-m", "Copy"]):
+        call(*git, *arguments)
+    return folder
+
+
+def build_wheel(project):
+    """By way of an sdist, as a release is built."""
+    call(UV, "build", "--quiet", cwd=project)
+    [wheel] = (project / "dist").glob("*.whl")
+    return wheel
+
+
 class Environment:
     """A new virtual environment, which has nothing in it: the installers work on it from outside."""
 

@@ -4,7 +4,7 @@ from tests.support.http_server import LoopbackServer, Response
 
 
 class ModelServer(LoopbackServer):
-    """Speaks OpenAI's Chat Completions and Responses, and Anthropic's Queues.
+    """Speaks OpenAI's Chat Completions and Responses, and Anthropic's Messages.
 
     Over Chat Completions it first makes the tool calls in `calls`, one a turn, each a name and its arguments.
     """

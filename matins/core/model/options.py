@@ -7,12 +7,14 @@ from functools import cache
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, create_model
+from pydantic import BaseModel, ConfigDict, Field, WrapValidator, create_model
 
 from matins.core.model.job import BOOKKEEPING, JobSpec
 from matins.core.model.time import format_duration, millis
 
 Shape = Literal["text", "switch", "list", "pairs"]
+
+_UNCHECKED = WrapValidator(lambda value, _: value)  # pydantic 2.9 cannot describe a model under SkipValidation
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +38,9 @@ def options_model(title: str) -> type[BaseModel]:
         kind = JobSpec.model_fields[name].rebuild_annotation() | None
         kind = kind | str if option.shape == "list" or name == "origin" else kind
         kind = kind | list[str] if name in ("schedule", "quiet_hours") else kind
-        fields[name] = (Annotated[kind, SkipValidation], Field(None, description=option.description))
+        fields[name] = (Annotated[kind, _UNCHECKED], Field(None, description=option.description))
     fields["paused"] = (
-        Annotated[bool | None, SkipValidation],
+        Annotated[bool | None, _UNCHECKED],
         Field(None, description="Do not fire until it is resumed."),
     )
     config = ConfigDict(extra="allow", json_schema_extra={"additionalProperties": False})

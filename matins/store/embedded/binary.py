@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
+from matins.core.distribution import require_full
 from matins.core.errors import StoreUnavailableError
 
 _OLDEST = 7
@@ -84,6 +85,10 @@ def _fetched(announce: Callable[[str], None]) -> str:
     with (cache / "fetch.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (complete.exists() and program.exists()):
+            require_full(
+                "MATINS_REDIS_URL is not set, and no Redis or Valkey is on PATH. Fetching one",
+                "Or set MATINS_REDIS_URL to the store that your workers use.",
+            )
             announce(
                 f"No Redis or Valkey on PATH. Fetching Valkey from conda-forge into {prefix}, this once."
             )
