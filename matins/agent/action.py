@@ -20,9 +20,9 @@ def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
 
     seen = None
     if job.monitor_script or job.monitor_url:
-        if (change := prechecks.monitored_change(attempt, dependencies.memory)) is None:
-            return Result("ok", gated=True)
-        seen, report = change
+        seen, report = prechecks.monitored_change(attempt, dependencies.memory)
+        if report is None:
+            return Result("ok", gated=True, seen=seen)
         prompt_builder.add("What the monitor saw", report)
     if job.script:
         if (gathered := prechecks.run_gate(attempt, job.script)) is None:

@@ -1,28 +1,28 @@
 """What decides, without a model, whether a run needs one: a monitor, and a pre-run script."""
 
-import difflib
 import json
 from contextlib import suppress
 from hashlib import sha256
-from itertools import islice
 
+from matins.agent.differences import differences
 from matins.agent.run_thread import RunThread
-from matins.core.model.run import MAX_OUTPUT, MonitorState
+from matins.core.model.run import MAX_OUTPUT, MAX_WHOLE, MonitorState, NotKept
 from matins.runs.attempt import Attempt, RunError
-from matins.runs.capture import Capture
+from matins.runs.capture import Capture, shortened
 from matins.runs.process.script import run_script
 from matins.store.memory import JobMemory
 
-_MONITOR_KEPT = 100_000
-_LONGEST_DOWNLOAD = 50 << 20
-_DIFF_LINES = 300
+_SHOWN = 100_000  # bytes of a monitor's differences, and as many of its text
+_TOO_LARGE = (
+    f"gave more than {MAX_WHOLE >> 20} MiB, which is too much to compare. Watch only the part that matters."
+)
 
 
 class _Hashed(Capture):
-    """Hashes all of the stream, so that a change is noticed even in the part that is cut."""
+    """Hashes the stream before it is masked, so that a change is noticed even in a secret."""
 
     def __init__(self, attempt: Attempt) -> None:
-        super().__init__(_MONITOR_KEPT, attempt.masker.secrets)
+        super().__init__(_SHOWN, attempt.masker.secrets, keep_whole=True)
         self.hash = sha256()
 
     def write(self, data: bytes) -> None:
@@ -47,8 +47,8 @@ def run_gate(attempt: Attempt, script: str) -> str | None:
     return text
 
 
-def monitored_change(attempt: Attempt, memory: JobMemory) -> tuple[MonitorState, str] | None:
-    """What the monitor sees and a report of it, or None if a successful run has seen that already."""
+def monitored_change(attempt: Attempt, memory: JobMemory) -> tuple[MonitorState | None, str | None]:
+    """What is to be remembered, if anything; and a report, unless a successful run has seen this already."""
     job, capture = attempt.job, _Hashed(attempt)
     if job.monitor_script:
         try:
@@ -57,18 +57,23 @@ def monitored_change(attempt: Attempt, memory: JobMemory) -> tuple[MonitorState,
             raise RunError(f"Its monitor script failed. {error}", error.exit_code) from None
     elif url := job.monitor_url:
         RunThread(attempt).run(lambda: _download(url, capture))
-    now = MonitorState(digest=capture.hash.hexdigest(), text=capture.text())
+    if isinstance(whole := capture.whole(), NotKept):
+        raise RunError(f"Its monitor {_TOO_LARGE}")
+    # Escaped and not replaced, so that two different bytes which are not UTF-8 still differ.
+    now = MonitorState(digest=capture.hash.hexdigest(), text=whole.decode(errors="backslashreplace"))
     before = attempt.call_store(lambda: memory.seen(attempt.run.job_id))
     if before is None:
-        return now, f"This is its first look, so there is nothing to compare with.\n\n{now.text}"
+        return now, f"This is its first look, so there is nothing to compare with.\n\n{capture.text()}"
     if before.digest == now.digest:
-        attempt.stderr.write(b"The monitor saw no change, so the agent was not called.\n")
-        return None
-    diff = difflib.unified_diff(
-        before.text.splitlines(), now.text.splitlines(), "before", "now", lineterm="", n=2
-    )
-    changes = "\n".join(islice(diff, _DIFF_LINES))[:_MONITOR_KEPT] or "(in a part that is too long to show)"
-    return now, f"What changed:\n\n{changes}\n\nAll of it now:\n\n{now.text}"
+        attempt.note("The monitor saw no change, so the agent was not called.")
+        return None if before == now else now, None  # format 1 kept only a long text's start and end
+    changes = differences(before.text, now.text) or "(only line endings, or a secret that is masked)"
+    if (shown := shortened(changes, _SHOWN)) != changes:
+        attempt.warn(
+            f"The monitor found {len(changes.encode()):,} bytes of differences, of which the agent was shown "
+            f"{_SHOWN:,}. Watch only the part that matters."
+        )
+    return now, f"What changed:\n\n{shown}\n\nAll of it now:\n\n{capture.text()}"
 
 
 async def _download(url: str, capture: Capture) -> None:
@@ -84,8 +89,8 @@ async def _download(url: str, capture: Capture) -> None:
             size = 0
             async for chunk in reply.aiter_bytes():
                 capture.write(chunk)
-                if (size := size + len(chunk)) > _LONGEST_DOWNLOAD:
-                    raise RunError(f"The monitor's URL {url} gave more than 50 MiB. Watch a smaller page.")
+                if (size := size + len(chunk)) > MAX_WHOLE:
+                    raise RunError(f"The monitor's URL {url} {_TOO_LARGE}")
     except httpx2.HTTPError as error:
         raise RunError(
             f"The monitor's URL {url} could not be read: {error or type(error).__name__}"

@@ -5,14 +5,17 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from matins.agent.earlier_answers import describe
 from matins.core.errors import InputError, NotFoundError
+from matins.core.model.run import MAX_OUTPUT
 from matins.core.settings.places import skill_folder, workdir
 from matins.core.textfile import read_text
 from matins.runs.attempt import Attempt, RunError
+from matins.runs.capture import shortened
 from matins.store.memory import JobMemory
 
 _LONGEST_FILE = 100_000
-_LONGEST_CONTEXT = 50_000
+_LONGEST_BESIDE_A_SCRIPT = 50_000
 _INPUTS = {
     "after": "The output of the job that this one follows",
     "event": "The payload of the event that fired this run",
@@ -25,6 +28,9 @@ class PromptBuilder:
     def __init__(self, attempt: Attempt, memory: JobMemory) -> None:
         self._attempt, self._memory = attempt, memory
         self._material: list[str] = []
+        self._now = (attempt.run.started_at or attempt.run.scheduled_for).astimezone(
+            ZoneInfo(attempt.job.timezone)
+        )
         folder = workdir(attempt.job)
         self._guidance = [_skill(name, attempt) for name in attempt.job.skills]
         if (folder / "AGENTS.md").is_file():
@@ -34,8 +40,7 @@ class PromptBuilder:
         self._material.append(f"## {title}\n\n{text}")
 
     def instructions(self) -> str:
-        run, job = self._attempt.run, self._attempt.job
-        now = (run.started_at or run.scheduled_for).astimezone(ZoneInfo(job.timezone))
+        run, job, now = self._attempt.run, self._attempt.job, self._now
         rules = (  # not the job's name, which an untrusted caller may choose
             f"You are running unattended as the scheduled job {run.job_id} ({job.schedule}). "
             f"It is {now:%A %Y-%m-%d %H:%M} in {job.timezone}. Nobody can answer questions. "
@@ -50,12 +55,26 @@ class PromptBuilder:
         earlier = []
         for source in attempt.job.context_from:
             job_id = attempt.run.job_id if source == "self" else source
-            if answer := attempt.call_store(partial(self._memory.answer, job_id)):
-                whose = "Your own last answer" if source == "self" else f"The last answer of job {job_id}"
-                earlier.append(f"## {whose}\n\n{_shortened(answer)}")
+            answer = attempt.call_store(partial(self._memory.answer, job_id))
+            if source != "self":
+                earlier.append(f"## The last answer of job {job_id}\n\n{describe(answer, self._now)}")
+            elif answer and answer.last_status:
+                earlier.append(f"## Your own last answer\n\n{describe(answer, self._now)}")
         if attempt.input:
-            earlier.append(f"## {_INPUTS[attempt.run.trigger]}\n\n{_shortened(attempt.input)}")
+            earlier.append(f"## {_INPUTS[attempt.run.trigger]}\n\n{self._input()}")
         return "\n\n".join([attempt.job.prompt or "", *earlier, *self._material])
+
+    def _input(self) -> str:
+        given = self._attempt.input
+        text = given.decode(errors="replace")
+        if self._attempt.job.script:  # which has had all of it, and may be there to boil it down
+            return shortened(text, _LONGEST_BESIDE_A_SCRIPT)
+        if len(given) > MAX_OUTPUT:
+            raise RunError(
+                f"Its input has {len(given):,} bytes, and an agent is given at most {MAX_OUTPUT >> 20} MiB. "
+                "Give the job a --script that reads the input, and prints what the agent needs."
+            )
+        return text
 
 
 def _skill(name: str, attempt: Attempt) -> str:
@@ -72,7 +91,3 @@ def _read(path: Path) -> str:
         return read_text(path, _LONGEST_FILE, "Mend that file.")
     except InputError as error:
         raise RunError(str(error)) from None
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_CONTEXT else f"{text[:_LONGEST_CONTEXT]}\n[… cut …]"

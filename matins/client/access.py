@@ -99,7 +99,7 @@ class Access:
     def may_trigger(self, job_id: str, secret: str) -> bool:
         return compare_digest(self._store.trigger(reference(job_id)) or "", digest(secret))
 
-    def trigger(self, job_id: str, payload: str, key: str | None) -> Run:
+    def trigger(self, job_id: str, payload: bytes, key: str | None) -> Run:
         stored = self._lookup.stored(job_id)
         if stored.record.state == "paused":
             raise ConflictError(f"Job {stored.id} is paused, so events do not fire it. Resume it first.")

@@ -109,7 +109,7 @@ class RunMethods(ClientBase):
 
 
 def request_run(
-    lookup: Lookup, stored: StoredJob, trigger: Trigger, key: str | None = None, input: str = ""
+    lookup: Lookup, stored: StoredJob, trigger: Trigger, key: str | None = None, input: bytes = b""
 ) -> Run:
     """A repeat of a request with a `key` gives the run that the first one made."""
     id = ids.requested_run_id(stored.id, key or ids.new_token())

@@ -29,7 +29,7 @@ def prepare(on_stop: Callable[[], None] | None = None) -> None:
             signal.signal(number, stop)
     if os.environ.get(SUPERVISED):
         threading.Thread(target=_stop_with_supervisor, name="supervisor", daemon=True).start()
-    _allow_open_files()
+    allow_open_files(10_000)  # macOS starts a process with 256
     gc.freeze()  # what is loaded by now lives as long as we do
     gc.set_threshold(5000)
 
@@ -50,9 +50,14 @@ def _stop_with_supervisor() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _allow_open_files(wanted: int = 10_000) -> None:
-    # Each run or send holds several, and macOS starts a process with 256.
+def allow_open_files(wanted: int) -> int:
+    """Raise our own limit as far as that takes and is allowed. Returns how many of the wanted we may have."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft != resource.RLIM_INFINITY and soft < wanted:
-        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return wanted
+    most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    try:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
+    except (ValueError, OSError):  # macOS has a ceiling below the hard limit
+        return soft
+    return most

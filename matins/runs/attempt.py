@@ -10,7 +10,7 @@ from matins.core.errors import StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.entry import NewEntry
 from matins.core.model.job import Definition
-from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, Fault, Result, Session
+from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, MAX_WHOLE, Fault, NotKept, Result, Session
 from matins.core.model.secrets import secrets_in
 from matins.core.settings.live import LiveSettings
 from matins.delivery.compose import Composer
@@ -55,7 +55,7 @@ class Attempt:
         composer: Composer,
     ) -> None:
         self.lease, self.run, self.job, self.settings = claimed.lease, claimed.run, job, settings.current
-        self.input = claimed.input  # the output of the run that this one follows, or its event's payload
+        self._input, self.followed, self.contained = claimed.input, claimed.followed, claimed.contained
         self.session = Session()
         self._runs = runs
 
@@ -68,7 +68,7 @@ class Attempt:
         self.masker = settings.masker.including(
             secrets_in([*places, job.failure_target]) + secrets_in(texts, guessing=False)
         )
-        self.output = Capture(MAX_OUTPUT, self.masker.secrets)
+        self.output = self.new_output()
         self.stderr = Capture(MAX_STDERR, self.masker.including(secrets_in(texts)).secrets)
         self.saved = (0, 0)  # how much of each stream the store has
         self.started = time.monotonic()
@@ -76,6 +76,24 @@ class Attempt:
         self._stopped = threading.Event()
         self._reason: StopReason | None = None
         self._interrupt: Callable[[], None] | None = None
+
+    @property
+    def input(self) -> bytes:
+        """The output of the run that this one follows, or its event's payload: all of it, or the run fails."""
+        if not isinstance(self._input, NotKept):
+            return self._input
+        cause = f"It was not started, since the job that it follows printed {self._input.size:,} bytes"
+        if self._input.size <= MAX_WHOLE:
+            raise RunError(
+                f"{cause} in a run that began with no follower, and so was not kept whole. Run that job again."
+            )
+        raise RunError(
+            f"{cause}, and at most {MAX_WHOLE >> 20} MiB can be handed on. "
+            "Have that job write its output to a file, and print the file's path."
+        )
+
+    def new_output(self) -> Capture:
+        return Capture(MAX_OUTPUT, self.masker.secrets, keep_whole=self.followed)
 
     @property
     def time_left(self) -> float:

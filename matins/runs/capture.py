@@ -3,19 +3,20 @@
 import threading
 from collections.abc import Sequence
 
+from matins.core.model.excerpt import Excerpt, head_size
+from matins.core.model.run import MAX_WHOLE, NotKept
 from matins.core.model.secrets import MASK
-
-_ROOM_FOR_MARK = 64
 
 
 class Capture:
     """Secrets are masked on the way in, so that neither a cut nor a live view can show part of one."""
 
-    def __init__(self, limit: int, secrets: Sequence[str] = ()) -> None:
-        self._limit, self._half = limit, (limit - _ROOM_FOR_MARK) // 2
+    def __init__(self, limit: int, secrets: Sequence[str] = (), *, keep_whole: bool = False) -> None:
+        self._limit, self._half = limit, head_size(limit)
         self._secrets = [secret.encode(errors="surrogateescape") for secret in secrets]
         self._lock = threading.Lock()
         self._head, self._tail = bytearray(), bytearray()
+        self._whole = bytearray() if keep_whole else None
         self._unwritten = b""
         self._total = 0
 
@@ -28,27 +29,33 @@ class Capture:
             self._unwritten = data[cut:]
             self._keep(data[:cut])
 
-    def since(self, offset: int) -> bytes:
-        """The kept start of the stream, from `offset` on."""
+    def since(self, offset: int) -> list[tuple[int, bytes]]:
+        """What is kept from `offset` on: up to two pieces, each with its own offset in the stream."""
         with self._lock:
-            return bytes(self._head[offset:])
+            kept = ((0, self._head), (self._total - len(self._tail), self._tail))
+            pieces = [(max(offset, at), bytes(data[max(offset - at, 0) :])) for at, data in kept]
+        return [piece for piece in pieces if piece[1]]
 
     def text(self) -> str:
         """All that was kept, at most the limit in UTF-8, with any cut marked."""
         with self._lock:
-            head, tail = bytes(self._head), bytes(self._tail) + self._unwritten
-            total = self._total + len(self._unwritten)
-        if total == len(head) + len(tail):
-            whole = (head + tail).decode(errors="replace")
-            if len(whole.encode()) <= self._limit:
-                return whole
-            head = tail = head + tail  # bytes that are not text grew as they were replaced
-        start = head.decode(errors="replace").encode()[: self._half].decode(errors="ignore")
-        end = tail.decode(errors="replace").encode()[-self._half :].decode(errors="ignore")
-        return f"{start}\n[… cut: {total:,} bytes in all …]\n{end}"
+            tail, total = bytes(self._tail) + self._unwritten, self._total + len(self._unwritten)
+            return Excerpt(bytes(self._head), tail, total).text(self._limit)
+
+    def whole(self) -> bytes | NotKept:
+        """Every byte. Beyond the limit that takes `keep_whole`, which goes as far as MAX_WHOLE."""
+        with self._lock:
+            kept = self._head + self._tail if self._whole is None else self._whole
+            if len(kept) < self._total:
+                return NotKept(self._total + len(self._unwritten))
+            return bytes(kept) + self._unwritten
 
     def _keep(self, data: bytes) -> None:
         self._total += len(data)
+        if self._whole is not None and self._total <= MAX_WHOLE:
+            self._whole += data
+        else:
+            self._whole = None
         room = self._half - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]

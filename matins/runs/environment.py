@@ -1,6 +1,7 @@
 """What a run's processes inherit. Nothing here writes `os.environ` or changes directory."""
 
 import os
+import threading
 from collections.abc import Mapping
 
 _INHERITED = {
@@ -9,15 +10,32 @@ _INHERITED = {
 }
 _PROXIES = {"http_proxy", "https_proxy", "all_proxy", "no_proxy"}
 
+_lock = threading.Lock()
+_pinned: Mapping[str, str] | None = None
+
+
+def pin_variables(variables: Mapping[str, str] | None) -> None:
+    """While inline functions may have changed `os.environ`, these stand for it."""
+    global _pinned
+    with _lock:
+        _pinned = variables
+
+
+def worker_variables() -> Mapping[str, str]:
+    with _lock:
+        return os.environ.copy() if _pinned is None else _pinned
+
 
 def inherited() -> dict[str, str]:
-    names = [
-        name for name in os.environ if name in _INHERITED or name[:3] == "LC_" or name.lower() in _PROXIES
-    ]
-    return {name: os.environ[name] for name in names}
+    return {
+        name: value
+        for name, value in worker_variables().items()
+        if name in _INHERITED or name[:3] == "LC_" or name.lower() in _PROXIES
+    }
 
 
 def job_variables(declared: Mapping[str, str | None]) -> dict[str, str]:
     """The job's own variables. One with no value is the worker's, if the worker has it."""
-    found = {name: os.environ.get(name) if value is None else value for name, value in declared.items()}
+    own = worker_variables() if None in declared.values() else {}
+    found = {name: own.get(name) if value is None else value for name, value in declared.items()}
     return {name: value for name, value in found.items() if value is not None}

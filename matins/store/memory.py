@@ -1,11 +1,12 @@
 """What a job remembers from run to run, and what its agents have spent."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from matins.core.model.run import MonitorState, Output
 from matins.core.model.time import DAY
 from matins.store.leases import Lease
-from matins.store.repository import Repository, decompress, text
+from matins.store.repository import Repository, decompress, text, with_moments
 
 _MICROS = 1_000_000
 
@@ -16,11 +17,30 @@ class Spent:
     cost: float
 
 
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A job's last good output that was not silent, and how its latest run ended."""
+
+    text: str | None
+    at: datetime | None
+    last_status: str | None
+    last_at: datetime | None
+    last_error: str | None
+
+
 class JobMemory(Repository):
-    def answer(self, job_id: str) -> str | None:
-        """The job's last good output that was not silent."""
-        value = self._get(job_id, "answer")
-        return Output.model_validate_json(decompress(value)).output if value else None
+    def answer(self, job_id: str) -> Answer | None:
+        """None if there is no such job."""
+        [fields] = self._hashes(self._keys.job, [job_id])
+        if not fields:
+            return None
+        with self._redis() as redis:
+            value, at = redis.hmget(self._keys.memory + job_id, "answer", "answered_at")
+        job = with_moments(fields | {"answered_at": text(at or b"")}, "answered_at", "last_run_at")
+        said = Output.model_validate_json(decompress(value)).output if value else None
+        return Answer(
+            said, job["answered_at"], job.get("last_status"), job["last_run_at"], job.get("last_error")
+        )
 
     def seen(self, job_id: str) -> MonitorState | None:
         value = self._get(job_id, "seen")

@@ -1,6 +1,5 @@
 """Runs and their output in the store."""
 
-from codecs import getincrementaldecoder
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -12,10 +11,22 @@ from matins.core.errors import BusyError, MatinsError, NotFoundError
 from matins.core.model.entry import NewEntry
 from matins.core.model.incident import Incident
 from matins.core.model.job import Definition
-from matins.core.model.run import FAILED, Output, Result, Run, Session, Trigger
+from matins.core.model.run import (
+    FAILED,
+    MAX_OUTPUT,
+    MAX_STDERR,
+    NotKept,
+    Output,
+    Result,
+    Run,
+    Session,
+    Trigger,
+)
 from matins.core.model.silence import is_silent
+from matins.store import live_output
 from matins.store.entries import encode_entries
 from matins.store.incidents import Incidents, StoredIncidents, any_open, encode_incidents
+from matins.store.inputs import encode_input, read_input
 from matins.store.job_records import why_unreadable
 from matins.store.leases import Lease
 from matins.store.repository import (
@@ -38,7 +49,9 @@ class ClaimedRun:
     run: Run
     job: Definition | None
     problem: str | None = None  # why there is no job
-    input: str = ""  # the output of the run that this one follows, or its event's payload
+    input: bytes | NotKept = b""  # the output of the run that this one follows, or its event's payload
+    followed: bool = False  # other jobs run after this one
+    contained: bool = False  # as an inline function, it may have taken a worker down
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +77,12 @@ class FinishEffects:
 
 class Runs(Repository):
     def request(
-        self, job_id: str, job: Definition, runs: Mapping[str, int | None], trigger: Trigger, input: str = ""
+        self,
+        job_id: str,
+        job: Definition,
+        runs: Mapping[str, int | None],
+        trigger: Trigger,
+        input: bytes = b"",
     ) -> None:
         """Each run's id, with the occurrence that it stands for, if any."""
         listed = [{"id": id, "at": at} for id, at in runs.items()]
@@ -72,11 +90,11 @@ class Runs(Repository):
             self._request(job_id, job, listed[start : start + 200], trigger, input)
 
     def _request(
-        self, job_id: str, job: Definition, runs: list[dict[str, Any]], trigger: Trigger, input: str
+        self, job_id: str, job: Definition, runs: list[dict[str, Any]], trigger: Trigger, input: bytes
     ) -> None:
         answer = self._call(
             "runs/request",
-            [compress(Output(output=input).model_dump_json())] if input else [],
+            [encode_input(input)] if input else [],
             most=_MOST_EVENTS if trigger == "event" else None,
             runs=runs,
             job_id=job_id,
@@ -114,13 +132,13 @@ class Runs(Repository):
             return None
         if len(answer) == 2:
             return PassedOver(text(answer[0]), answer[1])
-        fields, definition, handed = answer
+        fields, definition, handed, followed, contained = answer
         run = _run(lease.id, decoded(fields))
         if not definition:
             return ClaimedRun(lease, run, None, "The job was removed.")
         try:
-            given = Output.model_validate_json(decompress(handed)).output if handed else ""
-            return ClaimedRun(lease, run, _definition(definition), input=given)
+            job = _definition(definition)
+            return ClaimedRun(lease, run, job, None, read_input(handed), bool(followed), bool(contained))
         except ValueError as error:
             return ClaimedRun(lease, run, None, f"The job's record cannot be read: {why_unreadable(error)}")
 
@@ -137,6 +155,7 @@ class Runs(Repository):
             effects.known.encoded,
             encode_incidents(effects.incidents, effects.known),
             compress(result.seen.model_dump_json()) if result.seen else b"",
+            encode_input(result.whole) if result.whole else b"",
         ]
         entries, messages = encode_entries(effects.entries, first_blob=len(blobs) + 1)
         fields = {
@@ -223,15 +242,21 @@ class Runs(Repository):
         with self._redis() as redis:
             return {text(id) for id in redis.smembers(self._keys.cancelling)}
 
-    def append_output(self, lease: Lease, output: tuple[int, bytes], stderr: tuple[int, bytes]) -> None:
-        """Each stream is an offset and the bytes that go there."""
+    def append_output(
+        self, lease: Lease, output: Sequence[live_output.Piece], stderr: Sequence[live_output.Piece]
+    ) -> None:
+        """What is new in each stream."""
+        writes = [
+            ({"stream": stream, "at": at}, data)
+            for stream, pieces, limit in (("output", output, MAX_OUTPUT), ("stderr", stderr, MAX_STDERR))
+            for at, data in live_output.writes(pieces, limit)
+        ]
         self._call(
             "runs/append_output",
-            [output[1], stderr[1]],
+            [data for _, data in writes],
             id=lease.id,
             token=lease.token,
-            output_at=output[0],
-            stderr_at=stderr[0],
+            writes=[place for place, _ in writes],
         )
 
     def prune(self, skip: int) -> int:
@@ -263,8 +288,10 @@ class Runs(Repository):
                 return Output.model_validate_json(decompress(final))
             except ValueError as error:
                 raise MatinsError(f"The output of run {id} cannot be read: {why_unreadable(error)}") from None
-        # The incremental decoder holds back a character whose last bytes have yet to come.
-        output, stderr = (getincrementaldecoder("utf-8")("replace").decode(each or b"") for each in live)
+        output, stderr = (
+            live_output.read(live[0] or b"", MAX_OUTPUT),
+            live_output.read(live[1] or b"", MAX_STDERR),
+        )
         return Output(output=output, stderr=stderr)
 
 

@@ -13,7 +13,7 @@ def perform(action: Action, attempt: Attempt) -> Result:
     with ExitStack() as stack:
         if attempt.run.trigger in ("after", "event"):
             file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="matins-input-"))
-            file.write(attempt.input.encode())
+            file.write(attempt.input)
             file.flush()
             attempt.variables["MATINS_INPUT_FILE"] = file.name
         return run_context.isolated(attempt.variables, partial(action, attempt))

@@ -59,7 +59,7 @@ class Worker:
         if not isinstance(attempt, Attempt):
             return attempt
         work = partial(perform, self._actions[attempt.job.action], attempt)
-        if attempt.job.inline:
+        if attempt.job.inline and not attempt.contained:
             return self.overruns.run(attempt, work, partial(self.finish, attempt))
         return self.finish(attempt, work)
 
@@ -183,8 +183,12 @@ class Worker:
         output_at, stderr_at = attempt.saved
         output, stderr = attempt.output.since(output_at), attempt.stderr.since(stderr_at)
         if output or stderr:
-            self._runs.append_output(attempt.lease, (output_at, output), (stderr_at, stderr))
-            attempt.saved = (output_at + len(output), stderr_at + len(stderr))
+            self._runs.append_output(attempt.lease, output, stderr)
+            attempt.saved = (_end(output) or output_at, _end(stderr) or stderr_at)
+
+
+def _end(pieces: list[tuple[int, bytes]]) -> int:
+    return max((offset + len(data) for offset, data in pieces), default=0)
 
 
 def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
@@ -205,9 +209,11 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
         attempt.stderr.write(traceback.format_exc().encode(errors="replace"))
         result = Result("error", error=f"The worker could not run it: {type(error).__name__}: {error}")
     cause_shown = result.error and attempt.masker.everything(well_formed(result.error))[:2000]
+    output, whole = attempt.output.text(), attempt.output.whole()
     return replace(
         result,
-        output=attempt.output.text(),
+        output=output,
+        whole=whole if result.state == "ok" and whole != output.encode() else None,
         stderr=attempt.stderr.text(),
         error=cause_shown,
         session=attempt.session,

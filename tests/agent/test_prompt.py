@@ -61,6 +61,28 @@ def test_context_from_gives_the_last_good_answer(world, model_server):
     assert "own last answer\n\nAll quiet." in model_server.told
 
 
+def test_context_from_dates_an_answer_and_says_what_has_happened_since(world, model_server):
+    source = world.add()
+    job = world.add(prompt="Go", context_from=source.id, timezone="Europe/Berlin")
+
+    def told(output=None, **ending):
+        if output is not None:
+            world.result(source, output, **ending)
+        world.advance("1d")
+        world.run(job)
+        return model_server.told.partition(f"job {source.id}\n\n")[2]
+
+    assert "no run of the job has ended yet" in told()
+    assert told("half", state="error", error="No login.") == (
+        "(There is none. The job's latest run began on Tuesday 2027-01-05 01:00, 1d ago, and failed: No login.)"
+    )
+    assert told("tea is 3") == "tea is 3\n\n(That answer is from Wednesday 2027-01-06 01:00, 1d ago.)"
+    assert all(each in told("[SILENT]") for each in ("tea is 3", "2027-01-06", "had nothing to say"))
+    assert all(each in told("", state="timeout", error="Slow.") for each in ("2027-01-06", "failed: Slow."))
+    world.client.remove(source)
+    assert "has been removed" in told()
+
+
 @pytest.mark.parametrize(
     ("printed", "called"),
     [
@@ -96,6 +118,41 @@ def test_a_monitor_calls_the_model_only_for_a_change_that_no_good_run_has_seen(
     model_server.script = [401]
     assert [calls(), calls(), calls()] == [1, 1, 0]
     assert "-tea 3\n+tea 4" in model_server.told
+
+
+FILLERS = {
+    "lines": "".join(f"<p>Item {number} is in stock</p>\n" for number in range(5000)),
+    "one line": "".join(f"<p>Item {number} is in stock</p>" for number in range(5000)),
+    "repeats": "<p>The same again</p>\n" * 7000,
+    "no spaces": "x" * 140_000,
+}
+
+
+@pytest.mark.parametrize("filler", FILLERS)
+def test_a_monitor_shows_the_changes_in_the_middle_of_a_large_page(world, model_server, receiver, filler):
+    pages = [
+        FILLERS[filler].join(["", *prices, ""])
+        for prices in (["tea: 19.99\n", "milk: 1.05"], ["tea: 24.50\nnew: cake\n", "milk: 1.15"])
+    ]
+    receiver.script = [Response(200, page) for page in pages]
+    job = world.add(prompt="Go", monitor_url=receiver.url)
+    assert [world.run(job)[0].state for _ in pages] == ["ok", "ok"]
+    changes = model_server.told.partition("What changed:")[2].partition("All of it now:")[0]
+    assert all(each in changes for each in ("19.99", "24.50", "cake", "1.05", "1.15"))
+    assert len(changes) < 4000
+
+
+def test_the_owner_is_told_when_there_are_more_changes_than_the_model_is_shown(world, receiver):
+    receiver.script = [Response(200, FILLERS["lines"].replace("in stock", each)) for each in ("in", "out")]
+    job = world.add(prompt="Go", monitor_url=receiver.url, deliver=receiver.target)
+    for _ in range(2):
+        world.run(job)
+    assert ["bytes of differences" in each for each in world.attempts("sent")] == [False, True]
+
+
+def test_a_monitor_that_is_too_large_to_compare_fails(world, model_server, tmp_path):
+    run, _ = world.run(prompt="Go", monitor_script=write(tmp_path / "a.sh", "head -c 17000000 /dev/zero"))
+    assert ("more than 16 MiB" in run.error, model_server.requests) == (True, [])
 
 
 def test_a_monitor_that_fails_is_a_failed_run(world, receiver):

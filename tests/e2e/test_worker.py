@@ -35,6 +35,15 @@ def watch_threads():
 def hang():
     while True:
         time.sleep(1)
+
+def die():
+    import os
+    os.kill(os.getpid(), 9)
+
+def hold_the_gil():
+    import ctypes
+    ctypes.PyDLL(None).sleep(6)
+    return "let go"
 """
 
 
@@ -72,6 +81,41 @@ def test_an_inline_overrun_is_fenced_off_and_the_worker_restarts(stack, inline):
     assert stack.client.run(inline("hang", timeout="300ms").id, wait=True).state == "timeout"
     assert stack.client.run(stack.client.add("@yearly", command="true").id, wait=True).state == "ok"
     assert worker.log.read_text().count('"ready"') == 2
+
+
+@pytest.mark.parametrize(("function", "state"), [("die", "error"), ("hold_the_gil", "ok")])
+def test_an_inline_function_takes_down_no_second_worker(stack, inline, function, state):
+    _, *workers = stack.start("beat", "worker", "worker")
+    run = stack.client.run(inline(function).id, wait=True)
+    assert (run.state, run.attempt) == (state, 2)
+    assert int(run.worker.partition("@")[0]) in {each.pid for each in workers if each.poll() is None}
+
+
+def test_what_a_run_leaves_behind_can_print_even_after_its_worker_has_gone(stack):
+    [worker] = stack.start("worker")
+    left = "until [ -e go ]; do sleep 0.05; done; seq 100000 && seq 100000 >&2 && touch done"
+    job = stack.client.add("manual", command=f"nohup sh -c '{left}' &", workdir=stack.folder)
+    try:
+        assert stack.client.run(job, wait=True).state == "ok"
+        worker.terminate()
+        worker.wait(30)
+    finally:
+        (stack.folder / "go").touch()
+    until((stack.folder / "done").exists)
+
+
+def test_few_open_files_lower_the_concurrency_and_fail_no_run(stack):
+    leader = stack.client.add("manual", command="echo input")
+    followers = stack.client.add_many([{"schedule": "manual", "command": "sleep 1", "after": leader.id}] * 64)
+    worker, sender = (
+        stack.spawn("sh", "-c", f"ulimit -n 256; exec {stack.program} {role}") for role in ("worker", "deliver")
+    )
+    until(lambda: len(stack.pids()) == 2, 60)
+    stack.client.run(leader)
+    assert {stack.finished(job)[0].state for job in followers} == {"ok"}
+    assert {role.kind: role.concurrency for role in stack.client.status().roles} == {"worker": 17, "deliver": 69}
+    assert "lowered from 64 to 17" in worker.log.read_text()
+    assert "lowered from 256 to 69" in sender.log.read_text()
 
 
 def test_a_full_worker_holds_back_no_run(stack):

@@ -26,7 +26,7 @@ def test_followers_share_one_input_until_the_last_has_ended(world):
     world.client.remove(first)
     for _ in range(2):
         claimed = world.claim()
-        assert claimed.input == "v3"
+        assert claimed.input == b"v3"
         world.finish(claimed)
     assert not [key for key in world.dump() if key.startswith("shared:")]
 

@@ -57,7 +57,7 @@ def check_populated(world):
         world.tick("1m")
         republishing.run_once()
     assert world.claim().job.name == "disk"
-    assert world.claim("runs.later").input == LONG
+    assert world.claim("runs.later").input == LONG.encode()
     client.redeliver_dead()
     assert sorted(world.attempts("sent")) == [LONG, "refused", "waiting \x00\xff"]
 

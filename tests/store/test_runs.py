@@ -146,7 +146,7 @@ def test_a_runs_live_output_is_replaced_by_its_final_one(world):
     run = world.client.run(world.add().id)
     claimed = world.claim()
     for _ in range(2):
-        world.store.runs.append_output(claimed.lease, (0, "aé".encode()[:2]), (0, b""))
+        world.store.runs.append_output(claimed.lease, [(0, "aé".encode()[:2])], [])
     assert world.client.output(run.id).output == "a"
     world.finish(claimed, output="aé!")
     assert world.client.output(run.id).output == "aé!"

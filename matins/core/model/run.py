@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from matins.core.model.base import Extensible, Model
+from matins.core.model.excerpt import Excerpt
 from matins.core.model.time import Moment, millis
 
 RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
@@ -21,6 +22,7 @@ MODEL_FAULTS: tuple[Fault, ...] = ("unreachable", "quota", "model")
 HOLDING_FAULTS: tuple[Fault, ...] = ("quota", "budget")
 MAX_OUTPUT = 1 << 20
 MAX_STDERR = 1 << 16
+MAX_WHOLE = 16 << 20  # of what is of no use once it is cut: a follower's input, and what a monitor compares
 
 
 class Run(Model):
@@ -103,8 +105,22 @@ class Output(Model):
 
     def since(self, seen: "Output") -> "Output | None":
         """What has been printed since. A new attempt starts its output afresh, and then all of it is new."""
-        output, stderr = self.output.removeprefix(seen.output), self.stderr.removeprefix(seen.stderr)
+        output, stderr = (
+            _added(self.output, seen.output, MAX_OUTPUT),
+            _added(self.stderr, seen.stderr, MAX_STDERR),
+        )
         return Output(output=output, stderr=stderr) if output or stderr else None
+
+
+def _added(text: str, seen: str, limit: int) -> str:
+    return "" if text == seen else Excerpt.of_text(text, limit).since(Excerpt.of_text(seen, limit))
+
+
+@dataclass(frozen=True, slots=True)
+class NotKept:
+    """In place of an output of which only the start and the end were kept."""
+
+    size: int
 
 
 class MonitorState(Model):
@@ -139,5 +155,6 @@ class Result:
     session: Session | None = None
     fault: Fault | None = None
     wait: int | None = None  # how long the provider said that the fault would last
+    whole: bytes | NotKept | None = None  # for its followers, if `output` is not all that it printed
     gated: bool = False  # it succeeded without needing its agent
     seen: MonitorState | None = None  # what its monitor saw, which counts as seen only if it succeeded

@@ -21,6 +21,8 @@ from matins.runs.process.tree import MARK, end_trees
 
 _GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 _CHUNK = 1 << 16
+# Python holds back what it prints to a pipe, which would not show live, and would be lost at a timeout or a cancel.
+_UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
 def run_process(
@@ -53,9 +55,10 @@ def run_process(
         except BaseException:
             # The child has not been reaped, so its id cannot have passed to another session.
             end_trees({process.pid}, {mark}, _GRACE)
-            raise
-        finally:
             _read_the_rest(streams)
+            raise
+        for descriptor in _read_the_rest(streams):
+            _discard_from(descriptor)
     return process.returncode
 
 
@@ -100,7 +103,7 @@ def _spawn(attempt: Attempt, command: Sequence[str], mark: str, stdin: bytes) ->
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=folder,
-                env=inherited() | attempt.variables | {MARK: mark},
+                env=inherited() | _UNBUFFERED | attempt.variables | {MARK: mark},
                 start_new_session=True,
             )
         except OSError as error:
@@ -144,11 +147,34 @@ def _has_exited(pid: int) -> bool:
         return True
 
 
-def _read_the_rest(streams: dict[int, Capture]) -> None:
+def _read_the_rest(streams: dict[int, Capture]) -> set[int]:
+    """Returns the pipes that a process which was left behind still has open."""
+    held = set(streams)
     for descriptor, capture in streams.items():
         os.set_blocking(descriptor, False)
         with suppress(BlockingIOError):
             for _ in range(16):  # more than a pipe holds, but bounded: a leftover child may write for ever
                 if not (data := os.read(descriptor, _CHUNK)):
+                    held.remove(descriptor)
                     break
                 capture.write(data)
+    return held
+
+
+def _discard_from(descriptor: int) -> None:
+    """A write to a pipe with no reader is fatal. So the pipe gets one that lasts as long as it does, worker or not."""
+    os.set_blocking(descriptor, True)
+    with suppress(OSError):  # the run itself has ended, and its result stands
+        subprocess.run(
+            [
+                "/bin/sh",
+                "-c",
+                "exec 3<&0; cat <&3 &",
+            ],  # a shell gives a background command no input of its own
+            stdin=descriptor,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env=inherited(),
+            start_new_session=True,
+        )

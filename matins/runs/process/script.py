@@ -25,14 +25,13 @@ def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> 
             "If it lives on another machine, give the job a --pool that only that machine serves."
         ) from None
     python = path.suffix.lower() == ".py"
-    # Unbuffered, so that a timeout loses nothing that it printed.
-    command = [python_for(attempt), "-u", str(path)] if python else _command(path, first_line)
+    command = [python_for(attempt), str(path)] if python else _command(path, first_line)
     if not python and first_line.endswith(b"\r\n") and Path(command[-2:][0]).name.endswith("sh"):
         # A shell would take each carriage return as part of a word, and might not even fail.
         raise RunError(
             f"The script {path} has Windows line endings, which a shell misreads. Save it with LF."
         )
-    code = run_process(attempt, command, stdin=attempt.input.encode(), output=output)
+    code = run_process(attempt, command, stdin=attempt.input, output=output)
     check_exit(attempt, code, under(attempt) if python else "")
 
 

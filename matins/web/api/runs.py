@@ -50,8 +50,7 @@ async def trigger_job(
     access = request.app.state.access
     if not await run_in_threadpool(access.may_trigger, job_id, bearer(request) or secret):
         raise HTTPException(401, "Send this job's id and its trigger secret. `matins trigger JOB` makes one.")
-    payload = (await request.body()).decode(errors="replace")
-    run = await run_in_threadpool(access.trigger, job_id, payload, key)
+    run = await run_in_threadpool(access.trigger, job_id, await request.body(), key)
     return {"id": run.id, "job_id": run.job_id, "state": run.state}  # the sender may not read the run's error
 
 

@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from matins.core.model.run import MAX_OUTPUT, Result
+from matins.core.model.run import Result
 from matins.runs.attempt import Attempt, RunError
-from matins.runs.capture import Capture
 from matins.runs.process.child import check_exit, run_process
 from matins.runs.process.interpreter import python_for, under
 
@@ -13,12 +12,12 @@ _PROGRAM = Path(__file__).with_name("call_main.py")
 
 
 def call_action(attempt: Attempt) -> Result:
-    command = [python_for(attempt), "-u", str(_PROGRAM), attempt.job.call or ""]
+    command = [python_for(attempt), str(_PROGRAM), attempt.job.call or ""]
     # The arguments go by standard input, since anyone on the machine can read a command line.
-    said = Capture(MAX_OUTPUT, attempt.masker.secrets)
+    said = attempt.new_output()
     code = run_process(attempt, command, stdin=json.dumps(attempt.job.args).encode(), output=said)
     if code == 1 and said.text():  # in place of a value, the child has written what was raised
         raise RunError(f"It raised {said.text().strip()[:1000]}\n{under(attempt)}".strip(), code)
     check_exit(attempt, code, under(attempt))
-    attempt.output.write(said.text().encode())
+    attempt.output = said
     return Result("ok", exit_code=0)

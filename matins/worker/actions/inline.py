@@ -9,19 +9,28 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 
+from matins.core.lifecycle import SUPERVISED
+from matins.core.logs import log
 from matins.core.model.ids import derive
 from matins.core.model.run import Result
 from matins.core.settings.places import workdir
 from matins.runs.attempt import Attempt, RunError
+from matins.runs.environment import worker_variables
+from matins.worker.actions.call import call_action
 from matins.worker.actions.call_main import invoke
+from matins.worker.actions.inline_guard import guard
 
 _path_lock = threading.Lock()
 
 
 def inline_action(attempt: Attempt) -> Result:
+    if attempt.contained:
+        return _in_a_child(attempt)
     module, _, function = (attempt.job.call or "").partition(":")
     try:
-        attempt.output.write(invoke(_load(module, workdir(attempt.job)), function, attempt.job.args))
+        with guard.calling():
+            value = invoke(_load(module, workdir(attempt.job)), function, attempt.job.args)
+        attempt.output.write(value)
     except BaseException as error:  # sys.exit() must end the run, and not the worker's thread
         if isinstance(error, SystemExit) and not error.code:
             return Result("ok")
@@ -32,8 +41,22 @@ def inline_action(attempt: Attempt) -> Result:
     return Result("ok")
 
 
+def _in_a_child(attempt: Attempt) -> Result:
+    log.warning("inline function run in a child process", job_id=attempt.run.job_id, run_id=attempt.run.id)
+    attempt.note("A worker died or froze while this function ran inline, so it runs in a child process.")
+    # Inline, it could read all of the worker's variables.
+    own = {name: value for name, value in worker_variables().items() if name != SUPERVISED}
+    attempt.variables = own | attempt.variables
+    return call_action(attempt)
+
+
 @lru_cache(maxsize=1024)
 def _load(name: str, folder: Path) -> ModuleType:
+    with guard.importing():
+        return _import(name, folder)
+
+
+def _import(name: str, folder: Path) -> ModuleType:
     invalidate_caches()
     top = name.partition(".")[0]
     local = PathFinder.find_spec(top, [str(folder)])

@@ -9,7 +9,7 @@ from matins.runs.process.script import run_script
 def command_action(attempt: Attempt) -> Result:
     # As in cron: sh, unless the job itself names a shell.
     command = [attempt.job.env.get("SHELL") or "/bin/sh", "-c", attempt.job.command or ""]
-    check_exit(attempt, run_process(attempt, command, stdin=attempt.input.encode()))
+    check_exit(attempt, run_process(attempt, command, stdin=attempt.input))
     return Result("ok", exit_code=0)
 
 

@@ -137,6 +137,37 @@ def test_an_exit_ends_the_run_though_a_child_still_holds_its_pipes(world, monkey
     os.kill(int(said.output), 9)
 
 
+def start(world, **options):
+    """A run that is under way, and the thread that does it."""
+    run = world.client.run(world.add(**options))
+    (worker := threading.Thread(target=world.work)).start()
+    return run, worker
+
+
+def test_what_python_prints_shows_at_once_and_survives_a_cancel(world, script):
+    path = script("x.py", "import time; print('begun'); time.sleep(100)")
+    run, worker = start(world, command=f"{sys.executable} {path}")
+    until(lambda: world.client.output(run).output)
+    world.client.cancel(run)
+    worker.join()
+    assert world.client.output(run).output == "begun\n"
+
+
+@pytest.mark.parametrize(("stream", "descriptor"), [("output", 1), ("stderr", 2)])
+def test_live_output_goes_on_past_what_is_kept(world, tmp_path, stream, descriptor):
+    steps = "for step in a b; do echo $step; until [ -e $step ]; do sleep 0.02; done; done; echo end"
+    run, worker = start(world, command=f"exec >&{descriptor}; seq 1 400000; {steps}", workdir=tmp_path)
+    shown = ""
+    for piece in world.client.follow(run.id):
+        shown += getattr(piece, stream)
+        if shown[-2] in "ab":
+            assert getattr(world.client.output(run), stream).endswith(shown[-20:])
+            (tmp_path / shown[-2]).touch()
+    worker.join()
+    assert (shown.startswith("1\n2\n"), shown.endswith("\n400000\na\nb\nend\n")) == (True, True)
+    assert shown.count("\n400000\n") == 1
+
+
 @pytest.mark.parametrize("how", ["timeout", "cancelled", "taken back"])
 def test_a_stop_ends_the_whole_tree(world, script, tmp_path, how):
     world.configure(worker={"lease": "1s"})

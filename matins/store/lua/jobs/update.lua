@@ -18,7 +18,7 @@ for _ = 1, 1000 do
 end
 
 redis.call('HSET', K.definitions, job.id, job.definition)
-redis.call('HDEL', K.job .. job.id, 'group', 'source')
+redis.call('HDEL', K.job .. job.id, 'group', 'source', 'crashes', 'crashed_at')
 write(K.job .. job.id, {
   revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
   group = job.group, source = job.source,

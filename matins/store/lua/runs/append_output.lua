@@ -1,10 +1,10 @@
 -- Saves what a running run has printed since the last call. The offsets make a repeat harmless.
--- id; token; output_at; stderr_at; blobs: the new bytes of each.
+-- id; token; writes: [{stream, at}], as store/live_output.py lays them out; blobs: the bytes of each.
 --@no-replica-wait
 --@include runs
 
 if owns_run(arg.id, arg.token) then
-  if blob(1) ~= '' then redis.call('SETRANGE', K.live_output .. arg.id, arg.output_at, blob(1)) end
-  if blob(2) ~= '' then redis.call('SETRANGE', K.live_stderr .. arg.id, arg.stderr_at, blob(2)) end
+  local keys = {output = K.live_output .. arg.id, stderr = K.live_stderr .. arg.id}
+  for number, each in ipairs(arg.writes) do redis.call('SETRANGE', keys[each.stream], each.at, blob(number)) end
 end
 return answer()

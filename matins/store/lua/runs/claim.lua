@@ -1,14 +1,16 @@
 -- Gives a queued run to one worker, under a lease.
 -- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message.
--- Answers {the run's fields, its job's definition or '', its input or ''}; or {a feature that the worker lacks,
--- how often the run has been passed over}; or 0 if it is not this caller's to run.
+-- Answers {the run's fields, its job's definition or '', its input or '', whether jobs follow it, whether it is contained};
+-- or {a feature that the worker lacks, how often the run has been passed over}; or 0 if it is not this caller's to run.
 --@batched
 --@include admission
+--@include crashes
 local key = K.run .. arg.id
 local run = read(
   key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input',
-  'waits_out_holds'
+  'waits_out_holds', 'crashed'
 )
+local job = run.job_id and read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap', 'crashes')
 
 local function lacking(job)
   for _, feature in ipairs(words(job.needs)) do
@@ -40,7 +42,6 @@ end
 note_consumed(arg.queue, arg.stamp)
 forget_message(arg.queue, arg.id)
 if run.state == 'queued' and run.queue == arg.queue then
-  local job = read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap')
   local feature = lacking(job)
   if feature then return answer({feature, pass_over()}) end
   if still_admitted(arg.id, run, job) and enter_group(arg.id, run, job.group) then start() end
@@ -49,4 +50,6 @@ if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.leases, now + arg.lease, arg.id)
 local definition = redis.call('HGET', K.definitions, run.job_id)
-return answer({redis.call('HGETALL', key), definition or '', shared(run.input)})
+local followed = redis.call('EXISTS', K.followers .. run.job_id)
+local contained = is_contained(run, job) and 1 or 0
+return answer({redis.call('HGETALL', key), definition or '', shared(run.input), followed, contained})

@@ -1,16 +1,19 @@
 -- Ends an attempt: saves its output, creates its entries, and does what the policy decided, all or nothing.
 -- id; token; only_if_expired; fields: the run's state and details; failed; gated; failing; entries: as create_entry takes;
 -- retry?: {at, counter}, if the run waits for another attempt; hold_until?; pause; delivery_error?.
--- blobs: the output; the job's incidents as they were read, and as they are to be; what its monitor saw; then the
--- entries' messages. Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
+-- blobs: the output; the job's incidents as they were read, and as they are to be; what its monitor saw; its followers'
+-- input, if that is not the output; then the entries' messages.
+-- Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
 --@batched
+--@include crashes
 --@include entries
 --@include followers
 --@include outcomes
 local key, fields = K.run .. arg.id, arg.fields
-local output, known_incidents, incidents, seen = blob(1), blob(2), blob(3), blob(4)
+local output, known_incidents, incidents, seen, whole = blob(1), blob(2), blob(3), blob(4), blob(5)
 local run = read(
-  key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized'
+  key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized',
+  'crashed'
 )
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
@@ -27,8 +30,9 @@ if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
 if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
 
-local job = read(K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state')
+local job = read(K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes')
 if job.revision then
+  if arg.only_if_expired then note_crash(arg.id) elseif job.crashes then weigh_suspicion(run, job, arg.failed) end
   note_outcome(arg.id, run, job, arg)
   if arg.hold_until then hold_line(run.job_id) end
   if incidents ~= known_incidents then set_incidents(run.job_id, incidents, arg.failing) end
@@ -47,5 +51,5 @@ else
   leave_runs(arg.id, run.job_id)
   end_run(arg.id, run.job_id, fields.state)
 end
-if succeeded then start_followers(arg.id, run, output) end
+if succeeded then start_followers(arg.id, run, whole ~= '' and whole or output) end
 return answer('recorded')

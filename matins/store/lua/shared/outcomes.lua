@@ -22,6 +22,6 @@ end
 
 local function note_success(job_id, effects, output, seen)
   if not effects.gated then lift_hold(job_id) end
-  if not effects.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output) end
+  if not effects.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output, 'answered_at', now) end
   if seen ~= '' then redis.call('HSET', K.memory .. job_id, 'seen', seen) end
 end
