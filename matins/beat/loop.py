@@ -10,20 +10,25 @@ from matins.beat.heartbeat import Heartbeat
 from matins.beat.pruning import Pruning
 from matins.beat.reinstating import Reinstating
 from matins.beat.releasing import Releasing
+from matins.beat.replanning import Replanning
 from matins.beat.republishing import Republishing
 from matins.beat.rescue import Rescue
 from matins.beat.stalls import Stalls
+from matins.beat.telling import Telling
+from matins.beat.trimming import Trimming
 from matins.beat.watch import Watch
 from matins.core import lifecycle
-from matins.core.errors import StoreUnavailableError
+from matins.core.errors import StoreFullError, StoreUnavailableError
 from matins.core.logs import log
+from matins.core.model.mishap import Mishap
 from matins.core.model.time import SECOND, millis
 from matins.core.schedule.cron_fields import read_cron
 from matins.core.settings.live import LiveSettings
+from matins.delivery.compose import Composer
 from matins.runs.finishing import Finisher
 from matins.services import start_role
 from matins.store import Store
-from matins.store.outage import RETRY_PAUSE, outage
+from matins.store.outage import PARTIAL, RETRY_PAUSE, outage
 from matins.store.presence import Presence
 
 
@@ -40,38 +45,43 @@ class _Slot:
 
 
 class Beat:
-    def __init__(self, store: Store, settings: LiveSettings, finisher: Finisher) -> None:
+    def __init__(self, store: Store, settings: LiveSettings, composer: Composer) -> None:
+        finisher = Finisher(store, settings, composer)
         lease = millis(settings.current.worker.lease)
         self.rounds = 0
-        self._wakeups = store.wakeups
+        self._wakeups, self._mishaps = store.wakeups, store.mishaps
         # A sleep's timer stops while the machine is suspended, so no sleep is longer than a tick.
         self._tick = min(SECOND, lease // 4)
         self._watch = Watch(longest_pause=lease // 2)
         self._slots = [
             _Slot(Firing(store, self._watch), urgent=True),  # first, since it keeps the watch
             _Slot(Releasing(store, finisher), urgent=True),
+            _Slot(Replanning(store, lease)),
+            _Slot(Telling(store, settings, composer)),
             _Slot(Stalls(store, settings, finisher, self._watch)),
             _Slot(Rescue(store, finisher, self._watch, lease)),
             _Slot(Republishing(store.queues, store.broker)),
             _Slot(Credentials(store.rejections, settings, finisher)),
             _Slot(Reinstating(store)),
             _Slot(Pruning(store)),
+            _Slot(Trimming(store)),
             _Slot(Heartbeat(store, settings.current)),
         ]
 
     def run(self) -> None:
         while not lifecycle.stopping.is_set():
             try:
-                self._round()
+                rest = self.run_round()
                 self.rounds += 1
                 outage.ended()
-                self._wakeups.wait(min(slot.due for slot in self._slots) - time.monotonic())
+                self._wakeups.wait(rest)
             except StoreUnavailableError as error:
                 outage.began(error)
                 self._watch.interrupt()
                 lifecycle.stopping.wait(RETRY_PAUSE)
 
-    def _round(self) -> None:
+    def run_round(self) -> float:
+        """Returns the seconds until the next is needed."""
         start = time.monotonic()
         for slot in self._slots:
             # Duties that are nearly due join this round, so that an idle beat wakes once a tick.
@@ -80,10 +90,15 @@ class Beat:
                 if rest is None or (slot.urgent and rest > self._tick):
                     rest = self._tick
                 slot.due = time.monotonic() + rest / 1000
+        return min(slot.due for slot in self._slots) - time.monotonic()
 
     def _run(self, duty: Duty) -> int | None:
         try:
             return duty.run_once()
+        except PARTIAL as error:  # the other duties go on, and may be what makes room
+            outage.began(error)
+            if isinstance(error, StoreFullError):
+                self._mishaps.note(Mishap("full"))
         except StoreUnavailableError:
             raise
         except Exception:
@@ -96,7 +111,7 @@ def run_beat() -> None:
     if not (services := start_role("beat")):
         return
     store, settings = services.store, services.settings
-    beat = Beat(store, settings, Finisher(store, settings, services.composer))
+    beat = Beat(store, settings, services.composer)
     presence = Presence(store.fleet, store.limits, settings, "beat", lambda: (beat.rounds, None))
     presence.start()
     try:

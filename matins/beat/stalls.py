@@ -35,7 +35,7 @@ class Stalls:
     def _stalled(self) -> Iterator[tuple[str, str]]:
         store, policy = self._store, self._settings.refresh().policy
         survey = store.queues.survey()
-        if survey.now - self._since > millis(policy.cooldown) // 20:
+        if abs(survey.now - self._since) > millis(policy.cooldown) // 20:
             self._since, self._looked_until = survey.now, {}
         backlogs = [each for each in survey.backlogs if each.queue != DELIVERIES]
         served = {pool for role in store.fleet.roles() for pool in role.pools} if backlogs else set()

@@ -121,7 +121,7 @@ def inbox(
     acknowledged: Annotated[
         list[str] | None, typer.Option("--ack", metavar="ENTRY", help="Take this one out. Repeatable.")
     ] = None,
-    take: Annotated[bool, typer.Option("--ack-all", help="Take out all that are shown.")] = False,
+    take: Annotated[bool, typer.Option("--ack-all", help="Show them all, and take them out.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -133,7 +133,7 @@ def inbox(
     matins = client()
     for id in acknowledged or []:
         matins.acknowledge(id)
-    letters = matins.inbox(origin, limit=limit or (None if as_json else TABLE_ROWS))
+    letters = matins.inbox(origin, limit=limit or (None if as_json or take else TABLE_ROWS))
     if as_json:
         print_json(letters)
     elif acknowledged:
@@ -154,6 +154,8 @@ def inbox(
         matins.acknowledge(letter.id)
     if take and letters:
         tell(f"Acknowledged {counted(len(letters), 'entry', 'entries')}.")
+    elif not (as_json or limit) and len(letters) == TABLE_ROWS:
+        tell(f"These are the oldest {TABLE_ROWS}. For more, give --limit or --ack-all.")
 
 
 def _one_or_all(entry: str | None, dead: bool) -> None:

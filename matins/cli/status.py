@@ -29,10 +29,10 @@ def status(
     elif not check:
         _print_status(found)
     here = [role for role in found.roles if role.kind == check and role.host == socket.gethostname()]
-    if check and not here:
-        raise MatinsError(f"No {check} is alive on this host. Start one with `matins {check}`.")
     if check and found.blocked:
         raise MatinsError(found.problems[0])
+    if check and not here:
+        raise MatinsError(f"No {check} is alive on this host. Start one with `matins {check}`.")
     if stuck := next((role for role in here if role.stuck), None):
         raise MatinsError(f"The {check} with pid {stuck.pid} takes no work. See its log, and restart it.")
 

@@ -22,6 +22,7 @@ from matins.core.model.rule import Rule
 from matins.core.model.run import Run
 from matins.core.model.target import Target
 from matins.core.settings.live import LiveSettings
+from matins.delivery import notices
 from matins.delivery.routing import LOCAL, Router
 from matins.store import Store
 from matins.store.job_records import StoredJob
@@ -82,6 +83,8 @@ class Lookup:
         problems = [] if typed == [LOCAL] else self._router.problems(self._router.route(typed, job.origin))
         if job.after and not self._store.jobs.exists(job.after):
             problems.append(f"It runs after job {job.after}, which has been removed. Change its --after.")
+        if stored.backlog:
+            problems.append(notices.backlog(stored.record, stored.backlog))
         if later := set(stored.needs) - {job.action}:
             problems.append(f"It needs {', '.join(sorted(later))}, so only a later Matins can run it.")
         return stored.record.model_copy(update={"problems": problems}) if problems else stored.record

@@ -9,6 +9,7 @@ from matins.core.model.secrets import mask_text
 from matins.core.model.status import Counts, Event, Role, Status
 from matins.core.model.time import MINUTE, humanize, moment
 from matins.core.settings.live import LiveSettings
+from matins.delivery import notices
 from matins.runs.health import blockages, judged_roles
 from matins.store import Store
 from matins.store.queues import QueueSurvey
@@ -19,14 +20,14 @@ class Monitor:
         self._store, self._settings, self._lookup = store, settings, lookup
 
     def status(self) -> Status:
-
         now, store = self._lookup.now(), self._store
         survey, counts, next_due = store.queues.survey(), store.fleet.counts(), store.fleet.next_due()
         roles = judged_roles(store, self._settings.current, survey)
         queued = {pool_of(each.queue): each.count for each in survey.backlogs if each.queue != DELIVERIES}
         blocks = self.blockages()
-        problems = blocks + _role_problems(roles, list(queued))
-        if next_due and now - next_due > MINUTE:
+        problems = _in_the_way(blocks, roles, list(queued))
+        problems += [str(mishap) for at, mishap in store.mishaps.latest() if abs(now - at) < mishap.shown_for]
+        if next_due and not blocks and now - next_due > MINUTE:
             problems.append(
                 f"A job has been due for {humanize(now - next_due)}. Check that a beat is running."
             )
@@ -39,6 +40,11 @@ class Monitor:
             problems.append(f"Jobs are failing ({counts.failing}). See why with `matins incidents`.")
         if counts.inbox:
             problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
+        problems += [
+            f"Job {job.record.name or job.id}: {notices.backlog(job.record, job.backlog)}"
+            for job in store.jobs.with_backlog(20)
+            if job.backlog
+        ]
         problems += [unreadable_job(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
         return Status(
             store=mask_text(store.url),
@@ -55,9 +61,7 @@ class Monitor:
 
     def in_the_way(self, status: Status) -> list[str]:
         """Those of its problems that are about the roles, the broker and the replicas."""
-        return (self.blockages() if status.blocked else []) + _role_problems(
-            status.roles, list(status.queued)
-        )
+        return _in_the_way(self.blockages() if status.blocked else [], status.roles, list(status.queued))
 
     def blockages(self) -> list[str]:
         return blockages(self._store, self._settings.current)
@@ -90,6 +94,11 @@ class Monitor:
         """Warnings about the roles that this job needs and that are not running."""
         roles = self._store.fleet.roles()
         return _absent(roles, [job.pool], delivers=job.deliver != ["local"], fires=needs_beat)
+
+
+def _in_the_way(blocks: list[str], roles: list[Role], waiting_pools: list[str]) -> list[str]:
+    # A store that takes no writes cannot know who is alive, and makes a role that is well look stuck.
+    return blocks or _role_problems(roles, waiting_pools)
 
 
 def _role_problems(roles: list[Role], waiting_pools: list[str]) -> list[str]:

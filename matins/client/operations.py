@@ -38,7 +38,7 @@ class OperationMethods(ClientBase):
                 f"Job {stored.record.name or stored.id}: {each}"
                 for each in self._wrong_with(stored, status.roles, groups)
             ]
-        return findings
+        return list(dict.fromkeys(findings))
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write everything, as of one instant, to a file. The roles wait while it is read."""

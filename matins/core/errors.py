@@ -46,6 +46,14 @@ class StoreUnavailableError(MatinsError):
     exit_code = 3
 
 
+class StoreFullError(StoreUnavailableError):
+    """The store takes no new work. It can still be read and emptied, and work that has begun can end."""
+
+
+class BrokerUnavailableError(StoreUnavailableError):
+    """A separate broker cannot be reached or is full. The store itself is not affected."""
+
+
 class EarlierReleaseError(StoreUnavailableError):
     """The store cannot be migrated until the roles of an earlier release have stopped."""
 

@@ -1,5 +1,6 @@
 """Builds the entries of a run."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from matins.core import run_context
@@ -14,19 +15,22 @@ from matins.core.model.entry import (
     inbox_lane,
     inbox_of,
     kind_of,
+    result_body,
 )
 from matins.core.model.job import Definition
 from matins.core.model.run import FAILED, Result, Run
 from matins.core.model.secrets import mask_text
 from matins.core.model.silence import is_silent
 from matins.core.model.target import Target
-from matins.core.model.time import millis, rfc3339
+from matins.core.model.time import millis, moment, rfc3339
 from matins.core.settings.live import LiveSettings
 from matins.core.settings.model import Delivery
 from matins.delivery import notices
 from matins.delivery.platforms.base import Route
 from matins.delivery.platforms.registry import Adapters
 from matins.delivery.routing import Router
+
+_MOST_OWN_TARGETS = 5
 
 
 class Composer:
@@ -60,7 +64,7 @@ class Composer:
     def results(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
         if result.state != "ok" or is_silent(result.output):
             return []
-        body = result.output.strip("\r\n")
+        body = result_body(result.output)
         if result.session and result.session.warning:
             body += f"\n\nWarning from Matins: {result.session.warning}"
         return self.say(job, run, result, "run.finished", body, self.targets(job))
@@ -99,6 +103,38 @@ class Composer:
         )
         ladder = [millis(rung) for rung in (self._delivery.ladder if job.ladder is None else job.ladder)]
         return [self._entry(run.id, run.job_id, f"{type} {which}", message, each, ladder) for each in targets]
+
+    def own_targets(self, jobs: Iterable[Definition]) -> list[Target]:
+        """Who hears what is about no one job: whom the settings name, else whom these jobs tell of their failures."""
+        for typed in (self._delivery.failure_target, ["home"]):
+            if typed and (named := self._router.route(typed).targets):
+                return named
+        found = (each for job in jobs if not job.owner for each in self.failure_targets(job))
+        sendable = dict.fromkeys(each for each in found if each.platform not in (INBOX, UNRESOLVED))
+        return list(sendable)[:_MOST_OWN_TARGETS] or [inbox_of(None)]
+
+    def own_notice(self, type: str, body: str, targets: list[Target], now: int) -> list[NewEntry]:
+        """Matins' own word, which belongs to no run."""
+        cron = {
+            "job_id": "",
+            "job_name": "Matins",
+            "run_id": "",
+            "status": "error",
+            "ran_at": rfc3339(moment(now)),
+        }
+        message = Message(
+            type=type,
+            target=inbox_of(None),
+            title="Matins",
+            heading="",
+            body=body,
+            metadata={"cron": cron},
+            context=run_context.completed({}),
+        )
+        ladder = [millis(rung) for rung in self._delivery.ladder]
+        return [
+            self._entry("", "", f"{now} {body}", message, each, ladder) for each in dict.fromkeys(targets)
+        ]
 
     def gave_up(self, entry: Entry, message: Message, answer: str) -> list[NewEntry]:
         """The notices to queue if this attempt at `entry` turns out to be its last."""

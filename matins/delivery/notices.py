@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from matins.core.model.entry import Entry, Message
+from matins.core.model.job import Job
 from matins.core.model.run import Result
 
 _QUOTED_OUTPUT = 1500
@@ -31,6 +32,19 @@ def rejected(name: str, target: str, answer: str) -> str:
     return (
         f"Messages of job '{name}' to {target} wait for working credentials: {answer}\n\n"
         "Nothing is lost. Mend the credentials in the settings, and what waits is sent."
+    )
+
+
+def backlog(job: Job, level: str) -> str:
+    """What follows the job's name."""
+    state = (
+        "That is the limit, so the job is held, and its occurrences are skipped."
+        if level == "full"
+        else "At store.max_undelivered or store.max_undelivered_size, the job will be held."
+    )
+    return (
+        f"Its undelivered results are piling up ({job.undelivered:,}). {state} See them with `matins deliveries {job.id}`, "
+        "and use `matins redeliver --dead`, `matins discard --dead` or `matins inbox --ack-all`."
     )
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from matins.core.errors import StoreUnavailableError
-from matins.core.model.queues import DELIVERIES, RUNS, run_queue
+from matins.core.model.queues import DELIVERIES, run_queue
 from matins.core.model.status import Role
 from matins.core.model.time import millis
 from matins.core.settings import Settings
@@ -16,6 +16,10 @@ _LEASES = 4  # how long a role may leave work waiting: a reconnection takes less
 def blockages(store: Store, settings: Settings) -> list[str]:
     """What keeps every role from working, though each is alive and reaches the store."""
     found, wanted = [], settings.store.replicas
+    try:
+        store.server.try_writing()
+    except StoreUnavailableError as error:
+        found.append(str(error))
     if wanted and (replicas := store.server.replicas()) is not None and replicas < wanted:
         found.append(
             f"store.replicas is {wanted} and the store has {replicas}, so no run can start. "
@@ -23,7 +27,7 @@ def blockages(store: Store, settings: Settings) -> list[str]:
         )
     if settings.broker_url:
         try:
-            store.broker.depth(RUNS)
+            store.broker.try_writing()
         except StoreUnavailableError as error:
             found.append(
                 f"{settings.masker().everything(str(error)).rstrip('.')}. No run can start until it is back."

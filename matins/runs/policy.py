@@ -7,7 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from matins.core.model.ids import derive
-from matins.core.model.incident import CREDENTIALS, Incident, signature
+from matins.core.model.incident import CREDENTIALS, Incident, is_cooling, signature
 from matins.core.model.job import Definition, JobState
 from matins.core.model.run import FAILED, HOLDING_FAULTS, MODEL_FAULTS, Result, Run
 from matins.core.model.time import DAY, HOUR, MINUTE, SECOND, humanize, instant, millis, moment
@@ -95,7 +95,7 @@ def _succeeded(facts: PolicyInput, settings: Settings) -> Decision:
         each
         for each in was_open
         if (facts.result.gated and each.kind in (*MODEL_FAULTS, "budget"))
-        or (each.openings >= _FLAPPING and now - each.last_seen_at < cooldown)
+        or (each.openings >= _FLAPPING and abs(now - each.last_seen_at) < cooldown)
     ]
     incidents = [
         each if each in stays or each not in was_open else each.model_copy(update={"closed_at": now})
@@ -205,7 +205,7 @@ def _noted(facts: PolicyInput, settings: Settings, *, insist: bool) -> tuple[lis
         id = derive(run.job_id, "others")[:12]
     last = known.get(id)
     old = None if last is None or last.closed_at else last
-    cooling = old and old.alerted_at and now - old.alerted_at < settings.policy.cooldown
+    cooling = old and is_cooling(old, now, settings.policy.cooldown)
     alert = insist or not (cooling or (old and old.acknowledged))
     known[id] = Incident(
         id=id,

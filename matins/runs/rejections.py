@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from matins.core.model.entry import INBOX, UNRESOLVED, NewEntry
 from matins.core.model.ids import derive
-from matins.core.model.incident import CREDENTIALS, Incident
+from matins.core.model.incident import CREDENTIALS, Incident, is_cooling
 from matins.core.model.time import Moment
 from matins.store.rejections import Rejection
 
@@ -23,7 +23,7 @@ def noted(
 ) -> tuple[list[Incident], bool]:
     """The incidents with this rejection counted, and whether the job's owner is to be told."""
     old = next((each for each in incidents if each.id == _id(rejection)), None)
-    alert = not (old and (old.acknowledged or (old.alerted_at and now - old.alerted_at < cooldown)))
+    alert = not (old and (old.acknowledged or is_cooling(old, now, cooldown)))
     new = Incident(
         id=_id(rejection),
         job_id=rejection.job_id,

@@ -9,6 +9,7 @@ from redis import Redis
 from matins.core.errors import StoreUnavailableError
 from matins.store.access import Credentials
 from matins.store.broker import Broker
+from matins.store.clock import Clock
 from matins.store.connection import connect
 from matins.store.embedded import EmbeddedStore
 from matins.store.entries import Entries
@@ -23,6 +24,7 @@ from matins.store.leases import Leases
 from matins.store.limits import StoredLimits
 from matins.store.memory import JobMemory
 from matins.store.migrations import Migration
+from matins.store.mishaps import Mishaps
 from matins.store.pacing import Pacing
 from matins.store.pages import Pages
 from matins.store.queues import Queues
@@ -62,6 +64,8 @@ class Store:
         self.entries = Entries(scripts)
         self.incidents = Incidents(scripts)
         self.rejections = Rejections(scripts)
+        self.mishaps = Mishaps(scripts)
+        self.clock = Clock(scripts)
         self.memory = JobMemory(scripts)
         self.inbox = Inbox(scripts)
         self.pacing = Pacing(scripts)

@@ -12,21 +12,17 @@ class Credentials(Repository):
         self._call("fleet/set_token", digest=digest, record=token and token.model_dump_json())
 
     def token(self, digest: str) -> Token | None:
-        with self._redis() as redis:
-            return _token(redis.hget(self._keys.tokens, digest))
+        return _token(self._read("HGET", self._keys.tokens, digest))
 
     def tokens(self) -> dict[str, Token]:
-        with self._redis() as redis:
-            found = redis.hgetall(self._keys.tokens)
-        return {text(digest): token for digest, record in found.items() if (token := _token(record))}
+        found = self._hash(self._keys.tokens)
+        return {digest: token for digest, record in found.items() if (token := _token(record))}
 
     def open_session(self, digest: str, stands_for: str, lifetime: int) -> None:
-        with self._redis() as redis:
-            redis.set(self._keys.session + digest, stands_for, px=lifetime)
+        self._call("fleet/set_session", digest=digest, stands_for=stands_for, lifetime=lifetime)
 
     def session(self, digest: str) -> str | None:
-        with self._redis() as redis:
-            return text(redis.get(self._keys.session + digest) or b"") or None
+        return text(self._read("GET", self._keys.session + digest) or b"") or None
 
     def close_session(self, digest: str) -> None:
         with self._redis() as redis:
@@ -40,7 +36,7 @@ class Credentials(Repository):
         return self._hashes(self._keys.job, [job_id])[0].get("trigger")
 
 
-def _token(record: bytes | None) -> Token | None:
+def _token(record: str | bytes | None) -> Token | None:
     with suppress(ValueError):
         return Token.model_validate_json(record or b"")
     return None

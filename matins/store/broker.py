@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from redis import Redis, RedisError
 
-from matins.core.errors import StoreUnavailableError
+from matins.core.errors import BrokerUnavailableError
 from matins.store.scripts import BrokerMessage
 
 
@@ -37,9 +37,13 @@ class Broker:
             self._redis.rpush(self._prefix + queue, *reversed(messages))
 
     def depth(self, queue: str) -> int:
-        # In a transaction, which a broker that is full refuses, as it would a message.
         with self._pipeline() as pipeline:
             return int(pipeline.llen(self._prefix + queue).execute()[0])
+
+    def try_writing(self) -> None:
+        """Raises what a message would, and changes nothing: the key never exists."""
+        with self._pipeline() as pipeline:
+            pipeline.set(self._prefix + "fence", "", xx=True).execute()
 
     def close(self) -> None:
         self._redis.close()
@@ -47,6 +51,6 @@ class Broker:
     @contextmanager
     def _pipeline(self) -> Iterator[Any]:
         try:
-            yield self._redis.pipeline()
+            yield self._redis.pipeline(transaction=False)
         except RedisError as error:
-            raise StoreUnavailableError(f"Cannot reach the broker: {error}") from error
+            raise BrokerUnavailableError(f"Cannot reach the broker: {error}") from error

@@ -8,14 +8,15 @@ import redis
 from redis import exceptions
 from redis.sentinel import MasterNotFoundError
 
-from matins.core.errors import InputError, MatinsError, StoreUnavailableError
+from matins.core.errors import InputError, MatinsError, StoreFullError, StoreUnavailableError
+from matins.core.model.mishap import MAKE_ROOM
 from matins.core.model.secrets import mask_text
 from matins.core.settings.redis_url import Sentinels, sentinels_in
 
 TIMEOUT = 3.0  # seconds
 
 # Replies of a server that is up, but cannot take our writes for now.
-_PASSING = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "OOM", "READONLY", "LOADING")
+_PASSING = ("BUSY", "MISCONF", "MASTERDOWN", "READONLY", "LOADING")
 
 
 def connect(url: str) -> redis.Redis:
@@ -85,7 +86,14 @@ def _translate(error: exceptions.RedisError, where: str) -> MatinsError:
             "slots in one script, and Celery's transport has no cluster support. Use a single primary."
         )
     if isinstance(error, exceptions.OutOfMemoryError):
-        return StoreUnavailableError(f"The store at {where} is full. Raise its maxmemory, or remove jobs.")
+        return StoreFullError(
+            f"The store at {where} is full, so no job can be added and no run starts. {MAKE_ROOM}"
+        )
+    if cause.startswith("NOREPLICAS"):
+        return StoreUnavailableError(
+            f"The store at {where} takes no writes, because it has too few replicas, so no run can start. "
+            "Bring them back, or lower its min-replicas-to-write."
+        )
     if isinstance(error, exceptions.ReadOnlyError | exceptions.MasterDownError) or cause.startswith(_PASSING):
         return StoreUnavailableError(f"The store at {where} takes no writes just now: {cause}.")
     if not refused:

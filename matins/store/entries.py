@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from matins.core.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome, kind_of
+from matins.core.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome, kind_of, result_body
 from matins.core.model.ids import derive, new_token
+from matins.core.model.run import Output
 from matins.core.model.time import moment
-from matins.store.keys import Keys
 from matins.store.leases import Lease
 from matins.store.repository import (
     PAGE,
@@ -22,7 +22,8 @@ from matins.store.repository import (
     with_moments,
 )
 
-_LONG = 8000  # characters
+# In characters. A shorter body costs less in its message than apart from it.
+_LONG, _LONG_RESULT = 8000, 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class ClaimedEntry:
     id: str
     fields: Fields
     encoded: bytes
-    long_body: bytes
+    body: bytes  # if the message does not have it
     unheard: list[str]  # for an outage notice: the first entries that it is about
     unheard_total: int
 
@@ -41,7 +42,7 @@ class ClaimedEntry:
 
     def read(self) -> tuple[Entry, Message]:
         """Raises ValueError if the record is damaged."""
-        return _entry(self.id, self.fields), _message(self.fields, self.encoded, self.long_body)
+        return _entry(self.id, self.fields), _message(self.fields, self.encoded, self.body)
 
 
 class Entries(Repository):
@@ -97,8 +98,15 @@ class Entries(Repository):
         return [text(id) for id in self._call("entries/discard", ids=entry_ids)]
 
     def messages(self, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
-        with self._redis() as redis:
-            return read_messages(redis, self._keys, entry_ids)
+        """Those of the entries that are undelivered and readable, each with what it says."""
+        found = []
+        while entry_ids:
+            rows = self._call("reads/messages", ids=entry_ids)
+            for id, (fields, message, body) in zip(entry_ids, rows, strict=False):
+                with suppress(ValueError):
+                    found.append((_entry(id, decoded(fields)), _message(decoded(fields), message, body)))
+            entry_ids = entry_ids[len(rows) :]
+        return found
 
     def dead_ids(self) -> Iterator[list[str]]:
         """Oldest first, in pages that one script can take."""
@@ -114,14 +122,24 @@ class Entries(Repository):
             yield from (entry for entry in self.get_many(entry_ids) if state in (None, entry.state))
 
 
-def encode_entries(entries: Sequence[NewEntry], first_blob: int) -> tuple[list[dict[str, Any]], list[bytes]]:
-    """Entries as the scripts take them, and their blobs. A long body is stored once for all its targets."""
+def encode_entries(
+    entries: Sequence[NewEntry], first_blob: int, output: str = ""
+) -> tuple[list[dict[str, Any]], list[bytes]]:
+    """Entries as the scripts take them, and their blobs.
+
+    A long body is stored once for all its targets, and not at all if it is the `output` that the run ends with.
+    """
     encoded = []
     blobs: list[bytes] = []
     bodies: dict[str, dict[str, Any]] = {}
     for entry in entries:
         message, body = entry.message, entry.message.body
-        if len(body) > _LONG:
+        in_output = (
+            message.type == "run.finished" and len(body) > _LONG_RESULT and body == result_body(output)
+        )
+        if in_output:
+            message = message.model_copy(update={"body": ""})
+        elif len(body) > _LONG:
             message = message.model_copy(update={"body": ""})
             if body not in bodies:
                 bodies[body] = {"name": derive(entry.id, body), "blob": first_blob + len(blobs)}
@@ -137,28 +155,19 @@ def encode_entries(entries: Sequence[NewEntry], first_blob: int) -> tuple[list[d
                 "inbox": message.target.platform == INBOX or None,
                 "ladder": " ".join(map(str, entry.ladder)),
                 "blob": first_blob + len(blobs),
-                "body": bodies.get(body),
+                "body": None if in_output else bodies.get(body),
+                "in_output": in_output or None,
             }
         )
         blobs.append(compress(message.model_dump_json()))
     return encoded, blobs
 
 
-def read_messages(redis: Any, keys: Keys, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
-    """Those of the entries that are undelivered and readable, each with what it says."""
-    pipeline = redis.pipeline()
-    for id in entry_ids:
-        pipeline.hgetall(keys.entry + id).get(keys.message + id)
-    replies, found = pipeline.execute(), []
-    for id, fields, message in zip(entry_ids, map(decoded, replies[::2]), replies[1::2], strict=True):
-        body = redis.hget(keys.shared + fields["body"], "value") if "body" in fields else None
-        with suppress(ValueError):
-            found.append((_entry(id, fields), _message(fields, message or b"", body or b"")))
-    return found
-
-
 def _message(fields: Fields, encoded: bytes, body: bytes) -> Message:
     message = Message.model_validate_json(decompress(encoded))
+    if "in_output" in fields:
+        output = Output.model_validate_json(decompress(body)).output
+        return message.model_copy(update={"body": result_body(output)})
     return message.model_copy(update={"body": decompress(body).decode()}) if "body" in fields else message
 
 

@@ -17,6 +17,6 @@ class Events(Repository):
                     # A connection that has died in silence must not look like a quiet store.
                     self._call("fleet/now")
                 if message and message["type"] == "message":
-                    yield Event(*text(message["data"]).split())
+                    yield Event(*text(message["data"]).split(" "))
                 else:
                     yield None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from matins.core.model.entry import Entry, Message, inbox_lane
 from matins.core.model.target import Target
-from matins.store.entries import read_messages
+from matins.store.entries import Entries
 from matins.store.repository import Repository
 
 
@@ -13,8 +13,7 @@ class Inbox(Repository):
         """One inbox's entries, or all inboxes', oldest first."""
         index = self._keys.origin_inbox + inbox_lane(inbox) if inbox else self._keys.inbox
         for entry_ids in self._pages(index, newest_first=False, size=50):
-            with self._redis() as redis:
-                yield from read_messages(redis, self._keys, entry_ids)
+            yield from Entries(self._scripts).messages(entry_ids)
 
     def acknowledge(self, entry_id: str) -> bool:
         """False if it never was in an inbox."""

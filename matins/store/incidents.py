@@ -25,17 +25,15 @@ class StoredIncidents:
 
 class Incidents(Repository):
     def of(self, job_id: str) -> StoredIncidents:
-        with self._redis() as redis:
-            return _read(redis.hget(self._keys.incidents, job_id))
+        return _decoded(self._read("HGET", self._keys.incidents, job_id))
 
     def open(self) -> Iterator[Incident]:
         for job_ids in self._pages(self._keys.failing, newest_first=True):
             yield from self.open_of(job_ids)
 
     def open_of(self, job_ids: list[str]) -> list[Incident]:
-        with self._redis() as redis:
-            values = redis.hmget(self._keys.incidents, job_ids) if job_ids else []
-        return [each for value in values for each in _read(value).incidents if not each.closed_at]
+        values = self._read("HMGET", self._keys.incidents, *job_ids) if job_ids else []
+        return [each for value in values for each in _decoded(value).incidents if not each.closed_at]
 
     def replace(
         self,
@@ -75,7 +73,7 @@ def encode_incidents(incidents: list[Incident], known: StoredIncidents) -> bytes
     return dumps(stored | {"incidents": records}).encode()
 
 
-def _read(value: bytes | None) -> StoredIncidents:
+def _decoded(value: bytes | None) -> StoredIncidents:
     try:
         return (
             StoredIncidents(_Stored.model_validate_json(value).incidents, value)

@@ -45,6 +45,8 @@ class StoredJob:
     needs: list[str]  # the features without which a worker leaves its runs alone
     encoded: bytes = field(repr=False)  # the definition as it was stored
     failures_before_resume: int = 0  # of its failures in a row
+    fired_since: int = 0  # every occurrence from then until `due` has had its run
+    backlog: str | None = None  # `large` or `full`, if many of its entries are undelivered
 
     @property
     def revision(self) -> str:
@@ -146,4 +148,6 @@ def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"
         fields.get("needs", "").split(),
         encoded,
         int(fields.get("failures_before_resume", 0)),
+        int(fields.get("fired_since", times["created_at"])),
+        fields.get("backlog"),
     )

@@ -94,22 +94,14 @@ class Jobs(Repository):
         return bool(self.existing([id]))
 
     def existing(self, job_ids: list[str]) -> list[str]:
-        with self._redis() as redis:
-            pages = [job_ids[start : start + PAGE] for start in range(0, len(job_ids), PAGE)]
-            scores = [score for page in pages for score in redis.zmscore(self._keys.jobs, page)]
+        pages = [job_ids[start : start + PAGE] for start in range(0, len(job_ids), PAGE)]
+        scores = [score for page in pages for score in self._read("ZMSCORE", self._keys.jobs, *page)]
         return [id for id, score in zip(job_ids, scores, strict=True) if score]
 
     def _records_of(self, job_ids: list[str]) -> list[tuple[str, bytes, Fields]]:
-        with self._redis() as redis:
-            # A transaction, so that no edit falls between a definition and its revision.
-            pipeline = redis.pipeline().hmget(self._keys.definitions, job_ids)
-            for id in job_ids:
-                pipeline.hgetall(self._keys.job + id)
-            definitions, *hashes = pipeline.execute(raise_on_error=False)
+        rows = zip(job_ids, self._call("reads/jobs", ids=job_ids), strict=True)
         return [
-            (id, definition or b"", decoded(fields) if isinstance(fields, dict) else {})
-            for id, definition, fields in zip(job_ids, definitions, hashes, strict=True)
-            if definition or fields
+            (id, definition, decoded(fields)) for id, (definition, fields) in rows if definition or fields
         ]
 
     def all(self) -> Iterator[StoredJob]:
@@ -122,31 +114,24 @@ class Jobs(Repository):
         return self.named_each([name], limit)[0]
 
     def named_each(self, names: list[str], limit: int = 20) -> list[list[str]]:
-        found = []
-        with self._redis() as redis:
-            pipeline = redis.pipeline(transaction=False)
-            for start in range(0, len(names), PAGE):
-                for name in names[start : start + PAGE]:
-                    folded = name.casefold().encode(errors="replace")
-                    pipeline.zrangebylex(
-                        self._keys.names, b"[" + folded + b"\n", b"(" + folded + b"\v", 0, limit
-                    )
-                found += pipeline.execute()
+        folded = [name.casefold() for name in names]
+        pages = [folded[start : start + PAGE] for start in range(0, len(folded), PAGE)]
+        found = [members for page in pages for members in self._call("reads/named", names=page, limit=limit)]
         return [[text(member).rpartition("\n")[2] for member in members] for members in found]
 
     def followers(self, id: str) -> list[str]:
-        with self._redis() as redis:
-            return sorted(map(text, redis.smembers(self._keys.followers + id)))
+        return self._members(self._keys.followers + id)
 
     def owned_by(self, owner: str) -> list[str]:
-        with self._redis() as redis:
-            return sorted(map(text, redis.smembers(self._keys.owned + owner)))
+        return self._members(self._keys.owned + owner)
+
+    def with_backlog(self, most: int) -> list[StoredJob]:
+        """Some of those that have many undelivered entries."""
+        return self.get_many(sorted(map(text, self._read("HRANDFIELD", self._keys.backlogs, most))))
 
     def some_names(self, limit: int = 1000) -> list[str]:
-        with self._redis() as redis:
-            return [
-                text(member).rpartition("\n")[0] for member in redis.zrange(self._keys.names, 0, limit - 1)
-            ]
+        members = self._read("ZRANGE", self._keys.names, 0, limit - 1)
+        return [text(member).rpartition("\n")[0] for member in members]
 
     def reinstate(self, job: StoredJob) -> None:
         self._call("jobs/reinstate", id=job.id, revision=job.revision)

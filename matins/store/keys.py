@@ -24,6 +24,16 @@ class Keys:
         self.session = at + "session:"
         self.totals = at + "totals"  # hash: the counters behind the metrics
         self.roles = at + "roles"  # zset: live processes by when they expire
+        self.clock = at + "clock"  # string: the latest time by which anything was planned
+        self.stepped_back = (
+            at + "stepped-back"
+        )  # string: when the clock went back, until the jobs are planned again
+        self.mishaps = (
+            at + "mishaps"
+        )  # hash: each kind that the store has had, to "TIME DETAIL" of its latest
+        self.untold = at + "untold"  # hash: a mishap that a beat has yet to tell, to its detail
+        self.told = at + "told"  # list: the latest entries that belong to no run and need nothing more
+        self.damaged = at + "damaged:"  # any type, expiring: a key that had the wrong type, by its old name
         self.role_details = at + "role-details"  # hash: each one's latest description
 
         # A definition is kept apart from its job's hash, so that Redis can store that hash compactly.
@@ -38,6 +48,9 @@ class Keys:
         self.token_jobs = at + "token-jobs:"  # set: the jobs that one token made over MCP, for any chat
         self.incidents = at + "incidents"  # hash: job id to its incidents, as JSON
         self.failing = at + "failing"  # zset: jobs with an open incident, by when the first opened
+        self.backlogs = (
+            at + "backlogs"
+        )  # hash: a job with many undelivered entries, to what its owner was told
         self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes
         self.spent = at + "spent:"  # hash, expiring: a UTC day's tokens and cost, by job and in all
 

@@ -6,15 +6,18 @@ from typing import Self
 
 from matins.core.model.time import millis
 from matins.core.settings import Settings
-from matins.store.repository import Repository, decoded, text
+from matins.store.repository import Repository, text
 
 _GROUP = "group "
+_NAMES = ("keep_runs", "keep_for", "max_undelivered", "max_undelivered_size", "per_endpoint")
 
 
 @dataclass(frozen=True, slots=True)
 class Limits:
     keep_runs: int
     keep_for: int
+    max_undelivered: int
+    max_undelivered_size: int
     per_endpoint: int
     groups: dict[str, int]
 
@@ -24,30 +27,27 @@ class Limits:
         return cls(
             store.keep_runs,
             millis(store.keep_for),
+            store.max_undelivered,
+            int(store.max_undelivered_size),
             settings.delivery.per_endpoint,
             settings.concurrency_groups,
         )
 
     def by_name(self) -> dict[str, int]:
-        own = {name: getattr(self, name) for name in ("keep_runs", "keep_for", "per_endpoint")}
+        own = {name: getattr(self, name) for name in _NAMES}
         return own | {_GROUP + name: size for name, size in self.groups.items()}
 
 
 class StoredLimits(Repository):
-    def write(self, limits: Limits, *, replace: bool = True) -> None:
-        """Without `replace`, only those that the store lacks."""
-        for name in self._call("fleet/write_limits", limits=limits.by_name(), replace=replace):
+    def write(self, limits: Limits, *, replace: bool = True, again: bool = False) -> None:
+        """Without `replace`, only those that the store lacks. If none is there `again`, the store has been emptied."""
+        for name in self._call("fleet/write_limits", limits=limits.by_name(), replace=replace, again=again):
             logging.getLogger("matins").warning(
                 "the store's limit %r now follows this role's settings", text(name)
             )
 
     def read(self) -> Limits | None:
         """None until a role has written them. Until then nothing is pruned."""
-        with self._redis() as redis:
-            stored = {name: int(value) for name, value in decoded(redis.hgetall(self._keys.limits)).items()}
+        stored = {name: int(value) for name, value in self._hash(self._keys.limits).items()}
         groups = {name.removeprefix(_GROUP): size for name, size in stored.items() if name.startswith(_GROUP)}
-        return (
-            Limits(stored["keep_runs"], stored["keep_for"], stored["per_endpoint"], groups)
-            if stored
-            else None
-        )
+        return Limits(**{name: stored[name] for name in _NAMES}, groups=groups) if stored else None

@@ -48,9 +48,10 @@ class JobMemory(Repository):
 
     def recall(self, job_id: str, kind: str) -> dict[str, str]:
         """Everything of one kind, such as the job's notes."""
-        with self._redis() as redis:
-            found = redis.hscan_iter(self._keys.memory + job_id, match=f"{kind}:*", count=200)
-            return dict(sorted((text(name).partition(":")[2], text(value)) for name, value in found))
+        key = self._keys.memory + job_id
+        names = sorted(name for name in map(text, self._read("HKEYS", key)) if name.startswith(f"{kind}:"))
+        values = zip(names, self._read("HMGET", key, *names) if names else [], strict=True)
+        return {name.partition(":")[2]: text(value) for name, value in values if value}
 
     def remember(self, job_id: str, kind: str, name: str, value: str) -> None:
         """An empty value forgets."""
@@ -59,9 +60,8 @@ class JobMemory(Repository):
     def spent_today(self, job_id: str) -> tuple[Spent, Spent, int]:
         """The job's and everyone's, and the time until the day ends. A day is UTC's."""
         now = int(self._call("fleet/now"))
-        with self._redis() as redis:
-            names = [f"{who}{what}" for who in (f"{job_id}:", "") for what in ("tokens", "cost")]
-            counts = [int(each or 0) for each in redis.hmget(f"{self._keys.spent}{now // DAY}", names)]
+        names = [f"{who}{what}" for who in (f"{job_id}:", "") for what in ("tokens", "cost")]
+        counts = [int(each or 0) for each in self._read("HMGET", f"{self._keys.spent}{now // DAY}", *names)]
         return Spent(counts[0], counts[1] / _MICROS), Spent(counts[2], counts[3] / _MICROS), DAY - now % DAY
 
     def charge(
@@ -80,6 +80,5 @@ class JobMemory(Repository):
         )
 
     def _get(self, job_id: str, name: str) -> bytes | None:
-        with self._redis() as redis:
-            value: bytes | None = redis.hget(self._keys.memory + job_id, name)
+        value: bytes | None = self._read("HGET", self._keys.memory + job_id, name)
         return value

@@ -1,18 +1,25 @@
 """Waiting out a store that cannot be reached."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
 from matins.core import lifecycle
-from matins.core.errors import EarlierReleaseError, StoreUnavailableError
+from matins.core.errors import (
+    BrokerUnavailableError,
+    EarlierReleaseError,
+    StoreFullError,
+    StoreUnavailableError,
+)
 from matins.core.logs import log
 from matins.store import Store
 
 _T = TypeVar("_T")
 
 RETRY_PAUSE = 0.25  # seconds
+PARTIAL = (StoreFullError, BrokerUnavailableError)  # other calls go on working
 
 
 class Outage:
@@ -21,8 +28,14 @@ class Outage:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._ongoing: object = None
+        self._quiet_until = 0.0
 
     def began(self, error: StoreUnavailableError) -> None:
+        if isinstance(error, PARTIAL):  # no call that works shows that it is over
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + 60
+                log.warning("work is held up", error=str(error))
+            return
         with self._lock:
             # The roles that a migration waits for are named again whenever one has stopped.
             cause = str(error) if isinstance(error, EarlierReleaseError) else True

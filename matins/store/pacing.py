@@ -23,13 +23,11 @@ class Pacing(Repository):
         self._call("entries/rest_pace", pace=_encode(pace), span=span)
 
     def moved_to(self, target: Target) -> str | None:
-        with self._redis() as redis:
-            chat_id = redis.hget(self._keys.moved, f"{target.platform}:{target.chat_id}")
+        chat_id = self._read("HGET", self._keys.moved, f"{target.platform}:{target.chat_id}")
         return text(chat_id) if chat_id else None
 
     def note_move(self, target: Target, chat_id: str) -> None:
-        with self._redis() as redis:
-            redis.hset(self._keys.moved, f"{target.platform}:{target.chat_id}", chat_id)
+        self._call("entries/note_move", chat=f"{target.platform}:{target.chat_id}", moved_to=chat_id)
 
 
 def _encode(pace: Pace) -> dict[str, object]:

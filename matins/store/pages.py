@@ -63,8 +63,7 @@ class Pages(Repository):
         return self._page(self._keys.failing, "", {}, window, newest_first=True)
 
     def due_jobs(self, until: int, limit: int) -> list[str]:
-        with self._redis() as redis:
-            return [text(id) for id in redis.zrangebyscore(self._keys.due, "-inf", until, 0, limit)]
+        return list(map(text, self._read("ZRANGEBYSCORE", self._keys.due, "-inf", until, "LIMIT", 0, limit)))
 
     def runs(self, window: PageRequest, job_id: str | None, **wanted: str | None) -> Ids:
         index = self._keys.job_history + job_id if job_id else self._keys.history

@@ -73,7 +73,7 @@ class Presence:
     def _write_limits(self) -> None:
         """At the start and after a change they replace the store's. Otherwise they only fill a store that has none."""
         limits = Limits.of(self._settings.refresh())
-        self._limits.write(limits, replace=limits != self._written)
+        self._limits.write(limits, replace=limits != self._written, again=self._written is not None)
         self._written = limits
 
     def _announce(self) -> None:

@@ -43,11 +43,10 @@ class Queues(Repository):
 
     def waiting(self, queue: str, after: int, until: int) -> list[str]:
         """The oldest unclaimed ids of those that were confirmed in a span of time."""
-        with self._redis() as redis:
-            return [
-                text(id)
-                for id in redis.zrangebyscore(self._keys.published + queue, f"({after}", until, 0, 10_000)
-            ]
+        ids = self._read(
+            "ZRANGEBYSCORE", self._keys.published + queue, f"({after}", until, "LIMIT", 0, 10_000
+        )
+        return list(map(text, ids))
 
     def release_due(self, limit: int) -> Released:
         """Queue the lanes and runs whose wait is over."""

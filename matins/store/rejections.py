@@ -49,8 +49,7 @@ class Rejections(Repository):
         return bool(self._call("entries/report_rejection", blobs, **arguments))
 
     def is_rejected(self, lane: str) -> bool:
-        with self._redis() as redis:
-            return redis.zscore(self._keys.rejected, lane) is not None
+        return self._read("ZSCORE", self._keys.rejected, lane) is not None
 
     def retry(self) -> None:
         """Have every such lane tried now."""

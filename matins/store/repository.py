@@ -24,6 +24,16 @@ class Repository:
         with translated(self._scripts.url):
             yield self._scripts.redis
 
+    def _read(self, command: str, key: str, *arguments: str | int) -> Any:
+        """The reply to a command that reads one key. See `lua/reads/key.lua`."""
+        return self._call("reads/key", command=[command, key, *map(str, arguments)])[0]
+
+    def _hash(self, key: str) -> Fields:
+        return decoded(self._read("HGETALL", key))
+
+    def _members(self, key: str) -> list[str]:
+        return sorted(map(text, self._read("SMEMBERS", key)))
+
     def _hashes(self, prefix: str, ids: list[str]) -> list[Fields]:
         """One hash an id. A missing key, or one of the wrong type, reads as empty."""
         with self._redis() as redis:
@@ -43,15 +53,13 @@ class Repository:
     def _pages(self, index: str, *, newest_first: bool, size: int = PAGE) -> Iterator[list[str]]:
         """An index's ids. Paging by score skips and repeats nothing when others write in between."""
         start, stop = ("+inf", "-inf") if newest_first else ("-inf", "+inf")
+        command = "ZREVRANGEBYSCORE" if newest_first else "ZRANGEBYSCORE"
         while True:
-            with self._redis() as redis:
-                page = redis.zrange(
-                    index, start, stop, desc=newest_first, byscore=True, offset=0, num=size, withscores=True
-                )
-            yield [text(id) for id, _ in page]
-            if len(page) < size:
+            page = self._read(command, index, start, stop, "WITHSCORES", "LIMIT", 0, size)
+            yield [text(id) for id in page[::2]]
+            if len(page) < 2 * size:
                 return
-            start = f"({int(page[-1][1])}"
+            start = f"({text(page[-1])}"
 
     @staticmethod
     def _until_done(step: Callable[[int], int]) -> None:

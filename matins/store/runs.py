@@ -103,6 +103,10 @@ class Runs(Repository):
         )
         if answer == b"gone":
             raise NotFoundError(f"Job {job_id} has just been removed.")
+        if answer == b"backlog":
+            raise BusyError(
+                f"Job {job_id} is held, because too many of its results are undelivered. Send the event again later."
+            )
         if answer == b"full":
             raise BusyError(
                 f"Job {job_id} has {_MOST_EVENTS} runs waiting already. Send the event again later."
@@ -157,7 +161,7 @@ class Runs(Repository):
             compress(result.seen.model_dump_json()) if result.seen else b"",
             encode_input(result.whole) if result.whole else b"",
         ]
-        entries, messages = encode_entries(effects.entries, first_blob=len(blobs) + 1)
+        entries, messages = encode_entries(effects.entries, first_blob=len(blobs) + 1, output=result.output)
         fields = {
             "state": result.state,
             "exit_code": result.exit_code,
@@ -239,8 +243,7 @@ class Runs(Repository):
         return None
 
     def cancelling(self) -> set[str]:
-        with self._redis() as redis:
-            return {text(id) for id in redis.smembers(self._keys.cancelling)}
+        return set(self._members(self._keys.cancelling))
 
     def append_output(
         self, lease: Lease, output: Sequence[live_output.Piece], stderr: Sequence[live_output.Piece]
@@ -262,6 +265,10 @@ class Runs(Repository):
     def prune(self, skip: int) -> int:
         """One batch. Returns the next batch's `skip`, or -1 when there is no more."""
         return int(self._call("runs/prune", skip=skip))
+
+    def trim(self, skip: int) -> int:
+        """As `prune`, for the runs beyond each job's number."""
+        return int(self._call("runs/trim", skip=skip))
 
     def get(self, id: str) -> Run | None:
         [fields] = self._hashes(self._keys.run, [id])

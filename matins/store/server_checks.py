@@ -9,6 +9,10 @@ from matins.store.repository import Repository
 
 
 class ServerChecks(Repository):
+    def try_writing(self) -> None:
+        """Raises what a write would, and changes nothing."""
+        self._call("fleet/probe")
+
     def replicas(self) -> int | None:
         """How many are connected, if the server will say."""
         with self._redis() as redis, suppress(exceptions.ResponseError):

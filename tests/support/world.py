@@ -10,6 +10,7 @@ from functools import partial
 
 from matins.beat.credentials import Credentials
 from matins.beat.firing import Firing
+from matins.beat.loop import Beat
 from matins.beat.releasing import Releasing
 from matins.beat.rescue import Rescue
 from matins.beat.watch import Watch
@@ -118,6 +119,13 @@ class World:
             pass
         self._release()
 
+    def beat(self, span="0s"):
+        """Time passes, and then a beat that has just started does all its duties, until none has more to do."""
+        self.advance(span)
+        beat = Beat(self.store, self.services.settings, self.services.composer)
+        while beat.run_round() <= 0:
+            pass
+
     def _release(self):
         """Returns the time until there is more to release, if there is any."""
         while (wait := Releasing(self.store, self.finisher).run_once()) == 0:
@@ -223,7 +231,7 @@ class World:
         return f"{self.namespace}:{name}"
 
     def dump(self):
-        """The store's keys and values: not the queues, nor the limits, which are there from the start."""
+        """The store's keys and values: not the queues, nor the limits and the clock, which any process may write."""
         readers = {
             b"string": self.redis.get,
             b"hash": self.redis.hgetall,
@@ -233,6 +241,7 @@ class World:
         }
         keys = set(self.redis.keys(self.key("*"))) - {
             self.key("limits").encode(),
+            self.key("clock").encode(),
             *self.broker.queues.redis_keys(),
         }
         return {key.decode().partition(":")[2]: readers[self.redis.type(key)](key) for key in keys}

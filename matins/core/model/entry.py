@@ -34,6 +34,10 @@ def kind_of(type: str) -> EntryKind:
     return _KINDS.get(type, "notice")
 
 
+def result_body(output: str) -> str:
+    return output.strip("\r\n")
+
+
 def inbox_of(origin: Target | None) -> Target:
     """All threads of a chat share an inbox."""
     chat = origin and origin.model_copy(update={"thread_id": None})

@@ -1,6 +1,7 @@
 """A job's open incidents."""
 
 import re
+from datetime import datetime, timedelta
 
 from pydantic import Field
 
@@ -28,6 +29,11 @@ class Incident(Model):
     acknowledged: bool = False
     openings: int = Field(1, description="More than one if it came back within the cooldown of a recovery.")
     closed_at: Moment | None = None
+
+
+def is_cooling(incident: Incident, now: datetime, cooldown: timedelta) -> bool:
+    """Whether its last alert is too recent for another. One that is dated ahead was made under a wrong clock."""
+    return incident.alerted_at is not None and abs(now - incident.alerted_at) < cooldown
 
 
 def signature(error: str) -> str:

@@ -55,5 +55,7 @@ class Status(Model):
     roles: list[Role]
     counts: Counts
     queued: dict[str, int] = Field(description="Runs that wait for a worker, by pool.")
-    blocked: bool = Field(description="The broker or the replicas are out of reach, so no run can start.")
+    blocked: bool = Field(
+        description="The store takes no new work, or the broker or the replicas are out of reach, so no run can start."
+    )
     problems: list[str] = Field(description="What stops work from moving, each with its fix.")

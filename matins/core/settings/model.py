@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from matins.core.errors import InputError
@@ -44,6 +44,14 @@ class Store(Section):
     keep_runs: int = Field(100, ge=1, le=100_000, description="Finished runs kept for each job.")
     keep_for: Annotated[Duration, at_least("1s")] = Field(
         timedelta(days=30), description="How long a finished run is kept. Nothing undelivered is pruned."
+    )
+    max_undelivered: int = Field(
+        5000,
+        ge=1,
+        description="A job with this many undelivered entries is held. A tenth of it brings a warning.",
+    )
+    max_undelivered_size: ByteSize = Field(
+        ByteSize(64_000_000), ge=1, description="The same for their compressed size, such as `64MB`."
     )
     replicas: int = Field(
         0, ge=0, le=100, description="Wait for this many replicas to have each change before acting on it."

@@ -32,6 +32,8 @@ _PASSING = {
     "oldest_reader",
     "limits",
     "frozen",
+    "clock",
+    "damaged",
     "roles",
     "role_details",
     "pace",

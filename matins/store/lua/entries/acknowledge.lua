@@ -1,8 +1,9 @@
 -- Its reader has taken an entry from the inbox.
 -- id. Answers 1, or 0 if it never was in an inbox.
+--@include when_full
 --@include entries
 
-local entry = read(K.entry .. arg.id, 'inbox', 'state', 'run_id', 'job_id', 'body')
+local entry = read(K.entry .. arg.id, 'inbox', 'state', 'run_id', 'job_id', 'body', 'bytes')
 if not entry.inbox then return answer(0) end
 if entry.state ~= 'delivered' then
   write(K.entry .. arg.id, {state = 'delivered', delivered_at = now})

@@ -1,6 +1,7 @@
 -- Notes how many parts of the entry being sent have arrived. With `wait`, also lets go of the lane until
 -- the platform's pace allows the next; that is no attempt, and spends nothing.
 -- lane; token; parts; wait?. Answers 1, or 0 if the token no longer holds.
+--@include when_full
 --@include lanes
 
 local lane = read(K.lane .. arg.lane, 'token', 'entry')

@@ -1,9 +1,10 @@
 -- Gives a queued lane to one sender, under a lease, to try its oldest entry.
 -- lane; token; lease; stamp, from the message.
--- Answers {entry id, its fields, its message, its long body or '', 0, {}}, or 0 if there is nothing for this caller to send.
+-- Answers {entry id, its fields, its message, its body or '', 0, {}}, or 0 if there is nothing for this caller to send.
 -- An outage notice has no message. Its answer ends with how many entries it is about, and the first ten.
 --@batched
---@include sharing
+--@include when_full
+--@include bodies
 --@include lanes
 
 local key = K.lane .. arg.lane
@@ -27,8 +28,8 @@ forget_message('deliveries', arg.lane)
 if lane.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.lane_leases, now + arg.lease, arg.lane)
-local entry, message = read(K.entry .. lane.entry, 'outage_of', 'body'), redis.call('GET', K.message .. lane.entry)
-local claimed = {lane.entry, redis.call('HGETALL', K.entry .. lane.entry), message or '', shared(entry.body), 0, {}}
+local entry, message = read(K.entry .. lane.entry, 'outage_of'), redis.call('GET', K.message .. lane.entry)
+local claimed = {lane.entry, redis.call('HGETALL', K.entry .. lane.entry), message or '', body_of(lane.entry), 0, {}}
 if entry.outage_of then
   -- One thread's results are never quoted in another, so each try is about the oldest entry's target alone.
   local covered, target = {}, nil

@@ -1,11 +1,12 @@
 -- Deletes entries that their owner does not want sent: dead ones, and those that wait for credentials.
 -- Their runs keep the output. ids. Answers those that were deleted.
+--@include when_full
 --@include entries
 --@include outage_notices
 
 local discarded = {}
 for _, id in ipairs(arg.ids) do
-  local entry = read(K.entry .. id, 'state', 'run_id', 'job_id', 'lane', 'body')
+  local entry = read(K.entry .. id, 'state', 'run_id', 'job_id', 'lane', 'body', 'bytes')
   local waits = (entry.state == 'pending' or entry.state == 'retrying') and read(K.lane .. entry.lane, 'rejected_since').rejected_since
   if entry.state == 'dead' or waits then
     redis.call('DEL', K.entry .. id)

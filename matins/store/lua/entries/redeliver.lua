@@ -1,5 +1,6 @@
 -- Gives each dead entry a fresh ladder in its old place, and has each waiting one's lane tried now.
 -- ids; token. Answers the ids that were acted on.
+--@include when_full
 --@include entries
 --@include outage_notices
 

@@ -2,6 +2,7 @@
 -- lane; job_id; entry: as it was answered; run_id; entries; failing: an incident is open.
 -- blobs: the incidents as they were read, the new ones, then the entries' messages.
 -- Answers 1, or 0 if the lane or the incidents have changed since.
+--@include when_full
 --@include entries
 --@include incidents
 

@@ -1,6 +1,7 @@
 -- Has the lanes whose credentials were rejected tried now, since those may have been mended.
 -- skip: how many earlier calls have seen to. Answers the next call's `skip`, or -1 when there is no more to do.
 --@no-replica-wait
+--@include when_full
 --@include lanes
 
 local BATCH = 200

@@ -4,6 +4,7 @@
 -- if_dead: the notices to create if the entry dies, with their messages as blobs.
 -- Answers the entry's new state, or 0 if the token no longer holds.
 --@batched
+--@include when_full
 --@include entries
 --@include outage_notices
 
@@ -19,7 +20,7 @@ end
 if arg.only_if_expired and tonumber(redis.call('ZSCORE', K.lane_leases, arg.lane)) > now then return answer(0) end
 
 local id, key = lane.entry, K.entry .. lane.entry
-local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body')
+local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body', 'bytes')
 if entry.outage_of then
   settle_notice(entry.outage_of, arg.outcome == 'sent', lane.covers, arg.wait)
   return answer(arg.outcome == 'sent' and 'delivered' or 'retrying')

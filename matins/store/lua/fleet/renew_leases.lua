@@ -1,6 +1,7 @@
 -- Extends the leases of runs or lanes. A lease that is over but was not taken back still counts.
 -- kind: 'run' or 'lane'; held: [{id, token}]; lease. Answers the tokens that no longer hold.
 --@no-replica-wait
+--@include when_full
 
 local records, leases = K.run, K.leases
 if arg.kind == 'lane' then records, leases = K.lane, K.lane_leases end

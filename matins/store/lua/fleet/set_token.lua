@@ -1,5 +1,6 @@
 -- Stores a token's record under the digest of its secret, or with no record, revokes it.
 -- digest; record?.
+--@include when_full
 
 --@include format
 if not has_format() then return 'empty' end

@@ -1,6 +1,10 @@
 -- Stores the limits that a role's settings name. A group that it does not name keeps its size.
--- limits: by name; replace: or else only those that are missing are written. Answers the names whose value it changed.
+-- limits: by name; replace: or else only those that are missing are written; again: this role has written them before.
+-- Answers the names whose value it changed.
 --@no-replica-wait
+--@include when_full
+if arg.again and not exists(K.limits) then note_mishap('emptied', '') end
+
 local changed = {}
 for name, value in pairs(arg.limits) do
   local old = limit(name)

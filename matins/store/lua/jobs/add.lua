@@ -2,6 +2,8 @@
 -- jobs: [{id, revision, definition, name?, queue, overlap, needs, group?, source?, owner?, request?, completed?, state,
 -- due?, follows?, token?}]; most_owned?: how many jobs one owner, and one token, may have.
 -- Answers 1; or with nothing stored, 0 if an owner has no room, and -1 if a token has none.
+--@include unless_full
+--@include clock
 --@include format
 --@include jobs
 local function is_full(key, id)
@@ -14,6 +16,7 @@ for _, job in ipairs(arg.most_owned and arg.jobs or {}) do
 end
 if not has_format() then return 'empty' end
 
+note_time()
 for _, job in ipairs(arg.jobs) do
   if redis.call('HSETNX', K.definitions, job.id, job.definition) == 1 then
     write(K.job .. job.id, {

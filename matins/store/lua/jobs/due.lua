@@ -3,7 +3,9 @@
 -- Answers {now, its microseconds, when the first job that is not due yet fires or '', whether the jobs are that instant's,
 -- whether there may be more, [{id, definition, revision, due}]}.
 --@no-replica-wait
+--@include clock
 
+notice_step_back()
 local ids = scored_until(K.due, now, arg.limit)
 local next_at = tonumber(redis.call('ZRANGE', K.due, #ids, #ids, 'WITHSCORES')[2])
 local ahead = #ids == 0 and next_at and next_at - now <= arg.lead

@@ -4,6 +4,8 @@
 -- blobs: as JSON, [{id, revision, due, name?, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}].
 -- Answers {now, 1 or 0 if this is not that instant, [{job id, run id, 'skipped' | 'missed'}] for what it did not queue}.
 --@no-replica-wait
+--@include unless_full
+--@include clock
 --@include jobs
 --@include admission
 
@@ -11,18 +13,24 @@ if arg.planned_for and (now < arg.planned_for or now >= arg.planned_for + arg.va
 
 local recorded = {}
 
+-- Only after the store's clock has gone back.
+local function has_run(run, job)
+  local from, before = unpack(words(job.fired_ahead))
+  return (from and run.at >= tonumber(from) and run.at < tonumber(before)) or exists(K.run .. run.id)
+end
+
 local function fire(plan, job)
   local completed, times = tonumber(job.completed) or 0, plan.times or math.huge
   if plan.gap then
     record_gap(plan.id, plan.name, plan.gap)
+    write(K.job .. plan.id, {fired_since = plan.gap.last + 1})
     recorded[#recorded + 1] = {plan.id, plan.gap.id, 'missed'}
     if #plan.runs == 0 then write(K.job .. plan.id, {last_status = 'missed', last_error = plan.gap.reason}) end
   end
   -- A job's last occurrence is tried even during a hold, since no later one would tell of the failure.
-  if not plan.next then job.hold = nil end
+  if not plan.next then job.hold, job.backlog = nil, nil end
   for _, run in ipairs(plan.runs) do
-    -- The run can exist only if the store's clock has gone back.
-    if completed < times and not exists(K.run .. run.id) then
+    if completed < times and not has_run(run, job) then
       local fields = {job_id = plan.id, job_name = plan.name, trigger = plan.trigger, scheduled_for = run.at, jitter = run.jitter}
       if admit(run.id, fields, job) then
         completed = completed + 1
@@ -37,8 +45,9 @@ local function fire(plan, job)
   if over then emit('job', plan.id, plan.id, 'completed') end
 end
 
+note_time()
 for _, plan in ipairs(cjson.decode(blob(1))) do
-  local job = job_to_admit(plan.id, 'due', 'completed', 'follows')
+  local job = job_to_admit(plan.id, 'due', 'fired_ahead', 'completed', 'follows')
   if job.revision == plan.revision and tonumber(job.due) == plan.due then fire(plan, job) end
 end
 return answer({now, 1, recorded})

@@ -1,5 +1,6 @@
 -- Sets or forgets one thing that a job remembers, unless the job is gone.
 -- job_id; name; value.
+--@include when_full
 
 if arg.value == '' then
   redis.call('HDEL', K.memory .. arg.job_id, arg.name)

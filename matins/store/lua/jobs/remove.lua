@@ -2,6 +2,8 @@
 -- and undelivered entries stay with their runs.
 -- id; skip: how many of the newest runs earlier calls have left in place.
 -- Answers the next call's `skip`, or -1 when there is no more to do.
+--@include when_full
+--@include backlogs
 --@include jobs
 --@include cancelling
 --@include incidents
@@ -12,6 +14,7 @@ set_follows(arg.id, nil)
 set_owner(arg.id, nil)
 local token = read(K.job .. arg.id, 'token').token
 if token then redis.call('SREM', K.token_jobs .. token, arg.id) end
+forget_backlog(arg.id)
 redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
 set_incidents(arg.id, '')
 set_name(arg.id, name, nil)

@@ -1,6 +1,7 @@
 -- Changes a job's incidents outside a run's end: one is acknowledged, or a queued run is reported as stalled.
 -- job_id; run_id?; entries; failing: one is open. blobs: the incidents as they were read, the new ones, then the entries' messages.
 -- Answers 1, or 0 if they have changed or the run has moved on.
+--@include when_full
 --@include entries
 --@include incidents
 

@@ -1,6 +1,8 @@
 -- Edits, pauses or resumes a job, unless it was changed or fired since the caller read it.
 -- job: as in jobs/add; expected_revision; expected_due; job_name?; gap?: overdue occurrences that it drops.
 -- lift_hold. Answers 1; 0 if the caller must read again; or -1 if the job would follow itself.
+--@include when_full
+--@include clock
 --@include jobs
 --@include groups
 --@include holds
@@ -17,6 +19,7 @@ for _ = 1, 1000 do
   if not ancestor then break end
 end
 
+note_time()
 redis.call('HSET', K.definitions, job.id, job.definition)
 redis.call('HDEL', K.job .. job.id, 'group', 'source', 'crashes', 'crashed_at')
 write(K.job .. job.id, {
@@ -25,7 +28,9 @@ write(K.job .. job.id, {
 })
 redis.call('HDEL', K.unreadable, job.id)
 set_name(job.id, old.name, job.name)
-set_due(job.id, job.due)
+local moved = (job.due and job.due.occurrence) ~= tonumber(old.due)
+set_due(job.id, job.due, {fired_since = moved and now or nil})
+forget_output_if_over(job.id)
 set_follows(job.id, job.follows)
 set_owner(job.id, job.owner)
 if arg.lift_hold then lift_hold(job.id) end

@@ -1,6 +1,7 @@
 -- Notes that a separate broker has taken these messages. One that was claimed in the meantime is not tracked.
 -- messages: [{queue, id}]
 --@no-replica-wait
+--@include when_full
 --@include queues
 
 for _, message in ipairs(arg.messages) do

@@ -1,6 +1,7 @@
 -- Queues what has waited long enough: lanes, retries, held runs, runs that a worker passed over, and runs whose group has room.
 -- limit. Answers {the milliseconds until more is due, or -1 if nothing waits; the runs whose retry must be dropped}.
 --@no-replica-wait
+--@include when_full
 --@include lanes
 --@include admission
 for _, lane in ipairs(scored_until(K.turns, now, arg.limit)) do

@@ -1,6 +1,7 @@
 -- Sends out again the messages from before a given time: one queue's, or else the unconfirmed ones.
 -- queue?; before; limit. Answers how many.
 --@no-replica-wait
+--@include when_full
 --@include queues
 
 local tracked = arg.queue and K.published .. arg.queue or K.outbox

@@ -1,5 +1,6 @@
 -- Adds one model call to its run's totals and to the day's. The money is spent whoever holds the run now.
 -- id; account: the job whose budget pays; call: names the call, so that a repeat adds nothing; input; output; cost?, in millionths of a dollar.
+--@include when_full
 --@include events
 
 local key, day = K.run .. arg.id, K.spent .. math.floor(now / 86400000)

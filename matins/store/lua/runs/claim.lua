@@ -3,6 +3,7 @@
 -- Answers {the run's fields, its job's definition or '', its input or '', whether jobs follow it, whether it is contained};
 -- or {a feature that the worker lacks, how often the run has been passed over}; or 0 if it is not this caller's to run.
 --@batched
+--@include unless_full
 --@include admission
 --@include crashes
 local key = K.run .. arg.id

@@ -5,6 +5,7 @@
 -- input, if that is not the output; then the entries' messages.
 -- Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
 --@batched
+--@include when_full
 --@include crashes
 --@include entries
 --@include followers

@@ -1,6 +1,7 @@
 -- Notes, before it happens, that a running agent does something that a re-run would do again.
 -- id; token; entries: any messages that it sends, as create_entry takes them.
 -- Answers 1, or 0 if the token no longer holds.
+--@include when_full
 --@include runs
 --@include entries
 

@@ -9,10 +9,13 @@ local skip, cutoff = arg.skip, now - limit('keep_for')
 local ids = redis.call('ZRANGE', K.history, skip, skip + RUNS_AT_ONCE - 1)
 for _, id in ipairs(ids) do
   local run = read(K.run .. id, 'job_id', 'created_at', 'finished_at', 'kept')
-  if (tonumber(run.created_at) or 0) > cutoff then return answer(-1) end
+  local created_at = tonumber(run.created_at) or 0
+  -- One that is dated ahead was made under a wrong clock, and says nothing of those after it.
+  if created_at > cutoff and created_at <= now then return answer(-1) end
   if run.kept and run.job_id and (tonumber(run.finished_at) or 0) <= cutoff then
     redis.call('LREM', K.kept .. run.job_id, 1, id)
     drop_run(id, run.job_id)
+    forget_output_if_over(run.job_id)
   else
     skip = skip + 1
   end

@@ -1,6 +1,7 @@
 -- Takes a running run from its worker and queues it for another attempt. It keeps its place in line.
 -- id; token; only_if_expired; handed_back: its worker gave it up in a clean stop.
 -- Answers 1, or 0 if the token no longer holds or the run is being cancelled.
+--@include when_full
 --@include crashes
 --@include groups
 

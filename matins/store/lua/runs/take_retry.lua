@@ -1,5 +1,6 @@
 -- Takes a run that waits for a retry, so that the caller can end it as the failure that it already is.
 -- id; token; lease. Answers 1, or 0 if it no longer waits.
+--@include when_full
 --@include retries
 
 local key = K.run .. arg.id

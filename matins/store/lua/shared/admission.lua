@@ -1,3 +1,4 @@
+--@include backlogs
 --@include cancelling
 -- The one rule that says whether a run may start. The beat, leaders, events, the client and retries all ask here.
 -- A run is skipped; or waits in the store; or is sent to the workers.
@@ -19,7 +20,7 @@ local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain 
 
 -- What `admit` needs to know of a job, and any further fields.
 local function job_to_admit(job_id, ...)
-  return read(K.job .. job_id, 'revision', 'overlap', 'hold', 'queue', 'previous', 'previous_after', ...)
+  return read(K.job .. job_id, 'revision', 'overlap', 'hold', 'backlog', 'queue', 'previous', 'previous_after', ...)
 end
 
 -- Why the run is skipped, or nil. It ends the run that this one replaces.
@@ -48,8 +49,11 @@ local function admit(id, fields, job, input)
   local job_id, rule = fields.job_id, fields.in_turn and AFTER_IN_TURN or TRIGGERS[fields.trigger]
   fields.in_turn, fields.waits_out_holds = rule.in_turn and 1, rule.waits_out_holds and 1
 
-  if is_held(job) and not (rule.requested or rule.waits_out_holds) then
+  local may_skip = not (rule.requested or rule.waits_out_holds)
+  if may_skip and is_held(job) then
     fields.error = 'The job was held until a quota or budget came back.'
+  elseif may_skip and has_full_backlog(job_id, job) then
+    fields.error = 'The job was held, because too many of its results were undelivered.'
   elseif rule.previous then
     fields.error = overlap_refusal(job, fields.trigger, job[rule.previous])
   end

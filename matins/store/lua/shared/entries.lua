@@ -1,3 +1,4 @@
+--@include backlogs
 --@include sharing
 --@include lanes
 --@include retention
@@ -14,22 +15,29 @@ local function clear_delivery_error(job_id)
 end
 
 -- entry: id, type, kind, target, lane, endpoints, ladder, inbox?; blob, the number of its message among the blobs;
--- and body?: {name, blob}, if that is kept apart from the message.
+-- and, if its body is not in the message, in_output or body: {name, blob}.
+-- With '' for a run, it is Matins' own word about the store.
 local function create_entry(run_id, entry)
   if exists(K.entry .. entry.id) then return end
-  local run = read(K.run .. run_id, 'job_id', 'job_name', 'entries')
+  local run = run_id == '' and {job_id = '', job_name = 'Matins'} or read(K.run .. run_id, 'job_id', 'job_name', 'entries')
+  local apart = entry.in_output and redis.call('STRLEN', K.output .. run_id) or entry.body and #blob(entry.body.blob)
+  local bytes = #blob(entry.blob) + (apart or 0)
   local order = redis.call('INCR', K.sequence)
   write(K.entry .. entry.id, {
     run_id = run_id, job_id = run.job_id, job_name = run.job_name, type = entry.type, kind = entry.kind,
-    target = entry.target,
+    target = entry.target, in_output = entry.in_output and 1, bytes = bytes,
     lane = entry.lane, endpoints = entry.endpoints, ladder = entry.ladder, inbox = entry.inbox and entry.lane,
     state = 'pending', order = order, created_at = now, body = entry.body and share(entry.body.name, blob(entry.body.blob)),
   })
   redis.call('SET', K.message .. entry.id, blob(entry.blob))
-  for _, index in ipairs({K.entries, K.open, K.job_entries .. run.job_id}) do redis.call('ZADD', index, order, entry.id) end
-  redis.call('HSET', K.run .. run_id, 'entries', (run.entries or '') .. ' ' .. entry.id)
-  redis.call('HINCRBY', K.run .. run_id, 'undelivered', 1)
-  count_on_job(run.job_id, 'undelivered', 1)
+  redis.call('ZADD', K.entries, order, entry.id)
+  redis.call('ZADD', K.open, order, entry.id)
+  if run_id ~= '' then
+    redis.call('ZADD', K.job_entries .. run.job_id, order, entry.id)
+    redis.call('HSET', K.run .. run_id, 'entries', (run.entries or '') .. ' ' .. entry.id)
+    redis.call('HINCRBY', K.run .. run_id, 'undelivered', 1)
+    add_to_backlog(run.job_id, 1, bytes)
+  end
   emit('delivery', entry.id, run.job_id, 'pending')
   if entry.inbox then
     redis.call('ZADD', K.inbox, order, entry.id)
@@ -40,10 +48,12 @@ local function create_entry(run_id, entry)
 end
 
 -- The entry needs nothing more, and may have been the last thing that its run was kept for.
+-- entry: its run_id, job_id, body and bytes.
 local function close_entry(id, entry)
   redis.call('DEL', K.message .. id)
   unshare(entry.body)
-  count_on_job(entry.job_id, 'undelivered', -1)
+  if entry.run_id == '' then return keep_entry(id) end
+  add_to_backlog(entry.job_id, -1, -(tonumber(entry.bytes) or 0))
   local run = read(K.run .. entry.run_id, 'job_id', 'finished_at')
   if run.job_id and redis.call('HINCRBY', K.run .. entry.run_id, 'undelivered', -1) == 0 and run.finished_at then
     keep_run(entry.run_id, entry.job_id)

@@ -20,6 +20,29 @@ local stamp = string.format('%.0f', now)
 local arg = cjson.decode(ARGV[2])
 local messages = {}
 
+local server = redis
+local redis = {pcall = server.pcall}
+
+-- Notes something that went wrong with the store itself, for a beat to tell. A kind that goes on is told once.
+local function note_mishap(kind, detail)
+  local last = tonumber(string.match(redis.call('HGET', K.mishaps, kind) or '', '^%d+')) or 0
+  if math.abs(now - last) > 3600 * 1000 then redis.call('HSET', K.untold, kind, detail) end
+  redis.call('HSET', K.mishaps, kind, stamp .. ' ' .. detail)
+end
+
+-- As Redis's own, but a key of the wrong type is moved out of the way: a script that broke off would leave half a transition.
+function redis.call(command, key, ...)
+  local reply = server.pcall(command, key, ...)
+  if type(reply) ~= 'table' or not reply.err then return reply end
+  if string.find(reply.err, '^WRONGTYPE') then
+    local aside = K.damaged .. string.sub(key, #K.broker + 1)
+    server.call('RENAME', key, aside)
+    server.call('EXPIRE', aside, 7 * 86400)
+    note_mishap('damaged', key)
+  end
+  return server.call(command, key, ...)
+end
+
 local function blob(number) return ARGV[2 + number] end
 
 local function answer(value) return {value or 0, messages} end

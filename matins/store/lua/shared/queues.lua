@@ -41,7 +41,7 @@ end
 
 -- Queues keep their order, so whatever was confirmed before this stamp has left the queue as well.
 local function note_consumed(queue, sent_at)
-  if sent_at > (tonumber(redis.call('HGET', K.consumed, queue)) or 0) then
+  if sent_at <= now and sent_at > (tonumber(redis.call('HGET', K.consumed, queue)) or 0) then
     redis.call('HSET', K.consumed, queue, sent_at)
   end
 end

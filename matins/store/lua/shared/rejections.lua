@@ -6,7 +6,7 @@ local SURVEYED_ENTRIES = 2000
 -- Word about a delivery opens no incident of its own.
 local function note_rejected(lane, id)
   local entry = read(K.entry .. id, 'job_id', 'kind')
-  if entry.job_id and entry.kind ~= 'delivery_notice' and redis.call('HSETNX', K.rejected_jobs .. lane, entry.job_id, id) == 1 then
+  if (entry.job_id or '') ~= '' and entry.kind ~= 'delivery_notice' and redis.call('HSETNX', K.rejected_jobs .. lane, entry.job_id, id) == 1 then
     redis.call('SADD', K.rejections, lane .. ' ' .. entry.job_id)
   end
 end
