@@ -1,5 +1,6 @@
 """The list of commands."""
 
+from collections import Counter
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from matins.core import distribution
+from matins.core.errors import InputError
 
 # Each command's module and function. Only the one that was typed is loaded, so that it starts sooner.
 _GROUPS = {
@@ -37,7 +39,23 @@ class _PlainHelp:
 
 
 class _Command(_PlainHelp, TyperCommand):
-    pass
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        typed = [] if ctx.resilient_parsing else self.make_parser(ctx).parse_args(list(args))[2]
+        for parameter, count in Counter(typed).items():
+            if count > 1 and not (parameter.multiple or getattr(parameter, "is_flag", False)):
+                _given_twice(parameter.opts[0])
+        return super().parse_args(ctx, args)
+
+
+def _given_twice(flag: str) -> None:
+    from matins.cli.terminal import warn
+
+    if flag in ("--command", "--script", "--call", "--prompt"):
+        joined = " Join the commands with &&, or add" if flag == "--command" else " Add"
+        raise InputError(
+            f"{flag} is given twice, and a job does one thing.{joined} a second job with --after."
+        )
+    warn([f"{flag} is given more than once, and only the last one counts."])
 
 
 class _Group(_PlainHelp, TyperGroup):

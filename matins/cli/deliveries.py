@@ -7,7 +7,18 @@ from typing import Annotated, Literal, cast, get_args
 import typer
 
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, Limit, client, say_if_cut
-from matins.cli.terminal import Cell, complain, counted, print_json, print_table, relative, say, state, tell
+from matins.cli.terminal import (
+    Cell,
+    complain,
+    counted,
+    print_json,
+    print_table,
+    relative,
+    say,
+    state,
+    tell,
+    warn,
+)
 from matins.core.errors import InputError
 from matins.core.model.entry import Entry, EntryState
 from matins.core.model.run import MAX_OUTPUT
@@ -65,14 +76,21 @@ def redeliver(entry: EntryId = None, dead: AllDead = False, as_json: AsJson = Fa
         )
 
 
-def secret(name: Annotated[Literal["webhook"], typer.Argument(help="Which secret.")]) -> None:
+def secret(
+    name: Annotated[Literal["webhook"], typer.Argument(help="Which secret.")],
+    destination: Annotated[
+        str | None, typer.Argument(help="For one that may have a secret of its own.")
+    ] = None,
+) -> None:
     """Print the secret that receivers check webhook signatures with.
 
     matins secret webhook
+    matins secret webhook ops
     """
     matins = client()
     matins.now()
-    print(matins.webhook_secret())
+    print(matins.webhook_secret.of_destination(destination) if destination else matins.webhook_secret())
+    warn(matins.webhook_secret.warnings())
 
 
 def discard(entry: EntryId = None, dead: AllDead = False) -> None:

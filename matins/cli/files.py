@@ -36,10 +36,8 @@ def apply(
     matins apply jobs.yaml --prune
     """
 
-    plan = client().plan_apply(file, prune=prune)
+    plan = client().apply(file, prune=prune, dry_run=dry_run)
     changes = [(change.action, change) for change in plan.changes]
-    if not dry_run:
-        plan.carry_out()
     if as_json:
         print_json({"dry_run": dry_run, "jobs": [_record(action, change) for action, change in changes]})
     else:

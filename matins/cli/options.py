@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from matins.cli.terminal import warn
 from matins.core.errors import InputError
 from matins.core.model.job import ACTIONS, AGENT_OPTIONS
 from matins.core.model.options import Option, options
@@ -61,7 +62,12 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     }
     for name in ("env", "args"):
         if name in typed:
-            typed[name] = dict(_pair(name, text) for text in typed[name] if text)
+            pairs = [_pair(name, text) for text in typed[name] if text]
+            typed[name] = dict(pairs)
+            lost = dict.fromkeys(key for key, value in pairs if typed[name][key] != value)
+            warn(
+                f"--{flag(name)} {key} is given more than once, and only the last one counts." for key in lost
+            )
     return typed
 
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import Annotated, cast, get_args
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -9,6 +10,7 @@ from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId,
 from matins.cli.run_views import Printer, tell_deliveries
 from matins.cli.terminal import (
     Cell,
+    absolute,
     brief,
     counted,
     print_json,
@@ -63,7 +65,10 @@ def backfill(
     start: Annotated[
         str, typer.Option("--from", metavar="TIME", help="In the job's zone, unless it has an offset.")
     ],
-    end: Annotated[str, typer.Option("--to", metavar="TIME", help="Included, as --from is.")],
+    end: Annotated[
+        str,
+        typer.Option("--to", metavar="TIME", help="Included. A date alone means its first moment, 00:00."),
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Run a job for a past range of its occurrences, one after another.
@@ -71,12 +76,16 @@ def backfill(
     matins backfill report --from 2026-11-01 --to 2026-11-30T23:59
     """
     matins = client()
-    queued = matins.backfill(job, start, end)
+    queued, record = matins.backfill(job, start, end), matins.job(job)
+    zone = ZoneInfo(record.timezone)
     if as_json:
         print_json(queued)
     else:
-        say(f"Queued {counted(len(queued), 'run')}. Each sees its own occurrence in MATINS_SCHEDULED_FOR.")
-    warn(matins.monitor.absent_roles(matins.job(job), needs_beat=False))
+        first, last = (absolute(run.scheduled_for.astimezone(zone)) for run in (queued[0], queued[-1]))
+        span = f"for {first}" if first == last else f"from {first} to {last}"
+        say(f"Queued {counted(len(queued), 'run')}, {span}.")
+        say("Each sees its own occurrence in MATINS_SCHEDULED_FOR.")
+    warn(matins.backfill_notices(record.id, end) + matins.monitor.absent_roles(record, needs_beat=False))
 
 
 def cancel(run_id: RunId, as_json: AsJson = False) -> None:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +11,7 @@ from matins.client.access import Access
 from matins.client.arguments import reference
 from matins.client.lookup import JobWithRule
 from matins.client.pages import Pages
-from matins.client.runs import request_run
+from matins.client.runs import request_run, rest_of_last_day
 from matins.core.errors import NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.job import Job, owner_for_agent
@@ -114,6 +115,9 @@ class Client(Matins):
     def run_with_key(self, job: str, key: str | None) -> Run:
         return request_run(self._lookup, self._lookup.stored(job), "manual", key)
 
+    def backfill_notices(self, job: str, end: str) -> list[str]:
+        return rest_of_last_day(self._lookup.stored(job).definition, end, self.now())
+
     def run_or_latest(self, run_or_job: str) -> Run:
         """For a job, its latest run that a worker has taken."""
         runs, typed = self._lookup.open().runs, reference(run_or_job)
@@ -132,11 +136,12 @@ class Client(Matins):
         """The run at each look, with what it has printed since the last."""
         return self._watch_output(run_id)
 
-    def plan_apply(self, file: Path, *, prune: bool) -> "ApplyPlan":
-        from matins.client.jobfiles.apply import ApplyPlan
+    def apply(self, file: Path, *, prune: bool = False, dry_run: bool = False) -> "ApplyPlan":
+        from matins.client.jobfiles.apply import ApplyPlan, apply
         from matins.client.jobfiles.document import read_document
 
-        return ApplyPlan(self._lookup, self._writer, self.pages, read_document(file), prune=prune)
+        plan = partial(ApplyPlan, self._lookup, self._writer, self.pages, read_document(file), prune=prune)
+        return plan() if dry_run else apply(plan)
 
     def export(self) -> "Export":
         from matins.client.jobfiles.export import Export

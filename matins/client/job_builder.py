@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from matins.client.action_checks import action_warnings
 from matins.client.preflight import other_host_warnings, preflight_warnings
 from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
 from matins.client.unmasking import has_stars, unmasked
@@ -16,15 +17,17 @@ from matins.core.errors import InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
 from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action
 from matins.core.model.target import Target
+from matins.core.model.time import DAY
 from matins.core.model.values import joined_schedules
 from matins.core.schedule.parse import MANUAL
+from matins.core.schedule.timeline import timeline
 from matins.core.schedule.timing import zone_named_in
 from matins.core.schedule.zones import zone_name
 from matins.core.settings import Settings
-from matins.delivery.routing import Router
+from matins.delivery.routing import LOCAL, Router
 from matins.store import Store
 
-_MOST_FOLLOWERS = 100
+_LARGEST_ENV = 2_000_000  # bytes; beyond that, Linux starts no process
 
 
 class JobBuilder:
@@ -67,13 +70,15 @@ class JobBuilder:
         changes = self._unmasked(changes, old)
         values = {name: getattr(old, name) for name in DEFAULTS}
         if actions := {action for action in ACTIONS if changes.get(action)}:
-            # A new action replaces the old one, with its options; only a script and a prompt combine.
+            # A new action replaces the old one; only a script and a prompt combine.
             kept = {"script", "prompt"} if actions <= {"script", "prompt"} else actions
-            dropped = (
-                {*ACTIONS, *NEEDS} - kept - {option for option, action in NEEDS.items() if action in kept}
-            )
-            values = {name: value for name, value in values.items() if name not in dropped}
+            values |= dict.fromkeys(set(ACTIONS) - kept)
         values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
+        for name, action in NEEDS.items():
+            if action not in values and name not in changes and values.pop(name, None):
+                self.notices.append(f"Its {name} was removed, since it no longer has a {action}.")
+        if "after" in values:
+            values.setdefault("schedule", MANUAL)
         return self._build(values, changed=set(changes), old=old)
 
     def _build(self, values: dict[str, Any], changed: set[str], old: Definition | None) -> Definition:
@@ -88,7 +93,7 @@ class JobBuilder:
         fields: dict[str, Any] = vars(spec) | {"schedule": spec.schedule.strip()}
         with about_field("timezone"):
             fields["timezone"] = zone_name(spec.timezone)
-        fields["rule"] = rule_for(spec, fields["timezone"], self._now, None if "schedule" in changed else old)
+        fields["rule"] = rule_for(spec, fields["timezone"], self._now, old, retyped="schedule" in changed)
         fields["templates"] = _kept_templates(old, spec, changed) if old else {}
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
         job = construct_unchecked(Definition, fields)
@@ -98,8 +103,16 @@ class JobBuilder:
             check_repeat_and_jitter(job, self._now)
         if "args" in changed:
             _check_storable(job)
-        if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills"}:
+        if changed & {"deliver", "schedule"} and job.deliver != [LOCAL]:
+            routing = self._router.route(job.deliver, job.origin)
+            self.notices += self._router.warnings(
+                routing, lambda: timeline(job.rule, job.timezone).count(self._now, self._now + DAY)
+            )
+        if "env" in changed:
+            _check_env_size(job)
+        if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills", "workdir"}:
             self._lack(*preflight_warnings(job, self._settings))
+            self.notices += action_warnings(job, self._folder)
         if changed & {"script", "monitor_script", "pool"} and not self._lenient:
             self.notices += other_host_warnings(job, self._store)
         return job
@@ -164,7 +177,7 @@ class JobBuilder:
             )
         if spec.after and "after" in changed:
             with about_field("after"):
-                fields["after"] = self._leader(spec.after)
+                fields["after"] = self._job_id(spec.after)
         if "context_from" in changed:
             with about_field("context_from"):
                 fields["context_from"] = [
@@ -182,12 +195,6 @@ class JobBuilder:
             return self._find(job)
         except NotFoundError as error:
             raise InputError(str(error)) from None
-
-    def _leader(self, job: str) -> str:
-        id = self._job_id(job)
-        if len(self._store.jobs.followers(id)) >= _MOST_FOLLOWERS:
-            raise InputError(f"{_MOST_FOLLOWERS} jobs already run after {quoted(job)}, which is the limit.")
-        return id
 
     def _origin(self, given: object) -> object:
         if isinstance(given, str):
@@ -278,6 +285,18 @@ def _check_storable(job: Definition) -> None:
         )
 
 
+def _check_env_size(job: Definition) -> None:
+    size = sum(
+        len(f"{name}={value}".encode()) + 9 for name, value in job.env.items()
+    )  # with its end and pointer
+    if size > _LARGEST_ENV:
+        raise InputError(
+            f"env: its {size:,} bytes are more than the {_LARGEST_ENV:,} that a process can be started with. "
+            "Put large values in a file.",
+            field="env",
+        )
+
+
 def _kept(name: str, value: object) -> bool:
     """An empty value means the default; but a mistyped name is kept, so that it is refused."""
     return value not in (None, "") or name not in DEFAULTS
@@ -285,4 +304,8 @@ def _kept(name: str, value: object) -> bool:
 
 def _renamed(options: Mapping[str, Any]) -> dict[str, Any]:
     """`tz`, as on the command line, is another name for `timezone`."""
+    if options.get("tz") and options.get("timezone") and options["tz"] != options["timezone"]:
+        raise InputError("tz and timezone are the same option. Give only one.", field="timezone")
+    if "tz" in options and "timezone" in options:
+        options = {**options, "tz": (zone := options["tz"] or options["timezone"]), "timezone": zone}
     return {"timezone" if name == "tz" else name: value for name, value in options.items()}

@@ -1,6 +1,7 @@
 """Adds and changes jobs, for every kind of caller."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ from matins.store.job_records import NewJob, StoredJob, as_stored
 
 # A further check of a job as it is to be stored, given the job as it is now, if any, and the time.
 Check = Callable[[Definition, StoredJob | None, int], None]
+
+_MOST_FOLLOWERS = 100
 
 
 class JobWriter:
@@ -61,6 +64,7 @@ class JobWriter:
         notices: list[str] = []
         if not (key and jobs.exists(id)):
             new, notices = self._draft(id, options, now, origin)
+            self.check_followers({id: new.definition.after})
             if check:
                 check(new.definition, None, now)
             jobs.add([replace(new, request=request, token=token)], most_owned)
@@ -80,6 +84,7 @@ class JobWriter:
                 raise InputError(
                     f"Job {number}: {error}" if len(given) > 1 else str(error), field=error.field
                 ) from None
+        self.check_followers({job.id: job.definition.after for job, _ in drafts})
         self._store.jobs.add([job for job, _ in drafts])
         return [
             self._lookup.record(as_stored(job, now)).model_copy(update={"notices": notices})
@@ -87,21 +92,30 @@ class JobWriter:
         ]
 
     def change(
-        self, job: str, changes: Mapping[str, Any], revision: str | None = None, *, check: Check | None = None
+        self,
+        job: str,
+        changes: Mapping[str, Any],
+        revision: str | None = None,
+        key: str | None = None,
+        *,
+        check: Check | None = None,
     ) -> Job:
+        """A repeat of the job's latest change, with the same `key`, is no conflict."""
         changes, id, builders = dict(changes), self._lookup.stored(job).id, []
         pausing = _paused(changes)
 
         def edited(old: StoredJob, now: int) -> Definition:
             builders.append(self.builder(now))
             new = builders[-1].edited(old.definition, changes)
+            if new.after != old.definition.after:
+                self.check_followers({id: new.after})
             if check:
                 check(new, old, now)
             return new
 
-        notices = self.rewrite(id, edited, pausing, revision)
+        notices = self.rewrite(id, edited, pausing, revision, key and derive("revision", key))
         record = self._lookup.record(self._lookup.stored(id))
-        return record.model_copy(update={"notices": builders[-1].notices + notices})
+        return record.model_copy(update={"notices": (builders[-1].notices if builders else []) + notices})
 
     def rewrite(
         self,
@@ -109,20 +123,39 @@ class JobWriter:
         define: Callable[[StoredJob, int], Definition],
         pausing: bool | None,
         revision: str | None,
+        new_revision: str | None = None,
     ) -> list[str]:
         """Returns what the caller should know of the job's new state."""
         # Compare-and-set: a beat or another editor may get in between, and then we read again.
         for _ in range(100):
             old, now = self._lookup.stored(id), self._lookup.now()
+            if old.revision == new_revision:
+                return []
             if revision not in (None, old.revision):
                 raise ConflictError(f"Job {id} has been changed since you read it. Read it again first.")
             busy = bool(pausing) and self._store.runs.any_unfinished(id)
             change = plan_change(old, define(old, now), pausing, now, busy=busy)
-            if self._store.jobs.update(old, change.job, change.gap, change.lifts_hold):
+            job = replace(change.job, revision=new_revision or change.job.revision)
+            if self._store.jobs.update(old, job, change.gap, change.lifts_hold):
                 if change.drops_retries:
                     self._finisher.drop_retries(id)
                 return change.notices
         raise MatinsError(f"Job {id} keeps being changed by someone else. Try again.")
+
+    def check_followers(self, leaders: Mapping[str, str | None]) -> None:
+        """`leaders` has each job that is about to be written or removed, with the one that it will then follow."""
+        planned = defaultdict(set)
+        for id, leader in leaders.items():
+            if leader:
+                planned[leader].add(id)
+        for leader, followers in planned.items():
+            stored = set(self._store.jobs.followers(leader))
+            if (count := len((stored - leaders.keys()) | followers)) > max(_MOST_FOLLOWERS, len(stored)):
+                raise InputError(
+                    f"{count:,} jobs would run after the same one, and the limit is {_MOST_FOLLOWERS}. "
+                    "Have some of them follow another.",
+                    field="after",
+                )
 
     def _namesakes(self, stored: StoredJob) -> list[str]:
         """A restricted caller learns nothing of jobs that are not its own."""

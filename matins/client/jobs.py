@@ -25,7 +25,7 @@ class JobMethods(ClientBase):
         return self._lookup.record(self._lookup.stored(job))
 
     def edit(self, job: str, *, if_revision: str | None = None, **changes: Any) -> Job:
-        """Change `add`'s options; None resets one. A new schedule counts from now, and fires nothing."""
+        """Change `add`'s options; None resets one. A different schedule counts from now, and fires nothing."""
         return self._writer.change(job, changes, if_revision)
 
     def pause(self, job: str) -> Job:

@@ -12,6 +12,7 @@ from matins.core.distribution import version_findings
 from matins.core.model.queues import worker_command
 from matins.core.model.status import Role, Status
 from matins.core.model.time import SECOND, humanize
+from matins.delivery.signing import SigningSecret
 from matins.store.job_records import StoredJob
 from matins.store.limits import Limits
 
@@ -56,6 +57,7 @@ class OperationMethods(ClientBase):
         failure = router.problems(router.route(settings.delivery.failure_target))
         return [
             *router.problems(named),
+            *SigningSecret(self._settings, self._store.fleet).warnings(),
             *(f"In the settings, delivery.failure_target: {each}" for each in failure),
         ]
 

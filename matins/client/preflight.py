@@ -8,7 +8,7 @@ from pathlib import Path
 from matins.core.errors import NotFoundError
 from matins.core.model.job import Definition
 from matins.core.settings import Settings
-from matins.core.settings.choice import NoModelError, candidates, outside_command
+from matins.core.settings.choice import NoModelError, candidates, is_known_provider, outside_command
 from matins.core.settings.places import skill_folder
 from matins.store import Store
 
@@ -26,10 +26,8 @@ def preflight_warnings(job: Definition, settings: Settings) -> Iterator[str]:
             skill_folder(skill, job, settings)
         except NotFoundError as error:
             yield str(error)
-    if job.call and not job.workdir and Path.cwd() != Path.home():
-        module = job.call.partition(":")[0].partition(".")[0]
-        if os.path.exists(f"{module}.py") or os.path.exists(f"{module}/__init__.py"):  # noqa: PTH110 - never raises
-            yield f"{module} is in this folder, but a job imports from its workdir. Edit the job with --workdir ."
+    if job.provider and not is_known_provider(job.provider):
+        yield f"Matins knows no provider called {job.provider}. Check the spelling, or give --base-url in its place."
     if job.script and _runs_nohow(Path(job.script)):
         yield f"Matins cannot tell how to run {job.script}. Name it .sh or .py, or start it with a #! line."
 

@@ -75,12 +75,14 @@ class RestrictedClient:
             token=self._profile.token,
         )
 
-    def change(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
+    def change(
+        self, job: str, changes: Mapping[str, Any], revision: str | None = None, key: str | None = None
+    ) -> Job:
         old = self._stored(job)
         self._check_options(changes, old.definition.origin)
         if "prompt" in changes and bool(changes["prompt"]) != bool(old.definition.prompt):  # another action
             raise _owners_prompt()
-        return self._client.writer.change(old.id, changes, revision, check=self._check_job)
+        return self._client.writer.change(old.id, changes, revision, key, check=self._check_job)
 
     def remove(self, job: str) -> str:
         """Returns its id."""

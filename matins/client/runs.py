@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime
 from itertools import islice
 
 from matins.client.arguments import check_state, first
@@ -12,11 +12,12 @@ from matins.client.base import ClientBase
 from matins.client.lookup import Lookup
 from matins.core.errors import InputError, MatinsError, about_field
 from matins.core.model import ids
+from matins.core.model.job import Definition
 from matins.core.model.rule import ManualRule
 from matins.core.model.run import Output, Run, RunState, Trigger
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.timeline import carried_back, timeline
-from matins.core.schedule.times import parse_time
+from matins.core.schedule.times import day_bound, parse_time
 from matins.store.job_records import StoredJob
 from matins.store.repository import PAGE
 
@@ -51,7 +52,8 @@ class RunMethods(ClientBase):
         )
         if not 0 < len(times) <= _MOST_BACKFILLED:
             held = f"over {_MOST_BACKFILLED} occurrences. Narrow it" if times else "no occurrence. Widen it"
-            raise InputError(f"That range holds {held}.", field="to")
+            hint = [] if times else rest_of_last_day(definition, str(end), self._lookup.now())
+            raise InputError(" ".join([f"That range holds {held}.", *hint]), field="to")
         token = ids.new_token()
         wanted: dict[str, int | None] = {ids.requested_run_id(stored.id, f"{token} {at}"): at for at in times}
         runs.request(stored.id, definition, wanted, "backfill")
@@ -106,6 +108,20 @@ class RunMethods(ClientBase):
                 return
             time.sleep(pause)
             pause = min(pause * 1.5, 0.2)
+
+
+def rest_of_last_day(job: Definition, end: str, now: int) -> list[str]:
+    """A date alone ends a backfill as the day begins, while as a job's `end` it takes in the whole day."""
+    try:
+        day = date.fromisoformat(end.strip())
+    except ValueError:
+        return []
+    left_out = timeline(carried_back(job.rule), job.timezone).after(parse_time(end, job.timezone))
+    if left_out is None or left_out > min(now, day_bound(day, job.timezone, last=True)):
+        return []
+    return [
+        f"The range ends at 00:00 on {day}, so the rest of that day is left out. To take it in, end at {day}T23:59:59."
+    ]
 
 
 def request_run(

@@ -6,29 +6,48 @@ from zoneinfo import ZoneInfo
 from matins.core.errors import InputError, about_field
 from matins.core.model.base import quoted
 from matins.core.model.job import Definition, JobSpec
-from matins.core.model.rule import BoundedRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.core.model.rule import BoundedRule, CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
 from matins.core.model.time import format_duration, instant, millis, moment
 from matins.core.schedule.parse import parse_schedule, shortest_gap
 from matins.core.schedule.timeline import first_after
 from matins.core.schedule.timing import BOUNDS, Bounds, zone_named_in
 
 
-def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None) -> Rule:
-    """`old` is given if its schedule stands. What was counted from the job's making is then not counted again."""
+def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None, *, retyped: bool) -> Rule:
+    """What an edit leaves as it was goes on counting from where it did. `retyped`: the edit names the schedule."""
     bounds = Bounds.read({name: getattr(spec, name) for name in BOUNDS}, zone)
     with about_field("schedule"):
-        kept = unbounded(old) if old else None
-        if (
-            old is None
-            or kept is None
-            or (spec.start not in (None, old.start) and not isinstance(kept, OnceRule))
-        ):
-            kept = parse_schedule(spec.schedule, zone, now, bounds.start)
-        elif zone != old.timezone:
+        if old is None:
+            return bounds.around(parse_schedule(spec.schedule, zone, now, bounds.start))
+        rule = unbounded(old)
+        old_start = old.rule.start if old.start and isinstance(old.rule, BoundedRule) else None
+        # Without a start that has passed, the job still counts as it did.
+        new_start = bounds.start != old_start and (bounds.start is not None or (old_start or 0) > now)
+        if zone != old.timezone and not retyped:
             if zone_named_in(spec.schedule):
                 raise InputError(f"The schedule itself names {old.timezone}. Change the zone there.")
-            kept = _moved(kept, old.timezone, zone) if _by_the_clock(spec.schedule) else kept
-        return bounds.around(kept)
+            rule = _moved(rule, old.timezone, zone) if _by_the_clock(spec.schedule) else rule
+        if retyped or (new_start and not isinstance(rule, OnceRule)):
+            read = parse_schedule(spec.schedule, zone, now, bounds.start)
+            rule = read if new_start else _counted_as_before(read, rule)
+        return bounds.around(rule)
+
+
+def _counted_as_before(new: Rule, old: Rule) -> Rule:
+    """Each of the new schedules that the job has already stays the one that it has."""
+    if isinstance(new, ManyRule):
+        return ManyRule(rules=[_counted_as_before(each, old) for each in new.rules])
+    before = old.rules if isinstance(old, ManyRule) else [old]
+    return next((each for each in before if _uncounted(each) == _uncounted(new)), new)
+
+
+def _uncounted(rule: Rule) -> object:
+    """A rule without the moment that it counts from."""
+    if isinstance(rule, BoundedRule):
+        return _uncounted(rule.rule), rule.start, rule.end, rule.quiet
+    if isinstance(rule, CronRule) and rule.stride:
+        return rule.cron, rule.minutes, rule.stride.every, rule.stride.unit
+    return rule.every if isinstance(rule, IntervalRule) else rule
 
 
 def check_ahead(job: Definition, now: int) -> None:
@@ -71,9 +90,10 @@ def _moved(rule: Rule, old: str, new: str) -> Rule:
     if isinstance(rule, ManyRule):
         return ManyRule(rules=[_moved(each, old, new) for each in rule.rules])
     if isinstance(rule, BoundedRule):
-        return rule.model_copy(
-            update={"start": rule.start and move(rule.start), "end": rule.end and move(rule.end)}
-        )
+        start, end, inner = rule.start and move(rule.start), rule.end and move(rule.end), rule.rule
+        if start and isinstance(inner, IntervalRule):
+            inner = IntervalRule(every=inner.every, since=start - inner.every)
+        return rule.model_copy(update={"rule": inner, "start": start, "end": end})
     return OnceRule(at=move(rule.at)) if isinstance(rule, OnceRule) else rule
 
 

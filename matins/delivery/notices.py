@@ -43,7 +43,8 @@ def backlog(job: Job, level: str) -> str:
         else "At store.max_undelivered or store.max_undelivered_size, the job will be held."
     )
     return (
-        f"Its undelivered results are piling up ({job.undelivered:,}). {state} See them with `matins deliveries {job.id}`, "
+        f"Its undelivered results are piling up ({job.undelivered:,}). {state} "
+        f"See them with `matins deliveries {job.id}`, "
         "and use `matins redeliver --dead`, `matins discard --dead` or `matins inbox --ack-all`."
     )
 

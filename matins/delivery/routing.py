@@ -1,7 +1,7 @@
 """Resolves targets as people type them, at creation and again when a run finishes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from matins.core.errors import ForbiddenError, InputError
@@ -96,6 +96,19 @@ class Router:
             if lacking := self.lacks(target):
                 found.append(f"Nothing can be sent to {target.label} without {lacking}.")
         return list(dict.fromkeys([*found, *routing.refused.values()]))
+
+    def warnings(self, routing: Routing, runs_a_day: Callable[[], int]) -> list[str]:
+        """What is unwise about a job's targets."""
+        found = []
+        for target in routing.targets:
+            if adapter := self._adapters.get(target.platform):
+                found += adapter.warnings(target)
+                if (most := adapter.daily_limit()) and (runs := runs_a_day()) > most:
+                    found.append(
+                        f"The job fires {runs:,} times a day, and {target.platform}'s public server takes {most} "
+                        "messages a day. Unless most runs are silent, results will wait for the next day."
+                    )
+        return list(dict.fromkeys(found))
 
     def lacks(self, target: Target) -> str | None:
         adapter = self._adapters.get(target.platform)

@@ -62,7 +62,10 @@ class Transmission:
             raise RejectedError(f"Nothing can be sent without {lacking}")
         if adapter.chats_move and (chat_id := self._pacing.moved_to(target)):
             self._redirect(chat_id=chat_id)
-        parts = adapter.parts(self._request.message)
+        message = self._request.message  # whose own target may be one that was not yet resolved
+        parts = adapter.parts(
+            message if message.target is target else message.model_copy(update={"target": target})
+        )
         first = list(islice(parts, MOST_PARTS + 1))
         answer, saved = "nothing to send", self._progress.parts
         for number, lines in islice(enumerate(chain(first, parts)), saved, None):

@@ -1,5 +1,6 @@
 """Connections to Redis, and what its failures mean to a user."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -72,6 +73,10 @@ def _translate(error: exceptions.RedisError, where: str) -> MatinsError:
         return StoreUnavailableError(
             f"The store at {where} refused us: {cause}. Check the user and password in MATINS_REDIS_URL."
         )
+    if found := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", cause):
+        return StoreUnavailableError(
+            _bad_certificate(found[1], where, isinstance(error, MasterNotFoundError))
+        )
     if isinstance(error, MasterNotFoundError):
         return StoreUnavailableError(
             f"No sentinel at {where} names a primary. If no failover is under way, check the hosts, "
@@ -101,3 +106,18 @@ def _translate(error: exceptions.RedisError, where: str) -> MatinsError:
             f"Cannot reach the store at {where}: {cause}. Start it, or check MATINS_REDIS_URL."
         )
     return MatinsError(f"The store at {where} refused a request: {cause}.")
+
+
+def _bad_certificate(cause: str, where: str, of_sentinel: bool) -> str:
+    whose = "A sentinel" if of_sentinel else "The store"
+    if "mismatch" not in cause:
+        fix = "Renew it if it has expired, or name its authority with ?ssl_ca_certs=FILE in MATINS_REDIS_URL."
+    elif "+sentinel:" in where and not of_sentinel:
+        fix = (
+            "That is the address that the sentinels give for the primary. Have them give its name, with "
+            "resolve-hostnames and announce-hostnames; or add that address to the certificate; or add "
+            "ssl_check_hostname=false to MATINS_REDIS_URL."
+        )
+    else:
+        fix = "In MATINS_REDIS_URL, use a name that the certificate has."
+    return f"{whose} at {where} has a TLS certificate that was refused: {cause}. {fix}"

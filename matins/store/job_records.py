@@ -33,6 +33,9 @@ class NewJob:
     request: str | None = None  # the digest of the request that made it, if that had an idempotency key
     completed: int = 0  # the runs that it had at its source
     token: str | None = None  # the id of the token whose limit it counts against
+    namesakes: list[str] | None = (
+        None  # if given, it is added only while no other job than these has its name
+    )
     revision: str = field(default_factory=new_token)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from matins.core.errors import InputError
+from matins.core.errors import ConflictError, InputError
 from matins.core.model.queues import run_queue
 from matins.core.schedule.plan import Gap
 from matins.store.job_records import (
@@ -43,6 +43,8 @@ class Jobs(Repository):
         answer = self._call("jobs/add", jobs=batch, most_owned=most_owned)
         if answer == 0:
             raise InputError(f"You already have {most_owned} jobs. Remove one first.")
+        if answer == -2:
+            raise ConflictError("Someone added a job of the same name in the meantime. Try again.")
         if answer == -1:
             raise InputError(
                 f"Your token already has {most_owned} jobs, in all of its chats together. "
@@ -158,6 +160,7 @@ def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
         "source": job.definition.source,
         "request": job.request,
         "token": job.token,
+        "namesakes": job.namesakes and dict.fromkeys(job.namesakes, True),
         "completed": job.completed or None,
         "state": job.state,
         "due": encode_due(job.due),

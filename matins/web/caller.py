@@ -74,8 +74,11 @@ class Caller:
             )
         return job
 
-    def edit(self, job: str, changes: Mapping[str, Any], revision: str | None = None) -> Job:
-        return (self.client.writer if self._is_admin else self._restricted()).change(job, changes, revision)
+    def edit(
+        self, job: str, changes: Mapping[str, Any], revision: str | None = None, key: str | None = None
+    ) -> Job:
+        writer = self.client.writer if self._is_admin else self._restricted()
+        return writer.change(job, changes, revision, self._own(key))
 
     def pause(self, job: str) -> Job:
         return self.edit(job, {"paused": True})

@@ -104,7 +104,11 @@ def test_a_dead_workers_run_is_taken_back_after_one_lease(world):
 
 
 def test_retries_holds_and_paces_do_not_wait_for_the_old_time(world):
-    sent, retried, held = world.add("@yearly", deliver=HOOK), world.add("@yearly", retries=1), world.add("@yearly")
+    sent, retried, held = (
+        world.add("@yearly", deliver=HOOK),
+        world.add("@yearly", retries=1),
+        world.add("@yearly"),
+    )
     world.result(sent, "waiting")
     world.attempts("transient")
     world.result(retried, state="error", error="It broke.")

@@ -87,7 +87,7 @@ def test_numbers_and_nested_secrets_come_back_and_stay_out_of_an_export(world, t
     assert ("12345678" in text, "swordfish" in text) == (False, False)
     for name, value in export.variables.items():
         monkeypatch.setenv(name, value)
-    world.client.plan_apply(tmp_path / "jobs.toml", prune=False).carry_out()
+    world.client.apply(tmp_path / "jobs.toml")
     assert stored(world, job).args == args | {"n": 2}
 
 

@@ -130,3 +130,25 @@ def test_a_damaged_entry_dies_and_the_next_is_sent(world, receiver):
     world.redis.set(world.key(f"message:{world.entries()[0].id}"), "junk")
     world.deliver()
     assert [entry.state for entry in world.entries()] == ["dead", "delivered"]
+
+
+def test_a_destination_can_have_a_secret_of_its_own(world, receiver):
+    own, other = "whsec_" + "A" * 44, f"{receiver.target}-other"
+    world.configure(
+        destinations={"Ops": f"local, {receiver.target}"}, platforms={"webhook": {"secrets": {"ops": own}}}
+    )
+    for target in ("ops", other):
+        world.result(world.add(deliver=target))
+        world.deliver()
+    for request, secret in zip(receiver.requests, [own, world.client.webhook_secret()], strict=True):
+        assert Webhook(secret).verify(request.body, dict(request.headers))
+        assert request.headers["webhook-signature"].count("v1,") == 1
+    assert world.client.webhook_secret.of_destination("OPS") == own
+    with pytest.raises(ValueError, match="no destination of that name"):
+        world.configure(platforms={"webhook": {"secrets": {"ops": own}}})
+
+
+def test_a_short_secret_is_warned_of(world, receiver):
+    world.configure(platforms={"webhook": {"secret": "whsec_c2hvcnQ="}})
+    for said in (world.add(deliver=receiver.target).notices, world.client.doctor()):
+        assert any("only 5 bytes" in each for each in said)

@@ -108,12 +108,16 @@ def test_few_open_files_lower_the_concurrency_and_fail_no_run(stack):
     leader = stack.client.add("manual", command="echo input")
     followers = stack.client.add_many([{"schedule": "manual", "command": "sleep 1", "after": leader.id}] * 64)
     worker, sender = (
-        stack.spawn("sh", "-c", f"ulimit -n 256; exec {stack.program} {role}") for role in ("worker", "deliver")
+        stack.spawn("sh", "-c", f"ulimit -n 256; exec {stack.program} {role}")
+        for role in ("worker", "deliver")
     )
     until(lambda: len(stack.pids()) == 2, 60)
     stack.client.run(leader)
     assert {stack.finished(job)[0].state for job in followers} == {"ok"}
-    assert {role.kind: role.concurrency for role in stack.client.status().roles} == {"worker": 17, "deliver": 69}
+    assert {role.kind: role.concurrency for role in stack.client.status().roles} == {
+        "worker": 17,
+        "deliver": 69,
+    }
     assert "lowered from 64 to 17" in worker.log.read_text()
     assert "lowered from 256 to 69" in sender.log.read_text()
 

@@ -19,5 +19,7 @@ def test_a_secret_is_masked_wherever_the_reads_divide_it(words, size):
     text, capture = "".join(words), Capture(10_000, ["swordfish"])
     for start in range(0, len(text), size):
         capture.write(text[start : start + size].encode())
-        assert text.replace("swordfish", "***").startswith(b"".join(data for _, data in capture.since(0)).decode())
+        assert text.replace("swordfish", "***").startswith(
+            b"".join(data for _, data in capture.since(0)).decode()
+        )
     assert capture.text() == text.replace("swordfish", "***")

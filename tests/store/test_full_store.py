@@ -70,7 +70,9 @@ def test_it_takes_no_new_work(world):
     with pytest.raises(StoreFullError):
         world.tick("1m")
     with pytest.raises(StoreFullError):
-        world.store.runs.claim(Lease(run.id), queue="runs", stamp=0, worker="w", length=1, features=["command"])
+        world.store.runs.claim(
+            Lease(run.id), queue="runs", stamp=0, worker="w", length=1, features=["command"]
+        )
     assert world.dump() == before
 
 

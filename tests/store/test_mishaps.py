@@ -53,8 +53,8 @@ def test_who_is_told(world, delivery, hears):
     world.configure(delivery=delivery)
     for _ in range(2):
         job = world.add(deliver=HOOK + "/job")
-    world.redis.set(world.key(f"followers:{job.id}"), "junk")
-    world.client.remove(job.id)
+    world.redis.set(world.key(f"line:{job.id}"), "junk")
+    world.tick("1m")
     world.beat()
     world.beat()
     assert told(world) == [("store.damaged", HOOK + hears)]
@@ -72,6 +72,7 @@ def test_only_the_latest_notices_that_have_arrived_are_kept(world):
 
 
 def populate(world):
+    world.configure(concurrency_groups={"g": 1})
     job = world.add(name="lead", deliver=[HOOK, "origin"], concurrency_group="g", retries=1)
     follower = world.add("", after=job.id, overlap="allow")
     world.result(job, "x" * 9000)
@@ -93,7 +94,12 @@ def test_no_key_of_the_wrong_type_stops_a_job_unseen_or_blocks_its_removal(world
         world.start_afresh()
         job, follower = populate(world)
         keys = world.redis.keys(world.key(kind)) + world.redis.keys(world.key(f"{kind}:*"))
-        own = {"line": f"line:{job.id}", "parallel": f"parallel:{job.id}", "held": f"held:{job.id}", "group": "group:g"}
+        own = {
+            "line": f"line:{job.id}",
+            "parallel": f"parallel:{job.id}",
+            "held": f"held:{job.id}",
+            "group": "group:g",
+        }
         for key in keys or [world.key(own.get(kind, kind))]:
             was_text = world.redis.type(key) == b"string" or kind == "clock"
             world.redis.delete(key)
@@ -104,7 +110,9 @@ def test_no_key_of_the_wrong_type_stops_a_job_unseen_or_blocks_its_removal(world
         world.beat()
         world.attempts("sent")
         world.client.jobs(), world.client.runs(), world.client.deliveries(), world.client.inbox()
-        assert ran or any("wrong type" in each or "cannot be read" in each for each in world.client.doctor()), kind
+        assert ran or any(
+            "wrong type" in each or "cannot be read" in each for each in world.client.doctor()
+        ), kind
         for each in (follower, job):
             with suppress(NotFoundError):  # it was in the key that is lost
                 world.client.remove(each.id)

@@ -77,7 +77,7 @@ def test_unknown_fields_survive_an_apply(world, tmp_path):
     file = tmp_path / "jobs.toml"
     for command in ("true", "date"):
         file.write_text(f'[[jobs]]\nname = "a"\nschedule = "@daily"\ncommand = "{command}"')
-        world.client.plan_apply(file, prune=False).carry_out()
+        world.client.apply(file)
         job = world.client.job("a")
         if command == "true":
             rewrite(world, job, tags=["x"])

@@ -101,7 +101,7 @@ class Telegram(Platform):
         thread = body.get("message_thread_id")
         if body["chat_id"] == "-1":
             return _telegram_error(400, "Bad Request: group chat was upgraded", migrate_to_chat_id=-1001)
-        if str(thread) == GONE:
+        if str(thread) in (GONE, "1"):
             return _telegram_error(400, "Bad Request: message thread not found")
         if "document" in body:
             self.files.append(body["document"])
@@ -109,9 +109,10 @@ class Telegram(Platform):
         text = live = body["text"]
         if body.get("parse_mode") == "HTML":
             parsed = Html(text, TELEGRAM_TAGS)
+            assert len(re.findall("<[a-z]", text)) - text.count("<pre><code") <= 100
             text, live = parsed.text, parsed.live
         units = bytearray(live.encode("utf-16-le"))
-        for entity in body.get("entities", []):
+        for entity in body.get("entities", [])[:100]:
             start, size = entity["offset"] * 2, entity["length"] * 2
             units[start : start + size] = b" \0" * entity["length"]
         self.pings += [text] * has_telegram_mention(units.decode("utf-16-le"))
@@ -156,7 +157,7 @@ class Slack(Platform):
             return _slack_error("thread_not_found")
         else:
             self.post(request.json)
-        return Response(200, {"ok": True, "ts": "1.2"})
+        return Response(200, {"ok": True, "ts": "1.2", "channel": "C0123"})
 
     def post(self, body):
         assert len(body["text"]) <= self.limit
@@ -339,14 +340,15 @@ class Smtp:
     limit, honours_key, markup_refusal = None, False, None
     failures = {
         "permanent": ["550 No", "552 Too large"],
+        "rejected": ["530 5.7.0 Authentication required"],
         "transient": ["451 Later", "421 Closing"],
         "unknown": [DROP],
     }
 
-    def __init__(self):
+    def __init__(self, **options):
         self.shown, self.threads, self.files, self.pings, self.script, self.requests = [], [], [], [], [], []
         self.lose_reply = False
-        self._server = Controller(self, hostname="127.0.0.1", port=free_port(), ready_timeout=30)
+        self._server = Controller(self, hostname="127.0.0.1", port=free_port(), ready_timeout=30, **options)
         self.settings = {
             "email": {"url": f"smtp://127.0.0.1:{self._server.port}", "sender": "Matins <m@example.org>"}
         }

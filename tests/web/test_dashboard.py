@@ -153,3 +153,49 @@ def test_a_jobs_page_plots_its_runs(site, world):
         plot.b.text: [float(re.sub("%", "", bar["height"])) for bar in plot.select("rect")] for plot in plots
     }
     assert heights == {"Duration": [25, 100, 50], "Lateness": [2, 20, 100], "Cost": [25, 100, 50]}
+
+
+def test_a_double_click_is_one_click(site, world):
+    job, browser = world.add(deliver=["ops", "origin"]), site.browser()
+    world.result(job)
+    world.attempts("permanent")
+    for url, label in [("/deliveries", "Discard"), (f"/jobs/{job.id}", "Run now")]:
+        page = read(browser.get(url))
+        for _ in range(2):
+            press(browser, page, label)
+    assert world.states(job) == ["ok", "queued"]
+    press(browser, read(browser.get(f"/jobs/{job.id}")), "Run now")
+    assert len(world.states(job)) == 3
+
+    form = filled(read(browser.get(url := f"/jobs/{job.id}/edit"))) | {"timeout": "60s"}
+    assert ["Saved." in browser.post(url, data=form).text for _ in range(2)] == [True, True]
+    assert browser.post(url, data=form | {"timeout": "2m"}).status_code == 409
+    assert [browser.post(f"/jobs/{job.id}/remove").url.path for _ in range(2)] == ["/jobs", "/jobs"]
+
+
+def test_saving_after_a_conflict_keeps_both_sides_changes(site, world):
+    job, browser = world.add(name="old", retries=1), site.browser()
+    form = filled(read(browser.get(url := f"/jobs/{job.id}/edit")))
+    world.client.edit(job, command="date", retries=None, timeout="5m")
+    refused = browser.post(url, data=form | {"name": "new"})
+    assert refused.status_code == 409
+    browser.post(url, data=filled(read(refused)))
+    job = world.client.job(job.id)
+    assert (job.name, job.command, job.retries, job.timeout.seconds) == ("new", "date", 0, 300)
+
+
+def test_text_that_a_form_could_bend_survives_an_edit(site, world):
+    options = {"prompt": "Go", "agent_command": "agent --system 'a\nb' {prompt}", "env": {"PAD": " x "}}
+    job, browser = world.add(**options), site.browser()
+    page = read(browser.get(url := f"/jobs/{job.id}/edit"))
+    assert page.find(id="agent_command").name == "textarea"
+    form = filled(page)
+    browser.post(url, data=form | {"name": "named", "env": form["env"].replace("PAD", "PADDED")})
+    job = world.client.job("named")
+    assert (job.agent_command, job.env) == (options["agent_command"], {"PADDED": " x "})
+
+
+def test_the_preview_takes_a_zone_in_the_schedule_as_a_save_does(site):
+    query = {"schedule": "daily at 9 Asia/Tokyo", "timezone": "UTC"}
+    assert "09:00:00 JST" in site.browser().get("/preview", params=query).text
+    assert "Name one zone" in site.browser().get("/preview", params=query | {"zone_typed": "1"}).text

@@ -151,7 +151,9 @@ def runs_inline(world, job):
     return world.run(job)[1].output == f"{os.getpid()} passed on"
 
 
-def test_a_run_whose_worker_died_is_tried_again_in_a_child_and_an_innocent_job_stays_inline(world, add_inline):
+def test_a_run_whose_worker_died_is_tried_again_in_a_child_and_an_innocent_job_stays_inline(
+    world, add_inline
+):
     job = add_inline("reports:where", overlap="allow")
     for _ in range(2):
         for output in crash(world, job, runs=2):
@@ -160,7 +162,9 @@ def test_a_run_whose_worker_died_is_tried_again_in_a_child_and_an_innocent_job_s
 
 
 @pytest.mark.parametrize("on_lost", [None, "report"])
-def test_a_job_that_two_workers_in_a_row_died_under_stays_in_a_child_until_it_is_edited(world, add_inline, on_lost):
+def test_a_job_that_two_workers_in_a_row_died_under_stays_in_a_child_until_it_is_edited(
+    world, add_inline, on_lost
+):
     job = add_inline("reports:where", on_lost=on_lost)
     for _ in range(2):
         crash(world, job)

@@ -32,7 +32,9 @@ def test_bytes_that_are_not_text_are_handed_on_as_they_are(world, tmp_path):
 
 @pytest.mark.parametrize(("size", "state"), [(MAX_WHOLE, "ok"), (MAX_WHOLE + 1, "error")])
 def test_a_follower_does_not_start_on_part_of_its_input(world, tmp_path, size, state):
-    run, _ = follow(world, world.add(command=f"head -c {size} /dev/zero"), command="touch ran", workdir=tmp_path)
+    run, _ = follow(
+        world, world.add(command=f"head -c {size} /dev/zero"), command="touch ran", workdir=tmp_path
+    )
     assert (run.state, (tmp_path / "ran").exists()) == (state, state == "ok")
     assert state == "ok" or "16,777,217 bytes, and at most 16 MiB" in run.error
 

@@ -1,9 +1,9 @@
 """Makes the store's jobs match a file. All of it is checked, and planned, before anything is changed."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
@@ -21,9 +21,10 @@ from matins.core.model.options import options
 from matins.core.model.secrets import Masker, masked
 from matins.core.model.values import joined_schedules
 from matins.core.schedule.parse import MANUAL
-from matins.store.job_records import StoredJob
+from matins.store.job_records import NewJob, StoredJob
 
 _MOST_ERRORS = 20
+_MOST_TRIES = 50
 
 
 @dataclass(slots=True)
@@ -71,6 +72,7 @@ class ApplyPlan:
         self._errors: list[str] = []
         self._ids: dict[str, list[str]] = {}  # by folded name, and by id
         self._all_names: set[str] = set()
+        self._stored_ids: dict[str, list[str]] = {}  # by folded name
         described = list(self._readable())
         self._now, self._jobs = lookup.now(), lookup.open().jobs
         matched = list(self._matched(described))
@@ -78,6 +80,11 @@ class ApplyPlan:
         if prune:
             self.changes += self._pruned({id for _, id, _ in matched})
         self._order = self._leaders_first({id: each for each, id, _ in matched})
+        self._with_ids = {job.id for job in described}
+        try:
+            writer.check_followers({change.id: change.new and change.new.after for change in self.changes})
+        except InputError as error:
+            self._errors.append(f"{document.path}: {error}")
         if self._errors:
             more = [f"… and {len(self._errors) - _MOST_ERRORS:,} more."] * (len(self._errors) > _MOST_ERRORS)
             self._errors.sort(
@@ -86,18 +93,21 @@ class ApplyPlan:
             raise InputError("\n".join([*self._errors[:_MOST_ERRORS], *more, "Nothing was changed."]))
 
     def carry_out(self) -> None:
-        added = [
-            new_job(change.id, change.new, bool(change.paused), self._now)
-            for change in self.changes
-            if change.new and not change.old
-        ]
-        self._jobs.add(added)
+        """Raises ConflictError if someone got in between. What was done by then stands."""
+        self._jobs.add([self._new(each, each.new) for each in self.changes if each.new and not each.old])
         for change in self._order:
             if change.old and change.new and (change.new != change.old.definition or change.differences()):
                 self._replace(change, change.old, change.new)
         for change in self.changes:
             if not change.new:
                 self._jobs.remove(change.id)
+
+    def _new(self, change: JobChange, job: Definition) -> NewJob:
+        new = new_job(change.id, job, bool(change.paused), self._now)
+        if change.id in self._with_ids or not job.name:
+            return new
+        name = job.name.casefold()
+        return replace(new, namesakes=[*self._ids.get(name, ()), *self._stored_ids[name]])
 
     def _replace(self, change: JobChange, old: StoredJob, new: Definition) -> None:
         pausing = change.paused if "paused" in change.differences() else None
@@ -142,6 +152,7 @@ class ApplyPlan:
         for job, ids in zip(described, wanted, strict=True):
             with self._checking(job):
                 name = str(job.options.get("name", "")).strip().casefold()
+                self._stored_ids.setdefault(name, []).extend(ids)
                 ids = [id for id in ids if job.id or id not in by_id]
                 found = [stored[id] for id in ids if id in stored]
                 ours = [each for each in found if each.definition.source == self._source]
@@ -149,6 +160,8 @@ class ApplyPlan:
                     raise InputError(
                         f"The stored job {min(damaged)} cannot be read. `matins status` says more."
                     )
+                if self._source and ours:  # any that it made twice are left behind, for --prune
+                    ours = [min(ours, key=lambda each: (each.record.created_at, each.id))]
                 if len(found := ours or found) > 1:
                     raise InputError(
                         f"Several stored jobs have this name. Give it an id: {', '.join(ids)}.", field="name"
@@ -240,6 +253,16 @@ class ApplyPlan:
                     "That makes a cycle: the job would run after itself.", field="after"
                 ) from None
             return []
+
+
+def apply(plan: Callable[[], ApplyPlan]) -> ApplyPlan:
+    """When someone gets in between, such as a second apply of the same file, it is planned again."""
+    for _ in range(_MOST_TRIES - 1):
+        with suppress(ConflictError):
+            (planned := plan()).carry_out()
+            return planned
+    (planned := plan()).carry_out()
+    return planned
 
 
 def _shown(job: Definition | None, name: str, value: Any) -> Any:

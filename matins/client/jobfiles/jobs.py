@@ -40,9 +40,14 @@ class JobInFile:
             raise InputError(
                 "A schedule is text. For another scheduler's file, use `matins import`.", field="schedule"
             )
-        for key, value in ({"timezone": zone} | self.raw).items():
+        with about_field("timezone"):
+            self._take("timezone", zone)
+        keys: dict[str, str] = {}
+        for key, value in self.raw.items():
             name = {"tz": "timezone"}.get(key, key.replace("-", "_"))
             with about_field(key):
+                if keys.setdefault(name, key) != key:
+                    raise InputError(f"{keys[name]} and {key} are the same option. Remove one.")
                 self._take(name, value)
         if not (self.id or isinstance(self.options.get("name"), str)):
             raise InputError("A job in a file needs a name, by which the next apply finds it.", field="name")

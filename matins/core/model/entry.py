@@ -89,6 +89,17 @@ class Message(Model):
     def content(self) -> str:
         return self.heading + self.body
 
+    @property
+    def is_alert(self) -> bool:
+        """It says that something is wrong, and must not look like a result."""
+        return kind_of(self.type) not in ("result", "message") and self.type not in ("test", "job.recovered")
+
+    @property
+    def subject(self) -> str:
+        """The title, and what has happened if this is no result."""
+        said = {"run.failed": " failed", "job.recovered": " recovered"}
+        return self.title + said.get(self.type, " needs attention" if self.is_alert else "")
+
 
 class Receipt(Model):
     """What came of a send that was made straight away."""

@@ -14,7 +14,9 @@ from matins.core.model.time import format_duration, millis
 
 Shape = Literal["text", "switch", "list", "pairs"]
 
-_UNCHECKED = WrapValidator(lambda value, _: value)  # pydantic 2.9 cannot describe a model under SkipValidation
+_UNCHECKED = WrapValidator(
+    lambda value, _: value
+)  # pydantic 2.9 cannot describe a model under SkipValidation
 
 
 @dataclass(frozen=True, slots=True)

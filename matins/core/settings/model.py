@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from matins.core.errors import InputError
@@ -205,6 +205,19 @@ class Settings(BaseSettings):
         with suppress(InputError):
             return self.zone()
         return "UTC"
+
+    @model_validator(mode="after")
+    def _check_webhook_secrets(self) -> Self:
+        hooks = {
+            name.casefold() for name, targets in self.destinations.items() if "webhook:" in targets.casefold()
+        }
+        for name in self.platforms.webhook.secrets:
+            if name.casefold() not in hooks:
+                raise ValueError(
+                    f"platforms.webhook.secrets has {name}, but no destination of that name is a webhook. "
+                    f'Put {name} = "webhook:URL" under [destinations], or remove its secret'
+                )
+        return self
 
     def masker(self) -> Masker:
         return Masker(_secrets(self))

@@ -75,6 +75,7 @@ def _check_sender(sender: str) -> str:
 
 
 _Token = Annotated[SecretStr, AfterValidator(_check_token)]
+_SigningSecret = Annotated[SecretStr, AfterValidator(_check_signing_secret)]
 _ApiUrl = Annotated[HttpUrl, AfterValidator(lambda url: url.rstrip("/"))]
 # People write a numeric chat id without quotes.
 _Address = Annotated[Text, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
@@ -90,10 +91,15 @@ def _api(url: str) -> Any:
 
 
 class Webhook(Section):
-    secret: Annotated[SecretStr, AfterValidator(_check_signing_secret)] | None = Field(
+    secret: _SigningSecret | None = Field(
         None,
         description="Signs webhooks. Default: made once per store; `matins secret webhook` prints it.",
         examples=["whsec_..."],
+    )
+    secrets: dict[Text, _SigningSecret] = Field(
+        {},
+        description="By a destination's name: a secret that signs for that destination alone.",
+        examples=[{"ops": "whsec_..."}],
     )
 
 

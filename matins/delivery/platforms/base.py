@@ -68,6 +68,14 @@ class Adapter(ABC):
         """What must be set before anything can be sent there."""
         return None
 
+    def warnings(self, target: Target) -> list[str]:
+        """What is unwise about sending there, each with its fix."""
+        return []
+
+    def daily_limit(self) -> int | None:
+        """How many messages the platform takes in a day, if that is few."""
+        return None
+
     def holds_credentials(self, target: Target) -> bool:
         """Whether they are in the address itself, which an entry freezes."""
         return False
@@ -110,14 +118,15 @@ class ChatAdapter(Adapter):
     def size(self, lines: Sequence[Line], rich: bool) -> int:
         """In the unit of `limit`."""
 
-    def parts(self, message: Message) -> Iterator[Sequence[Line]]:
-        room = self.limit - _ROOM_FOR_NOTE
+    def fits(self, lines: Sequence[Line], rich: bool) -> bool:
+        return self.size(lines, rich) <= self.limit - _ROOM_FOR_NOTE
 
+    def parts(self, message: Message) -> Iterator[Sequence[Line]]:
         def fits(lines: Sequence[Line]) -> bool:
             # Plain text must fit too, since it is what goes if the markup is refused.
-            return all(self.size(lines, rich) <= room for rich in {False, message.markdown})
+            return all(self.fits(lines, rich) for rich in {False, message.markdown})
 
-        return split(lines_of(message), fits, room)
+        return split(lines_of(message), fits, self.limit - _ROOM_FOR_NOTE)
 
     def can_attach(self, target: Target) -> bool:
         return True

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
+from matins.core.settings import Settings
 from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
 from matins.delivery.platforms.base import SendRequest, secret
@@ -24,6 +25,11 @@ from matins.delivery.text.marks import DiscordMarks
 _THREAD_GONE = {10003, 50083, 160005}  # unknown, archived, locked
 _BAD_WEBHOOK = {10015, 50027}  # unknown, wrong token
 _PASSING = {20016, 20028, 20029, 130000}  # slow mode, write limits, overload
+_FORUM = (220001, 50008)  # what a forum answers a webhook and a bot that name no thread
+_POSTS_KEPT = 256
+_AGENT = {"user-agent": "DiscordBot (matins, 1)"}
+
+_File = tuple[str, bytes, str]
 
 
 class Discord(BotOrWebhookAdapter):
@@ -31,6 +37,10 @@ class Discord(BotOrWebhookAdapter):
     limit = 2000  # code points
     address_pattern = r"(\d{1,20}|webhook)(?::(\d{1,20}))?"
     address_fix = "write discord:CHANNEL[:THREAD] with numeric ids, or discord: and an incoming webhook's URL"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._forum_posts: dict[str, str] = {}  # by entry: the thread that its further parts go to
 
     @property
     def config(self) -> BotOrWebhook:
@@ -50,29 +60,53 @@ class Discord(BotOrWebhookAdapter):
             request, request.note.strip(), (request.file_name, request.message.content.encode(), "text/plain")
         )
 
-    def _post(self, request: SendRequest, content: str, file: tuple[str, bytes, str] | None = None) -> str:
-        target = request.target
+    def _post(self, request: SendRequest, content: str, file: _File | None = None) -> str:
+        target, entry = request.target, request.key.partition("-")[0]
         body: dict[str, Any] = {"content": content, "allowed_mentions": {"parse": []}}
-        options: dict[str, Any] = {"headers": {"user-agent": "DiscordBot (matins, 1)"}}
-        if webhook := self.webhook(target):
-            # Without `wait`, a message that was not saved gives no error.
-            url, _, query = webhook.partition("?")
-            thread = {"thread_id": target.thread_id} if target.thread_id else {}
-            options["params"] = dict(parse_qsl(query)) | thread | {"wait": "true"}
-        else:
-            url = f"{self.config.api_url}/channels/{target.thread_id or target.chat_id}/messages"
-            options["headers"]["authorization"] = f"Bot {secret(self.config.token)}"
-            # Discord remembers a nonce for only a few minutes, so a resend is marked as well.
-            body |= {"nonce": request.key, "enforce_nonce": True}
-        options |= (
-            {"data": {"payload_json": json.dumps(body)}, "files": {"files[0]": file}}
-            if file
-            else {"json": body}
-        )
-        reply = http.request("POST", url, self.timeout, **options)
+        thread = target.thread_id or self._forum_posts.get(entry)
+        reply = self._message(request, thread, body, file)
+        if not thread and reply.json().get("code") in _FORUM:
+            reply = self._forum_post(request, body, file)
+            if opened := reply.ok and reply.json().get("channel_id" if self.webhook(target) else "id"):
+                self._forum_posts = dict([*self._forum_posts.items(), (entry, str(opened))][-_POSTS_KEPT:])
         if not (reply.ok and reply.json().get("id")):
             raise _failure(reply)
         return f"message {reply.json()['id']}"
+
+    def _message(
+        self, request: SendRequest, thread: str | None, body: dict[str, Any], file: _File | None
+    ) -> http.Reply:
+        if webhook := self.webhook(request.target):
+            return self._to_webhook(webhook, thread, body, file)
+        # Discord remembers a nonce for only a few minutes, so a resend is marked as well.
+        once = {"nonce": request.key, "enforce_nonce": True}
+        return self._as_bot(f"{thread or request.target.chat_id}/messages", body | once, file)
+
+    def _forum_post(self, request: SendRequest, body: dict[str, Any], file: _File | None) -> http.Reply:
+        """A forum has only threads, so each result opens one."""
+        name = request.message.subject[:100]
+        if webhook := self.webhook(request.target):
+            return self._to_webhook(webhook, None, body | {"thread_name": name}, file)
+        return self._as_bot(f"{request.target.chat_id}/threads", {"name": name, "message": body}, file)
+
+    def _to_webhook(
+        self, webhook: str, thread: str | None, body: dict[str, Any], file: _File | None
+    ) -> http.Reply:
+        url, _, query = webhook.partition("?")
+        # Without `wait`, a message that was not saved gives no error.
+        params = dict(parse_qsl(query)) | ({"thread_id": thread} if thread else {}) | {"wait": "true"}
+        return http.request("POST", url, self.timeout, params=params, headers=_AGENT, **_payload(body, file))
+
+    def _as_bot(self, path: str, body: dict[str, Any], file: _File | None) -> http.Reply:
+        url = f"{self.config.api_url}/channels/{path}"
+        headers = _AGENT | {"authorization": f"Bot {secret(self.config.token)}"}
+        return http.request("POST", url, self.timeout, headers=headers, **_payload(body, file))
+
+
+def _payload(body: dict[str, Any], file: _File | None) -> dict[str, Any]:
+    return (
+        {"data": {"payload_json": json.dumps(body)}, "files": {"files[0]": file}} if file else {"json": body}
+    )
 
 
 def _failure(reply: http.Reply) -> SendError:

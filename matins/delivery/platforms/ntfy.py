@@ -32,12 +32,19 @@ class Ntfy(ChatAdapter):
     def paces(self, target: Target) -> list[Pace]:
         return [Pace("ntfy", 5000, burst=55)]
 
+    def daily_limit(self) -> int | None:
+        config = self.settings.platforms.ntfy
+        return 250 if config.api_url == "https://ntfy.sh" and not config.token else None
+
     def size(self, lines: Sequence[Line], rich: bool) -> int:
-        return len(_text(lines, rich).encode())
+        return len((CommonMark().render(lines) if rich else plain(lines)).encode())
 
     def send(self, request: SendRequest) -> str:
-        headers = {"x-markdown": "yes"} if request.rich else {}
-        return self._publish(request, _text(request.lines, request.rich) + request.note, headers)
+        text, marked = plain(request.lines), request.rich and CommonMark().render(request.lines)
+        # A phone's notification shows Markdown as it is typed. That reads well, unless it has escapes.
+        if marked and marked.count("\\") == text.count("\\"):
+            return self._publish(request, marked + request.note, {"x-markdown": "yes"})
+        return self._publish(request, text + request.note, {})
 
     def attach(self, request: SendRequest) -> str:
         headers = {"x-filename": request.file_name, "x-message": _header(request.note.strip())}
@@ -45,7 +52,9 @@ class Ntfy(ChatAdapter):
 
     def _publish(self, request: SendRequest, text: str, headers: dict[str, str]) -> str:
         config = self.settings.platforms.ntfy
-        headers["x-title"] = _header(request.message.title)
+        headers["x-title"] = _header(request.message.subject)
+        if request.message.is_alert:
+            headers |= {"x-tags": "warning", "x-priority": "high"}
         if config.token:
             headers["authorization"] = f"Bearer {secret(config.token)}"
         url = f"{config.api_url}/{request.target.chat_id}"
@@ -59,10 +68,6 @@ class Ntfy(ChatAdapter):
         if code == _NO_ACCESS:
             raise RejectedError(answer)
         raise reply.failure(answer)
-
-
-def _text(lines: Sequence[Line], rich: bool) -> str:
-    return CommonMark().render(lines) if rich else plain(lines)
 
 
 def _header(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
+from matins.core.settings import Settings
 from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
 from matins.delivery.platforms.base import SendRequest, secret
@@ -32,6 +33,7 @@ _ERRORS: dict[type[SendError], str] = {
     MarkupRefusedError: "invalid_blocks invalid_blocks_format invalid_payload",
 }
 _KIND_OF = {code: kind for kind, codes in _ERRORS.items() for code in codes.split()}
+_CHANNEL_LETTERS = "CDG"
 
 
 class Slack(BotOrWebhookAdapter):
@@ -39,6 +41,10 @@ class Slack(BotOrWebhookAdapter):
     limit = 4000  # past this Slack splits a message itself, through code fences too
     address_pattern = r"([CDGUW][A-Z0-9]{2,20}|#[a-z0-9_.-]{1,80}|webhook)(?::(\d{1,12}\.\d{1,6}))?"
     address_fix = "write slack:CHANNEL[:TS], as in slack:C0123456789, or slack: and an incoming webhook's URL"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._channel_ids: dict[str, str] = {}  # an upload takes no #name and no user's id
 
     @property
     def config(self) -> BotOrWebhook:
@@ -58,13 +64,19 @@ class Slack(BotOrWebhookAdapter):
             if not reply.ok:
                 raise _failure(reply, reply.body.decode(errors="replace").strip())
             return f"HTTP {reply.status}"
-        return f"message {self._call('chat.postMessage', json={'channel': request.target.chat_id, **body}).get('ts')}"
+        chat = request.target.chat_id
+        posted = self._call("chat.postMessage", json={"channel": chat, **body})
+        if chat[0] not in _CHANNEL_LETTERS and posted.get("channel"):
+            self._channel_ids[chat] = str(posted["channel"])
+        return f"message {posted.get('ts')}"
 
     def can_attach(self, target: Target) -> bool:
         return not self.webhook(target)
 
     def attach(self, request: SendRequest) -> str:
-        content = request.message.content.encode()
+        content, chat = request.message.content.encode(), request.target.chat_id
+        if not (channel_id := chat if chat[0] in _CHANNEL_LETTERS else self._channel_ids.get(chat)):
+            raise PermanentError("Another process sent the first part, and only it learned the channel's id")
         try:
             slot = self._call(
                 "files.getUploadURLExternal", data={"filename": request.file_name, "length": len(content)}
@@ -76,7 +88,7 @@ class Slack(BotOrWebhookAdapter):
         except UnknownOutcomeError as error:  # nobody sees the file until the last step
             raise TransientError(str(error)) from None
         shared = {
-            "channel_id": request.target.chat_id,
+            "channel_id": channel_id,
             "initial_comment": request.note.strip(),
             **_thread(request.target),
         }

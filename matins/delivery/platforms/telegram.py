@@ -1,5 +1,6 @@
 """Telegram's Bot API. It has no idempotency key."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,9 @@ from matins.delivery.text.render import plain, utf16_length
 
 _MARKUP = ("can't parse entities", "entities_too_long", "entity_", "url")
 _THREAD = ("thread not found", "topic_closed", "topic_deleted")
+_GENERAL = 1  # a forum's first topic, which Telegram knows only as no thread
+_MOST_ENTITIES = 100  # it ignores any more, so styles and links would be lost, and an @name would notify
+_ENTITY = re.compile(r"<pre><code|<[a-z]")
 
 
 class Telegram(ChatAdapter):
@@ -50,6 +54,10 @@ class Telegram(ChatAdapter):
 
     def size(self, lines: Sequence[Line], rich: bool) -> int:
         return utf16_length(telegram_html(lines) if rich else plain(lines))
+
+    def fits(self, lines: Sequence[Line], rich: bool) -> bool:
+        entities = _ENTITY.findall(telegram_html(lines)) if rich else TELEGRAM_MENTION.findall(plain(lines))
+        return len(entities) <= _MOST_ENTITIES and super().fits(lines, rich)
 
     def send(self, request: SendRequest) -> str:
         text = (telegram_html(request.lines) if request.rich else plain(request.lines)) + request.note
@@ -87,9 +95,8 @@ class Telegram(ChatAdapter):
 
 
 def _place(target: Target) -> dict[str, Any]:
-    return {"chat_id": target.chat_id} | (
-        {"message_thread_id": int(target.thread_id)} if target.thread_id else {}
-    )
+    thread = int(target.thread_id or _GENERAL)
+    return {"chat_id": target.chat_id} | ({} if thread == _GENERAL else {"message_thread_id": thread})
 
 
 def _failure(reply: http.Reply) -> SendError:

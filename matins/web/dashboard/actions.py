@@ -1,7 +1,10 @@
-"""The buttons. Each does its work, and goes back to the page that it was on."""
+"""The buttons. Each does its work, and goes back to the page that it was on. A double click is one click."""
+
+from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
+from matins.core.errors import MatinsError, NotFoundError
 from matins.web.caller import CurrentCaller, open_to
 from matins.web.dashboard.rendering import Form, redirect
 
@@ -10,8 +13,8 @@ router = APIRouter()
 
 @router.post("/jobs/{job}/run")
 @open_to("schedule")
-def run(caller: CurrentCaller, job: str) -> Response:
-    started = caller.run(job)
+def run(caller: CurrentCaller, job: str, form: Form) -> Response:
+    started = caller.run(job, form.get("key"))
     return redirect(
         f"/runs/{started.id}", caller.client.monitor.absent_roles(caller.client.job(job), needs_beat=False)
     )
@@ -32,7 +35,8 @@ def resume(caller: CurrentCaller, job: str, form: Form) -> Response:
 @router.post("/jobs/{job}/remove")
 @open_to("schedule")
 def remove(caller: CurrentCaller, job: str) -> Response:
-    caller.remove(job)
+    with suppress(NotFoundError):
+        caller.remove(job)
     return redirect("/jobs", ["Removed. Its undelivered results still go out."])
 
 
@@ -61,19 +65,24 @@ def redeliver_dead(caller: CurrentCaller, form: Form) -> Response:
 @router.post("/deliveries/{entry_id}/redeliver")
 @open_to("schedule")
 def redeliver(caller: CurrentCaller, entry_id: str, form: Form) -> Response:
-    return _back(form, f"Sending again, to {caller.client.redeliver(entry_id).target}.")
+    try:
+        return _back(form, f"Sending again, to {caller.client.redeliver(entry_id).target}.")
+    except MatinsError as error:  # the first of two clicks may have delivered it
+        return _back(form, str(error))
 
 
 @router.post("/deliveries/{entry_id}/discard")
 def discard(caller: CurrentCaller, entry_id: str, form: Form) -> Response:
-    caller.client.discard(entry_id)
+    with suppress(NotFoundError):
+        caller.client.discard(entry_id)
     return _back(form, "Discarded. Its run keeps the output.")
 
 
 @router.post("/inbox/{entry_id}/acknowledge")
 @open_to("schedule")
 def acknowledge_letter(caller: CurrentCaller, entry_id: str, form: Form) -> Response:
-    caller.client.acknowledge(entry_id)
+    with suppress(NotFoundError):
+        caller.client.acknowledge(entry_id)
     return _back(form, "Taken out of the inbox. Its run keeps the output.")
 
 

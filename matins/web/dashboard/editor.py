@@ -1,5 +1,6 @@
 """The form that makes and edits a job."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from matins.core.model.ids import new_token
 from matins.core.model.job import NEEDS, Job
 from matins.core.model.options import options
 from matins.core.model.secrets import mask_text
-from matins.core.schedule.timing import Preview, preview_of
+from matins.core.schedule.timing import Preview, preview_of, zone_named_in
 from matins.web.caller import Caller, CurrentCaller, open_to
 from matins.web.dashboard import forms
 from matins.web.dashboard.rendering import Form, page, redirect
@@ -37,18 +38,19 @@ def add(caller: CurrentCaller, form: Form) -> Response:
 @open_to("schedule")
 def edit_form(caller: CurrentCaller, job: str) -> Response:
     record = caller.client.job(job)
-    return _form(caller, record, forms.texts(record) | {"revision": record.revision})
+    return _form(caller, record, _opened(record))
 
 
 @router.post("/jobs/{job}/edit")
 @open_to("schedule")
 def edit(caller: CurrentCaller, job: str, form: Form) -> Response:
-    old = caller.client.job(job)
+    old, typed = caller.client.job(job), forms.touched(form)
+    key = form.get("key") and json.dumps(form)  # a double click is one save
     return _save(
         caller,
         old,
         form,
-        lambda: caller.edit(old.id, forms.changes(form, forms.texts(old)), form.get("revision")),
+        lambda: caller.edit(old.id, forms.changes(typed, forms.texts(old)), form.get("revision"), key),
     )
 
 
@@ -56,7 +58,13 @@ def edit(caller: CurrentCaller, job: str, form: Form) -> Response:
 @open_to("read")
 def preview(caller: CurrentCaller) -> Response:
     """A piece of the form, fetched as its schedule is typed."""
-    return page(caller.request, "preview.html", **_preview(caller, caller.request.query_params))
+    query = caller.request.query_params
+    return page(caller.request, "preview.html", **_preview(caller, query, zone_typed="zone_typed" in query))
+
+
+def _opened(job: Job) -> dict[str, str]:
+    shown = forms.texts(job)
+    return shown | {"revision": job.revision, "key": new_token(), "shown": forms.fingerprint(shown)}
 
 
 def _coming(caller: Caller, job: Job) -> Preview:
@@ -64,8 +72,11 @@ def _coming(caller: Caller, job: Job) -> Preview:
     return preview_of(caller.client.job_with_rule(job.id).rule, job.timezone, caller.client.now(), 3)
 
 
-def _preview(caller: Caller, values: Mapping[str, str]) -> dict[str, Any]:
+def _preview(caller: Caller, values: Mapping[str, str], *, zone_typed: bool) -> dict[str, Any]:
+    """As in a save, a zone in the schedule replaces one that the form only showed."""
     try:
+        if not zone_typed and zone_named_in(values.get("schedule")):
+            values = {**values, "timezone": ""}
         return {
             "preview": caller.client.preview(values, 3) if values.get("schedule", "").strip() else None,
             "unread": None,
@@ -81,12 +92,18 @@ def _save(caller: Caller, old: Job | None, form: dict[str, str], save: Callable[
         return _form(caller, old, form, mask_text(str(error)), error.field, status_of(error))
     except ConflictError:
         # What was typed stays, and a second save goes through.
-        said = "This form has made a job already. Save again to make another."
-        if old:
-            said = "Someone changed this job after you opened it. Look at its page first; saving again overwrites that."
-        return _form(
-            caller, old, form | {"key": new_token(), "revision": old.revision if old else ""}, said, None, 409
+        if not old:
+            said = "This form has made a job already. Save again to make another."
+            return _form(caller, None, form | {"key": new_token()}, said, None, 409)
+        latest = caller.client.job(old.id)
+        said = (
+            "Someone changed this job after you opened it. The form now shows their changes, and yours over them. "
+            "Check it, and save again."
         )
+        values = _opened(latest) | {
+            name: text for name, text in forms.touched(form).items() if name != "revision"
+        }
+        return _form(caller, latest, values, said, None, 409)
     absent = caller.client.monitor.absent_roles(job) if job.next_run_at else []
     return redirect(
         f"/jobs/{job.id}", ["Saved.", *(each for each in job.notices if each not in job.problems), *absent]
@@ -119,6 +136,6 @@ def _form(
         **(
             {"preview": _coming(caller, job), "unread": None}
             if job and not error
-            else _preview(caller, values)
+            else _preview(caller, values, zone_typed="timezone" in forms.touched(values))
         ),
     )

@@ -1,10 +1,12 @@
 """A job's options as the text of form fields, and back."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from matins.core.errors import InputError
+from matins.core.model.ids import derive
 from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, Job
 from matins.core.model.options import Option, options
 
@@ -25,6 +27,26 @@ def set_options(job: Job) -> dict[str, str]:
     return {name: text for name, text in texts(job).items() if text and name not in (*MAIN, "action")}
 
 
+def fingerprint(values: Mapping[str, str]) -> str:
+    """What a form showed when it was opened, for `touched`."""
+    return " ".join(f"{name}={derive(_as_sent(text))}" for name, text in values.items() if text)
+
+
+def touched(form: Mapping[str, str]) -> dict[str, str]:
+    """The fields that were changed in the form itself, whatever has happened to the job since it was opened."""
+    if "shown" not in form:
+        return dict(form)
+    shown = dict(pair.partition("=")[::2] for pair in form["shown"].split())
+    typed = {
+        name: text
+        for name, text in form.items()
+        if name in (*options(), "action") and derive(_as_sent(text)) != shown.get(name, derive(""))
+    }
+    if "action" in form and typed.keys() & {*ACTIONS, *NEEDS}:
+        typed["action"] = form["action"]
+    return typed
+
+
 def changes(form: Mapping[str, str], before: Mapping[str, str]) -> dict[str, Any]:
     """What differs from `before`. The fields of an action that was not chosen count as empty."""
     action = form.get("action", before.get("action", "prompt"))
@@ -39,16 +61,21 @@ def changes(form: Mapping[str, str], before: Mapping[str, str]) -> dict[str, Any
         )
         was = before.get(name, "")
         text = form.get(name, was) if owner == action else ""
-        if text.strip() != was.replace("\r\n", "\n").strip():
+        if _as_sent(text) != _as_sent(was):
             changed[name] = _value(option, text.strip()) if text.strip() else None
     return changed
 
 
+def _as_sent(text: str) -> str:
+    """Without what a browser changes by itself."""
+    return re.sub(r"\r\n?", "\n", text).strip()
+
+
 def _text(value: object) -> str:
     if isinstance(value, dict):
-        plain = all(each is None or (isinstance(each, str) and each.isprintable()) for each in value.values())
-        lines = (name if each is None else f"{name}={each}" for name, each in value.items())
-        return "\n".join(lines) if plain else json.dumps(value, ensure_ascii=False, indent=2)
+        text = "\n".join(name if each is None else f"{name}={each}" for name, each in value.items())
+        reads_back = not text.startswith("{") and _pairs(text) == value
+        return text if reads_back else json.dumps(value, ensure_ascii=False, indent=2)
     if isinstance(value, list):
         return "\n".join(map(str, value))
     return (
@@ -57,7 +84,6 @@ def _text(value: object) -> str:
 
 
 def _value(option: Option, text: str) -> object:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
     if option.shape == "pairs" and text.startswith("{"):
         try:
             return json.loads(text)
@@ -66,8 +92,14 @@ def _value(option: Option, text: str) -> object:
                 "It starts with {, but is not JSON. Or write NAME=VALUE lines.", field=option.name
             ) from None
     if option.shape == "pairs":
-        return {
-            name.strip(): value if equals else None
-            for name, equals, value in (line.partition("=") for line in lines)
-        }
-    return lines if option.shape == "list" else text
+        return _pairs(text)
+    return _lines(text) if option.shape == "list" else text
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _pairs(text: str) -> dict[str, str | None]:
+    parts = (line.partition("=") for line in _lines(text))
+    return {name.strip(): value if equals else None for name, equals, value in parts}

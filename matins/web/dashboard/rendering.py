@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from markupsafe import Markup, escape
 
 from matins.core.model.base import well_formed
+from matins.core.model.ids import new_token
 from matins.core.model.time import format_duration, humanize, millis, relative_to, rfc3339
 
 _TONES = {
@@ -55,6 +56,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.globals["new_key"] = new_token
 _templates.filters |= {
     "tone": tone,
     "ago": _ago,

@@ -6,7 +6,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from matins import InputError
+from matins import ConflictError, InputError
+from matins.client.jobfiles.apply import apply as carry_out
 from matins.client.jobfiles.schema import schema
 from matins.core.schedule.timing import preview_of
 from tests.support.world import World
@@ -54,8 +55,7 @@ JSON = json.dumps(tomllib.loads(TOML), indent="\t")
 def apply(world, tmp_path):
     def run(text, name="jobs.toml", prune=False, into=world):
         (tmp_path / name).write_text(text)
-        application = into.client.plan_apply(tmp_path / name, prune=prune)
-        application.carry_out()
+        application = into.client.apply(tmp_path / name, prune=prune)
         return {change.name: change for change in application.changes if change.action != "keep"}
 
     return run
@@ -282,3 +282,51 @@ def test_the_published_schema_is_current_and_fits_the_documented_file(apply, mon
         jsonschema.validate(tomllib.loads(example.replace("command", "comand")), json.loads(schema()))
     monkeypatch.setenv("HOOK_URL", "https://example.org/hook")
     assert list(apply(example)) == ["disk", "brief"]
+
+
+def test_two_applies_at_once_make_each_job_once(world, tmp_path):
+    (file := tmp_path / "jobs.toml").write_text(TOML)
+    late = [world.client.apply(file, dry_run=True) for _ in range(2)]
+    world.client.apply(file)
+    with pytest.raises(ConflictError):
+        late.pop().carry_out()
+    done = carry_out(lambda: late.pop() if late else world.client.apply(file, dry_run=True))
+    assert [change.action for change in done.changes] == ["keep", "keep"]
+    assert [job.name for job in world.client.jobs()] == ["disk", "tidy"]
+
+
+def test_a_job_that_the_file_made_twice_is_pruned_to_one(world, apply):
+    first = apply(TOML)["disk"]
+    world.advance("1s")
+    world.add(name="disk", source=first.new.source)
+    assert apply(TOML) == {}
+    apply(TOML, prune=True)
+    assert world.client.job("disk").id == first.id
+
+
+def test_followers_are_counted_as_they_will_be(apply):
+    def file(numbers):
+        followers = [{"name": f"f{number}", "after": "lead", "command": "true"} for number in numbers]
+        return json.dumps([{"name": "lead", "schedule": "@daily", "command": "true"}, *followers])
+
+    with pytest.raises(InputError, match="150 jobs would run after the same one"):
+        apply(file(range(150)), "jobs.json")
+    assert len(apply(file(range(100)), "jobs.json")) == 101
+    assert apply(file(range(100)), "jobs.json") == {}
+    with pytest.raises(InputError, match="101 jobs"):
+        apply(file(range(1, 101)), "jobs.json")
+    assert set(apply(file(range(1, 101)), "jobs.json", prune=True)) == {"f0", "f100"}
+
+
+def test_an_option_in_two_spellings_is_refused(apply):
+    with pytest.raises(InputError, match="the same option"):
+        apply(
+            '[[jobs]]\nname = "a"\nschedule = "@daily"\ncommand = "true"\ntz = "UTC"\ntimezone = "Asia/Tokyo"'
+        )
+
+
+def test_a_command_that_names_a_file_beside_the_job_file_is_told_where_it_runs(apply, tmp_path):
+    (tmp_path / "backup.sh").touch(0o755)
+    text = '[[jobs]]\nname = "a"\nschedule = "@daily"\ncommand = "./backup.sh"\n'
+    assert 'workdir = "."' in apply(text)["a"].notices[0]
+    assert apply(text + 'workdir = "."')["a"].notices == []

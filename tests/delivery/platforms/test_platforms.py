@@ -1,12 +1,13 @@
 """What only one platform does."""
 
 import pytest
+from aiosmtpd.smtp import AuthResult
 
 from matins import InputError
 from matins.core.model.entry import Pace
 from matins.core.settings import load_settings
 from tests.support.http_server import Response
-from tests.support.platforms import Discord, Smtp, Telegram
+from tests.support.platforms import Discord, DiscordWebhook, Ntfy, Slack, Smtp, Telegram
 
 
 def test_a_migrated_group_is_followed_and_remembered(world):
@@ -117,13 +118,126 @@ def test_a_long_message_id_still_threads(world):
 def test_a_standing_notice_quotes_each_thread_only_its_own(world):
     with Telegram() as telegram:
         world.configure(platforms=telegram.settings)
-        for thread in (1, 2):
+        for thread in (11, 12):
             world.result(world.add("@yearly", deliver=f"telegram:5:{thread}", ladder=[]), f"secret{thread}")
         world.attempts("transient")
         world.tick("1h")
         world.deliver()
-    assert [("secret1" in text, "secret2" in text) for text in telegram.shown] == [
+    assert [("secret11" in text, "secret12" in text) for text in telegram.shown] == [
         (True, False),
         (False, True),
     ]
-    assert telegram.threads == [1, 2]
+    assert telegram.threads == [11, 12]
+
+
+def deliver(world, target, output="done", **details):
+    world.result(world.add("@yearly", name="report", deliver=target), output, **details)
+    world.deliver()
+    return world.entries()[-1]
+
+
+def test_telegrams_general_topic_is_no_thread(world):
+    with Telegram() as telegram:
+        world.configure(platforms=telegram.settings)
+        deliver(world, "telegram:-100:1")
+    assert (telegram.threads, len(telegram.requests)) == ([None], 1)
+
+
+@pytest.mark.parametrize(("word", "markdown"), [("@someone", False), ("@someone", True), ("**a**", True)])
+def test_no_telegram_message_has_over_100_entities(world, word, markdown):
+    with Telegram() as telegram:
+        world.configure(platforms=telegram.settings)
+        deliver(world, telegram.target, f"{word} " * 250, markdown=markdown)
+    assert (len(telegram.shown), len(telegram.requests), telegram.pings) == (3, 3, [])
+    assert " ".join(telegram.shown).split().count(word.strip("*")) == 250
+
+
+@pytest.mark.parametrize("chat", ["#ops", "U0123"])
+def test_slack_uploads_by_the_channels_id(world, chat):
+    with Slack() as slack:
+        world.configure(platforms=slack.settings)
+        deliver(world, f"slack:{chat}", "a line\n" * 5000)
+    assert (len(slack.shown), len(slack.files)) == (1, 1)
+
+
+def test_a_result_opens_one_thread_in_a_discord_forum(world):
+    with DiscordWebhook() as discord:
+        world.configure(platforms=discord.settings)
+        discord.script = [Response(400, {"code": 220001}), Response(200, {"id": "7", "channel_id": "42"})]
+        assert deliver(world, discord.target, "word " * 600).state == "delivered"
+    assert [request.json.get("thread_name") for request in discord.requests] == [None, "report", None]
+    assert discord.threads == ["42"]
+
+
+def test_so_it_does_from_a_bot(world):
+    with Discord() as discord:
+        world.configure(platforms=discord.settings)
+        discord.script = [Response(400, {"code": 50008}), Response(201, {"id": "42"})]
+        deliver(world, "discord:5", "word " * 600)
+    paths = [request.path.removeprefix("/channels/") for request in discord.requests]
+    assert paths == ["5/messages", "5/threads", "42/messages"]
+
+
+def test_ntfy_shows_no_escapes_and_marks_a_failure(world):
+    with Ntfy() as ntfy:
+        world.configure(platforms=ntfy.settings)
+        deliver(world, ntfy.target, "**Up** 2 * 3 [ok] <4", markdown=True)
+        deliver(world, ntfy.target, "", state="error", error="It broke.")
+    result, failure = (request.headers for request in ntfy.requests)
+    assert ntfy.shown[0].endswith("Up 2 * 3 [ok] <4")
+    assert (result["x-title"], "x-markdown" in result, "x-tags" in result) == ("report", False, False)
+    assert (failure["x-title"], failure["x-tags"], failure["x-priority"]) == (
+        "report failed",
+        "warning",
+        "high",
+    )
+
+
+def test_a_job_that_could_exceed_the_public_ntfys_day_is_told(world):
+    assert "fires 288 times a day" in world.add("every 5m", deliver="ntfy:mine").notices[0]
+    assert world.add("every 6m", deliver="ntfy:mine").notices == []
+
+
+def test_a_long_result_through_apprise_goes_on_after_the_last_part_sent(world, receiver):
+    world.configure(platforms={"apprise": {"chat": receiver.url.replace("http://", "mmost://") + "/token"}})
+    receiver.script = [200, 200, 500]
+    lines = [f"line {number:05}" for number in range(3300)]
+    assert deliver(world, "apprise:chat", "\n".join(lines)).state == "retrying"
+    world.tick("2m")
+    world.deliver()
+    del receiver.requests[2]
+    shown = [line for request in receiver.requests for line in request.json["text"].splitlines()]
+    assert [line for line in shown if line.startswith("line ")] == lines
+    assert world.entries()[0].state == "delivered"
+
+
+def test_gmails_daily_limit_is_waited_out(world):
+    with Smtp() as smtp:
+        world.configure(platforms=smtp.settings)
+        smtp.script = ["550 5.4.5 Daily user sending limit exceeded."] * 24
+        deliver(world, smtp.target)
+        for _ in range(24):
+            world.tick("1h")
+            world.deliver()
+    assert world.entries()[0].state == "delivered"
+
+
+@pytest.mark.parametrize(
+    ("password", "excluded", "outcome", "said"),
+    [
+        ("pässword", [], "sent", ""),
+        ("pässword", ["PLAIN"], "sent", ""),
+        ("wröng", [], "rejected", "535"),
+        ("wrong", [], "rejected", "535"),
+        ("password", ["PLAIN", "LOGIN"], "rejected", "no way to log in"),
+    ],
+)
+def test_logging_in_to_a_mail_server(world, password, excluded, outcome, said):
+    def check(server, session, envelope, mechanism, login):
+        return AuthResult(success=login.password == "pässword".encode(), handled=False)
+
+    with Smtp(authenticator=check, auth_require_tls=False, auth_exclude_mechanism=excluded) as smtp:
+        email = smtp.settings["email"]
+        world.configure(platforms={"email": email | {"url": email["url"].replace("//", f"//me:{password}@")}})
+        [receipt] = world.client.send(smtp.target, "hello")
+    assert (receipt.outcome, said in receipt.answer) == (outcome, True)

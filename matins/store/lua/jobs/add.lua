@@ -1,7 +1,8 @@
 -- Stores new jobs. An id that exists is left as it is.
 -- jobs: [{id, revision, definition, name?, queue, overlap, needs, group?, source?, owner?, request?, completed?, state,
--- due?, follows?, token?}]; most_owned?: how many jobs one owner, and one token, may have.
--- Answers 1; or with nothing stored, 0 if an owner has no room, and -1 if a token has none.
+-- due?, follows?, token?, namesakes?: the set of jobs that may share its name}]; most_owned?: how many jobs one owner,
+-- and one token, may have. Answers 1; or with nothing stored, 0 if an owner has no room, -1 if a token has none, and -2
+-- if a name is taken.
 --@include unless_full
 --@include clock
 --@include format
@@ -13,6 +14,13 @@ end
 for _, job in ipairs(arg.most_owned and arg.jobs or {}) do
   if is_full(K.owned .. job.owner, job.id) then return answer(0) end
   if job.token and is_full(K.token_jobs .. job.token, job.id) then return answer(-1) end
+end
+for _, job in ipairs(arg.jobs) do
+  local prefix = job.namesakes and job.name .. '\n'
+  for _, member in ipairs(prefix and redis.call('ZRANGEBYLEX', K.names, '[' .. prefix, '(' .. job.name .. '\11', 'LIMIT', 0, 20) or {}) do
+    local id = string.sub(member, #prefix + 1)
+    if id ~= job.id and not job.namesakes[id] then return answer(-2) end
+  end
 end
 if not has_format() then return 'empty' end
 

@@ -60,6 +60,7 @@ function previewAsTyped(form) {
     await new Promise((resolve) => setTimeout(resolve, 150));
     if (mine !== latest) return;
     const query = new URLSearchParams(names.map((name) => [name, form.elements[name].value]));
+    if (query.get("timezone") !== form.dataset.zone) query.set("zone_typed", "1");
     const piece = await fetched(`/preview?${query}`).catch(() => null);
     if (piece && mine === latest) document.getElementById("preview").replaceChildren(...piece.body.childNodes);
   });

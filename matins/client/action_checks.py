@@ -1,0 +1,149 @@
+"""Signs that a job's command or function will not be found. Nothing of the job is run or imported to tell."""
+
+import os
+import re
+import shutil
+import symtable
+import sys
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+
+from matins.core.model.base import did_you_mean
+from matins.core.model.job import Definition
+from matins.core.settings.places import located, workdir
+
+_UNLESS = "Runs will fail unless the workers have it."
+# Up to the first word that a shell would do anything with. Variables that are set in front are passed over.
+_PLAIN_START = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:,-]* +)*((?:[\w./~+-]+(?: +|$|(?=[;&|\n])))+)")
+_OF_THE_SHELL = {
+    *(
+        ".",
+        "alias",
+        "case",
+        "cd",
+        "command",
+        "declare",
+        "echo",
+        "eval",
+        "exec",
+        "exit",
+        "export",
+        "false",
+        "for",
+    ),
+    *(
+        "function",
+        "getopts",
+        "hash",
+        "if",
+        "kill",
+        "let",
+        "local",
+        "printf",
+        "pushd",
+        "pwd",
+        "read",
+        "readonly",
+    ),
+    *(
+        "select",
+        "set",
+        "shift",
+        "shopt",
+        "source",
+        "test",
+        "time",
+        "times",
+        "trap",
+        "true",
+        "type",
+        "typeset",
+    ),
+    *("ulimit", "umask", "unset", "until", "wait", "while"),
+}
+_found_programs: set[tuple[str, str | None]] = set()  # a file of thousands of jobs names few programs
+
+
+def action_warnings(job: Definition, here: Path) -> Iterator[str]:
+    """`here` is the folder that the job was typed in, or that of its file."""
+    if job.command and (start := _PLAIN_START.match(job.command)):
+        yield from _command_warnings(start[1].split(), job, here)
+    if job.call:
+        yield from _call_warnings(*job.call.split(":", 1), job=job, here=here)
+
+
+def _command_warnings(words: list[str], job: Definition, here: Path) -> Iterator[str]:
+    program, folder = words[0], workdir(job)
+    for word in words if "/" in program else words[1:]:
+        if re.search(r"\w[./]\w|^\./", word) and _exists(here / word) and not _exists(folder / word):
+            yield f"{word} is in {here.resolve()}, but the command runs in {folder}. {_give_workdir(here)}"
+            return
+    if "/" in program:
+        if not _exists(path := located(program, folder)):
+            yield f"There is no {path} on this machine. {_UNLESS}"
+        elif not os.access(path, os.X_OK):
+            yield f"{path} is not executable. Mend that with chmod +x."
+    elif program not in _OF_THE_SHELL and not _on_path(program, job.env.get("PATH")):
+        yield f"There is no program {program} on the PATH here. {_UNLESS}"
+
+
+def _on_path(program: str, path: str | None) -> bool:
+    if (program, path) not in _found_programs and shutil.which(program, path=path):
+        _found_programs.add((program, path))
+    return (program, path) in _found_programs
+
+
+def _call_warnings(module: str, function: str, job: Definition, here: Path) -> Iterator[str]:
+    top, *inner = module.split(".")
+    folder = workdir(job)
+    spec = _module_in(top, [folder, *filter(None, (job.env.get("PYTHONPATH") or "").split(os.pathsep))])
+    if not (spec and spec.origin):
+        if (near := _module_in(top, [here])) and near.origin:
+            yield f"{top} is in {here.resolve()}, but the job imports from {folder}. {_give_workdir(here)}"
+            return
+        if job.interpreter:  # which has packages of its own
+            return
+        spec = _installed(top) or spec
+    for name in inner:
+        if not (spec and spec.submodule_search_locations):  # such as os.path, which only an import reveals
+            break
+        spec = _module_in(name, list(spec.submodule_search_locations))
+    else:
+        if spec and spec.origin and spec.origin.endswith(".py") and _exists(source := Path(spec.origin)):
+            names, name = _names_in(source, source.stat().st_mtime_ns), function.partition(".")[0]
+            if names is not None and name not in names:
+                yield f"{source} has no {name}.{did_you_mean(name, names)} {_UNLESS}"
+    if not spec:
+        yield f"There is no module {module} in {folder}, and none is installed here. {_UNLESS}"
+
+
+def _module_in(name: str, folders: Sequence[Path | str]) -> ModuleSpec | None:
+    return PathFinder.find_spec(name, [os.path.abspath(each) for each in folders])  # noqa: PTH100
+
+
+def _installed(name: str) -> ModuleSpec | None:
+    if name in sys.modules:
+        return sys.modules[name].__spec__
+    return find_spec(name) if name else None
+
+
+@lru_cache(maxsize=256)
+def _names_in(source: Path, _changed_at: int) -> frozenset[str] | None:
+    """None if the module may have names that its text does not show."""
+    try:
+        text = source.read_text(encoding="utf-8-sig")
+        names = frozenset(symtable.symtable(text, str(source), "exec").get_identifiers())
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return None
+    return None if names & {"__getattr__", "globals", "setattr"} or "import *" in text else names
+
+
+def _give_workdir(here: Path) -> str:
+    return "Edit the job with --workdir ." if here == Path() else 'Give the job workdir = "."'
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 - never raises
