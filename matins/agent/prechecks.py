@@ -1,12 +1,11 @@
 """What decides, without a model, whether a run needs one: a monitor, and a pre-run script."""
 
-import json
-from contextlib import suppress
 from hashlib import sha256
 
 from matins.agent.differences import differences
 from matins.agent.run_thread import RunThread
 from matins.core.model.run import MAX_OUTPUT, MAX_WHOLE, MonitorState, NotKept
+from matins.core.model.silence import wakes_no_agent
 from matins.runs.attempt import Attempt, RunError
 from matins.runs.capture import Capture, shortened
 from matins.runs.process.script import run_script
@@ -39,11 +38,9 @@ def run_gate(attempt: Attempt, script: str) -> str | None:
         attempt.output.write(capture.text().encode())
         raise
     text = capture.text().strip()
-    with suppress(ValueError, RecursionError):
-        verdict = json.loads(text.splitlines()[-1]) if text else {"wakeAgent": False}
-        if isinstance(verdict, dict) and verdict.get("wakeAgent") is False:
-            attempt.stderr.write(f"{text}\nThe script did not wake the agent.\n".lstrip().encode())
-            return None
+    if not text or wakes_no_agent(text.splitlines()[-1]):
+        attempt.note(f"{text}\nThe script did not wake the agent.".lstrip())
+        return None
     return text
 
 

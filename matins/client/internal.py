@@ -152,7 +152,7 @@ class Client(Matins):
     def importer(self, source: str) -> "Import":
         from matins.client.importers.importing import Import
 
-        return Import(self._lookup, self._writer, self.router, source)
+        return Import(self._lookup, self._writer, self.router, self.settings.agent, source)
 
 
 def stop_embedded_store(home: Path) -> bool:

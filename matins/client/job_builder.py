@@ -16,6 +16,7 @@ from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
 from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action
+from matins.core.model.rule import OnceRule
 from matins.core.model.target import Target
 from matins.core.model.time import DAY
 from matins.core.model.values import joined_schedules
@@ -96,6 +97,9 @@ class JobBuilder:
         fields["rule"] = rule_for(spec, fields["timezone"], self._now, old, retyped="schedule" in changed)
         fields["templates"] = _kept_templates(old, spec, changed) if old else {}
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
+        if old and "repeat" not in changed and _one_time_repeat(old) and fields["rule"] != old.rule:
+            fields["repeat"] = None
+            self.notices.append("Its repeat count of 1 belonged to its one time, and was removed.")
         job = construct_unchecked(Definition, fields)
         if not self._lenient and (old is None or job.rule != old.rule):
             check_ahead(job, self._now)
@@ -112,7 +116,7 @@ class JobBuilder:
             _check_env_size(job)
         if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills", "workdir"}:
             self._lack(*preflight_warnings(job, self._settings))
-            self.notices += action_warnings(job, self._folder)
+            self.notices += [] if self._lenient else action_warnings(job, self._folder)
         if changed & {"script", "monitor_script", "pool"} and not self._lenient:
             self.notices += other_host_warnings(job, self._store)
         return job
@@ -283,6 +287,10 @@ def _check_storable(job: Definition) -> None:
             "args: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested.",
             field="args",
         )
+
+
+def _one_time_repeat(job: Definition) -> bool:
+    return job.repeat == 1 and isinstance(job.rule, OnceRule)
 
 
 def _check_env_size(job: Definition) -> None:

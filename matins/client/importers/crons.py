@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_RANGES = [(0, 59), (0, 23), (1, 31), (1, 12), (0, 7), (0, 59)]
+RANGES = [(0, 59), (0, 23), (1, 31), (1, 12), (0, 7), (0, 59)]
 
 
 class Respelled(NamedTuple):
@@ -27,7 +27,7 @@ def respell(expression: str, *, seconds_first: bool = False, always_or: bool = F
     warnings: list[str] = []
     fields = [
         ",".join(_term(term, *bounds, warnings) for term in field.split(","))
-        for field, bounds in zip(fields, _RANGES, strict=False)
+        for field, bounds in zip(fields, RANGES, strict=False)
     ]
     if always_or and "*" not in (fields[2], fields[4]):  # here, a leading * would make it day AND weekday
         fields[2], fields[4] = fields[2].replace("*", "1-31"), fields[4].replace("*", "0-6")

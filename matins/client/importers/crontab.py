@@ -10,17 +10,30 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from matins.client.importers.crons import respell
-from matins.client.importers.foreign_job import ForeignJob
+from matins.client.importers.crontab_times import entry_in, read_times
+from matins.client.importers.foreign_job import NO_TIMEOUT, ForeignJob
+from matins.client.importers.record import left_out
 from matins.core.errors import InputError
 from matins.core.model.base import quoted
 from matins.core.textfile import pasted
 
 _VARIABLE = re.compile(r"""(["']?)([A-Za-z_]\w*)\1[ \t]*=[ \t]*(.*)""", re.ASCII)
-_ENTRY = re.compile(r"(@\w+|[\d*][\w*,/~-]*(?:[ \t]+[\w*,/~#?-]+){4})[ \t]+(\S.*)")
-# As cron behaves. It has no timeout, and this is as good as none.
-_HABITS = {"overlap": "allow", "catch_up": "skip", "timeout": "30d"}
-_BUILT_IN = ("cd", "test", "exec", "source", "export", "command")
+_FLAGS = re.compile(r"^(?:-[A-Za-z]+[ \t]+)+")
+_HABITS = {"overlap": "allow", "catch_up": "skip", "timeout": NO_TIMEOUT}  # as cron behaves
+_BUILT_IN = (
+    "cd",
+    "test",
+    "exec",
+    "source",
+    "export",
+    "command",
+    "eval",
+    "if",
+    "for",
+    "while",
+    "time",
+    "umask",
+)
 _NOT_THE_JOBS = ("MAILTO", "CRON_TZ")
 _WITHOUT_COUNTERPART = ("MAILFROM", "RANDOM_DELAY", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 
@@ -29,13 +42,13 @@ def read_crontab(text: str, path: Path, zone: str, system: bool | None) -> Itera
     """`system` says whether it has a user column; None leaves that to be told from the file."""
     lines = [(number, line.lstrip(" \t")) for number, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line.strip() and not line.startswith("#")]
-    commands = [match[2] for _, line in lines if (match := _ENTRY.fullmatch(line))]
+    commands = [entry.rest for _, line in lines if (entry := entry_in(line))]
     if not commands and (stray := next((each for each in lines if not _VARIABLE.fullmatch(each[1])), None)):
         raise InputError(
             f"{path} is not a crontab, nor Hermes Agent's or OpenClaw's JSON: line {stray[0]} is no entry. "
             + (pasted(stray[1]) or "For a file of Matins' own, use `matins apply`.")
         )
-    system = _has_users(path, commands) if system is None else system
+    guessed, system = system is None, _has_users(path, commands) if system is None else system
     variables: dict[str, str] = {}
     seen: Counter[str] = Counter()
     for number, line in lines:
@@ -45,28 +58,57 @@ def read_crontab(text: str, path: Path, zone: str, system: bool | None) -> Itera
         # Two equal lines run twice, so each has an identity of its own.
         seen[spelled := " ".join([variables.get("CRON_TZ", ""), *line.split()])] += 1
         found = ForeignJob(f"line {number}", f"{spelled} {seen[spelled]}")
-        if not (match := _ENTRY.fullmatch(line)):
+        if not (entry := entry_in(line)):
             found.junk = (
                 f"It is no entry or variable. {pasted(line) or 'An entry is five fields and a command.'}"
             )
-        elif match[1].lower() == "@reboot":
+        elif entry.times.lower() == "@reboot":
             found.junk = "Matins has no counterpart for @reboot. Leave it in cron, or make it a service."
         else:
-            _entry(match[1], match[2], system, found)
+            read_times(entry.times, found)
             _surroundings(variables, zone, found)
+            command = _without_flags(_without_user(entry.rest, found) if system else entry.rest, found)
+            if guessed and not system:
+                _doubt_first_word(command, found)
+            found.options["command"] = _with_input(command, found)
         yield found
 
 
-def _entry(fields: str, command: str, system: bool, found: ForeignJob) -> None:
-    schedule, warnings = respell(fields)
-    found.notes += warnings
-    if system:
-        user, command = (*command.split(None, 1), "")[:2]
-        if user != getpass.getuser():
-            found.needs.append(
-                f"Cron runs it as {quoted(user)}. Give it a --pool whose workers run as that user."
-            )
-    # An unescaped % ends the command. The rest is its standard input, with a line end for each further %.
+def _without_user(text: str, found: ForeignJob) -> str:
+    user, command = (*text.split(None, 1), "")[:2]
+    if user != getpass.getuser():
+        found.needs.append(
+            f"Cron runs it as {quoted(user)}. Give it a --pool whose workers run as that user."
+        )
+    return command
+
+
+def _without_flags(text: str, found: ForeignJob) -> str:
+    command = _FLAGS.sub("", text)
+    for flag in dict.fromkeys(re.findall(r"\w", text.removesuffix(command))):
+        if flag == "n":  # mail only when it fails
+            found.options |= {"failure_target": found.options["deliver"], "deliver": None}
+        elif flag == "s":
+            found.options["overlap"] = "skip"
+        elif flag == "q":
+            found.notes.append("Its -q kept it out of cron's log. Matins records every run.")
+        else:
+            found.needs.append(f"Matins does not know cron's flag -{flag}, and left it out.")
+    return command
+
+
+def _doubt_first_word(command: str, found: ForeignJob) -> None:
+    word, following = (*command.split(None, 2), "", "")[:2]
+    unknown = re.fullmatch(r"[a-z_][\w.-]*", word) and word not in _BUILT_IN and not _is_program(word)
+    if unknown and (re.match(r"""[$~.({"'\[]|\w+=|\S*/""", following) or _kind(word, following) != "command"):
+        found.needs.append(
+            f"{quoted(word)} is no program here, and may be a user. If it is, remove the job, "
+            "and import with --format system-crontab."
+        )
+
+
+def _with_input(command: str, found: ForeignJob) -> str:
+    """An unescaped % ends the command. The rest is its standard input, with a line end for each further %."""
     command, *lines = re.findall(r"((?:\\.?|[^\\%])*)(?:%|$)", command)[:-1] or [""]
     command, *lines = (
         re.sub(r"\\(.)", lambda match: "%" if match[1] == "%" else match[0], each)
@@ -78,15 +120,12 @@ def _entry(fields: str, command: str, system: bool, found: ForeignJob) -> None:
         )
         lines = lines[:-1] if len(lines) > 1 and not lines[-1] else lines  # its last line has ended already
         command = f"printf '%s\\n' {shlex.join(lines)} | {{ {command}\n}}"
-    found.options |= {
-        "schedule": schedule,
-        "command": command if command.endswith("\\ ") else command.rstrip(),
-        **_HABITS,
-    }
+    return command if command.endswith("\\ ") else command.rstrip()
 
 
 def _surroundings(variables: dict[str, str], zone: str, found: ForeignJob) -> None:
     found.options |= {
+        **_HABITS,
         "timezone": variables.get("CRON_TZ") or zone,
         "workdir": variables.get("HOME"),
         "env": {
@@ -95,7 +134,12 @@ def _surroundings(variables: dict[str, str], zone: str, found: ForeignJob) -> No
             if name not in (*_NOT_THE_JOBS, *_WITHOUT_COUNTERPART)
         },
     }
-    found.note_unused({name: variables.get(name) for name in _WITHOUT_COUNTERPART}, ())
+    found.notes += left_out([name for name in _WITHOUT_COUNTERPART if variables.get(name)])
+    if variables.get("CRON_TZ", zone) not in (zone, ""):
+        found.notes.append(
+            f"It fires by CRON_TZ, as under cronie. Debian's and Ubuntu's cron ignore that: to keep their times, "
+            f"give it --tz {zone}."
+        )
     readers = variables.get("MAILTO", "").replace(",", " ").split()
     found.options["deliver"] = [f"email:{each}" for each in readers if "@" in each] or None
     if local := [each for each in readers if "@" not in each]:
@@ -105,7 +149,8 @@ def _surroundings(variables: dict[str, str], zone: str, found: ForeignJob) -> No
 def _has_users(path: Path, commands: list[str]) -> bool:
     if path.absolute() == Path("/etc/crontab") or path.absolute().parent.name == "cron.d":
         return True
-    kinds = {_kind(*(*command.split(None, 2), "")[:2]): command.split()[0] for command in commands}
+    words = [(*command.split(None, 1), "")[:2] for command in commands]
+    kinds = {_kind(word, (*_FLAGS.sub("", rest).split(None, 1), "")[0]): word for word, rest in words}
     if "user" in kinds and "command" not in kinds:
         return True
     if "user" in kinds or ("either" in kinds and "command" not in kinds):

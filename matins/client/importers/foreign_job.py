@@ -1,12 +1,12 @@
 """A job as another scheduler has it, put in our terms."""
 
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from matins.core.errors import InputError
 from matins.core.model.base import quoted
 from matins.core.settings.choice import PROVIDERS
+
+NO_TIMEOUT = "30d"  # as good as none
 
 
 @dataclass(slots=True)
@@ -20,18 +20,12 @@ class ForeignJob:
     completed: int = 0
     finished: bool = False
     fires_at: int | None = None  # for an interval: an instant of its lattice
+    last_model: tuple[str, str] | None = (
+        None  # the provider and model that it ran on, without naming them itself
+    )
     notes: list[str] = field(default_factory=list)  # what differs here
     needs: list[str] = field(default_factory=list)  # what it cannot run without
     junk: str | None = None  # why it cannot be imported at all
-
-    def note_unused(self, record: Mapping[str, Any], used: Collection[str], within: str = "") -> None:
-        names = [
-            f"{within}{name[:40]}"
-            for name, value in record.items()
-            if name not in used and value not in (None, False, "", [], {})
-        ]
-        if names:
-            self.notes.append(f"Matins has no counterpart for {', '.join(names[:20])}; left out.")
 
     def check_provider(self, provider: str) -> None:
         if provider not in PROVIDERS:
@@ -40,15 +34,12 @@ class ForeignJob:
             )
 
 
-def table(value: object, name: str) -> Mapping[str, Any]:
-    """One that is missing reads as empty."""
-    if value is not None and not isinstance(value, dict):
-        raise InputError(f"Its {name} is not an object.")
-    return value or {}
-
-
 def switch(value: object) -> bool:
-    return value.strip().lower() not in ("false", "0", "no", "") if isinstance(value, str) else bool(value)
+    return (
+        value.strip().lower() not in ("false", "0", "no", "off", "")
+        if isinstance(value, str)
+        else bool(value)
+    )
 
 
 def count(value: object) -> int:
@@ -62,3 +53,12 @@ def count(value: object) -> int:
 def texts(value: object) -> list[str]:
     items = value if isinstance(value, list) else [value]
     return [text for each in items if each is not None and (text := str(each).strip())]
+
+
+def text_of(value: object) -> str:
+    return "".join(texts(value))
+
+
+def about_the_file(where: str, problems: list[str]) -> list[ForeignJob]:
+    """What was left out, and belongs to no one job."""
+    return [ForeignJob(where, "", junk=each) for each in problems]

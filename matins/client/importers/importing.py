@@ -14,6 +14,8 @@ from matins.core.model.job import ACTIONS, Definition, JobState
 from matins.core.model.rule import IntervalRule, OnceRule
 from matins.core.model.secrets import mask_text
 from matins.core.schedule.plan import next_due
+from matins.core.settings.agent import Agent
+from matins.core.settings.choice import split_model
 from matins.delivery.routing import Router
 from matins.store.job_records import NewJob, StoredJob, as_stored
 
@@ -33,7 +35,8 @@ class Report:
 
 
 class Import:
-    def __init__(self, lookup: Lookup, writer: JobWriter, router: Router, source: str) -> None:
+    def __init__(self, lookup: Lookup, writer: JobWriter, router: Router, agent: Agent, source: str) -> None:
+        self._agent = agent
         self._writer, self._router, self._source = writer, router, f"import:{source}"
         self._now, self._jobs = lookup.now(), lookup.open().jobs
         self._ids: dict[str, str] = {}  # ours, by the source's
@@ -113,6 +116,7 @@ class Import:
                     f"It was given the output of {quoted(min(gone))}, which is not here; left out."
                 )
         job = self._defined(found, options)
+        self._compare_models(found, job)
         if isinstance(job.rule, IntervalRule) and found.fires_at is not None:
             job = job.model_copy(
                 update={"rule": IntervalRule(every=job.rule.every, since=found.fires_at - job.rule.every)}
@@ -130,8 +134,19 @@ class Import:
         )
         return NewJob(id, job, state, due if state == "scheduled" else None, completed=found.completed)
 
-    def _defined(self, found: ForeignJob, options: dict[str, object]) -> Definition:
+    def _compare_models(self, found: ForeignJob, job: Definition) -> None:
+        """Another provider has other prices, and sees the job's data. So its owner is asked first."""
+        if not (found.last_model and self._agent.model) or job.model:
+            return
+        provider, model = found.last_model
+        if model != split_model(self._agent.model)[1]:
+            both_own_servers = provider.startswith("custom") and self._agent.base_url
+            (found.notes if both_own_servers else found.needs).append(
+                f"It ran on {quoted(model)}, as its model_snapshot says, and here it gets {self._agent.model}. "
+                "To keep its model, give it --model PROVIDER:MODEL."
+            )
 
+    def _defined(self, found: ForeignJob, options: dict[str, object]) -> Definition:
         builder = self._writer.builder(self._now, lambda job: self._ids.get(job, job), lenient=True)
         try:
             job = builder.new(options)

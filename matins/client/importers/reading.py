@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from matins.client.importers.crontab import read_crontab
-from matins.client.importers.foreign_job import ForeignJob, texts
+from matins.client.importers.foreign_job import ForeignJob, about_the_file, switch, text_of
 from matins.client.importers.hermes import Hermes
 from matins.client.importers.openclaw import OpenClaw
+from matins.client.importers.record import Record, left_out
 from matins.client.jobfiles.document import MAX_FILE, parse_json
 from matins.core.errors import InputError
 from matins.core.model.base import quoted
@@ -17,6 +18,8 @@ from matins.core.schedule.zones import local_zone_name
 from matins.core.textfile import read_text
 
 Format = Literal["hermes", "openclaw", "crontab", "system-crontab"]
+
+_OURS = {"command", "call", "after"}
 
 
 def read_jobs(path: Path, zone: str | None, format: Format | None) -> tuple[str, list[ForeignJob]]:
@@ -33,15 +36,27 @@ def read_jobs(path: Path, zone: str | None, format: Format | None) -> tuple[str,
         return "cron", list(
             read_crontab(text, path, zone or local_zone_name(), format and format == "system-crontab")
         )
-    records = _records(parse_json(text, path), path)
-    format = format or (
-        "openclaw" if any(isinstance(each, dict) and "payload" in each for each in records) else "hermes"
+    values = parse_json(text, path)
+    records = _records(values, path)
+    objects = [each for each in records if isinstance(each, dict)]
+    if not format and any(isinstance(each.get("schedule"), str) and _OURS & each.keys() for each in objects):
+        raise InputError(f"{path} has options that neither source has. Is it for `matins apply`?")
+    around = about_the_file("the file", _unused_around_jobs(values))
+    if format == "openclaw" or (not format and any("payload" in each for each in objects)):
+        return "openclaw", [*_each(records, OpenClaw(zone).read), *around]
+    hermes = Hermes(path, zone)
+    return "hermes", [*_each(records, hermes.read), *around, *hermes.home.problems()]
+
+
+def _unused_around_jobs(values: Any) -> list[str]:
+    if not (isinstance(values, dict) and "jobs" in values):
+        return []
+    file = Record(values)
+    file.pass_over(
+        "jobs", "version", "updated_at", "total", "offset", "limit", "nextOffset", "deliveryPreviews"
     )
-    if records and all(isinstance(each, dict) and isinstance(each.get("schedule"), str) for each in records):
-        raise InputError(
-            f"{path} has its schedules as text, which neither source does. Is it for `matins apply`?"
-        )
-    return format, list(_each(records, (OpenClaw(zone) if format == "openclaw" else Hermes(path, zone)).read))
+    partial = ["It holds only some of the jobs, since hasMore is true."] * switch(file.get("hasMore"))
+    return partial + left_out(list(file.unread()))
 
 
 def _records(values: Any, path: Path) -> list[Any]:
@@ -56,19 +71,21 @@ def _records(values: Any, path: Path) -> list[Any]:
     raise InputError(f"{path} holds no list of jobs. Name Hermes Agent's or OpenClaw's cron/jobs.json.")
 
 
-def _each(records: list[Any], read: Callable[[Mapping[str, Any], ForeignJob], None]) -> Iterator[ForeignJob]:
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
+def _each(records: list[Any], read: Callable[[Record, ForeignJob], None]) -> Iterator[ForeignJob]:
+    for number, values in enumerate(records, 1):
+        if not isinstance(values, dict):
             yield ForeignJob(f"job {number}", "", junk="It is not an object.")
             continue
-        id = "".join(texts(record.get("id") or record.get("job_id") or record.get("jobId"))) or None
-        label = record.get("name") or id
-        what = [record.get(name) for name in ("name", "prompt", "script", "payload", "schedule")]
+        record = Record(values)
+        id = text_of(record.first("id", "job_id", "jobId")) or None
+        label = values.get("name") or id
+        what = [values.get(name) for name in ("name", "prompt", "script", "payload", "schedule")]
         found = ForeignJob(
             f"job {number}" + (f", {quoted(label)}" if label else ""), id or json.dumps(what), id
         )
         try:
             read(record, found)
+            found.notes += left_out(list(record.unread()))
         except InputError as error:
             found.junk = str(error)
         yield found

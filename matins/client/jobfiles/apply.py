@@ -211,7 +211,8 @@ class ApplyPlan:
         same = isinstance(typed, str) and typed.strip() in (old.schedule, fixed_schedule(old))
         changes["schedule"] = old.schedule if same else typed
         stored = written(old)
-        return {name: value for name, value in changes.items() if value != stored.get(name)}
+        different = {name: value for name, value in changes.items() if value != stored.get(name)}
+        return different if same else different | {"repeat": changes["repeat"]}  # a new schedule may drop it
 
     def left_behind(self) -> list[JobChange]:
         """The jobs that this file made and no longer has, unless they are being pruned."""

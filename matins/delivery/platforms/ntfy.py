@@ -1,5 +1,6 @@
 """ntfy. It has no threads, no mentions and no idempotency key."""
 
+import time
 from base64 import b64encode
 from collections.abc import Sequence
 
@@ -12,8 +13,7 @@ from matins.delivery.text.lines import Line
 from matins.delivery.text.marks import CommonMark
 from matins.delivery.text.render import plain
 
-# ntfy sends no Retry-After. These are seconds for its codes: request rate, daily bandwidth, daily quota.
-_WAITS = {42901: 10, 42905: 3600, 42908: 3600}
+_TOO_FAST, _DAILY_LIMITS = 42901, (42905, 42908)  # it sends no Retry-After with these
 _NO_ACCESS = 40301  # the topic needs a token, or another one
 
 
@@ -63,8 +63,11 @@ class Ntfy(ChatAdapter):
         if reply.ok and body.get("id"):
             return f"message {body['id']}"
         answer = f"HTTP {reply.status} {body['error']} ({body.get('code')})" if "error" in body else ""
-        if isinstance(code := body.get("code"), int) and code in _WAITS:
-            raise WaitError(answer, reply.retry_after() or _WAITS[code])
+        if (code := body.get("code")) == _TOO_FAST:
+            raise WaitError(answer, reply.retry_after() or 10)
+        if code in _DAILY_LIMITS:
+            # A day ends at midnight UTC, unless the server says otherwise. Shorter waits would use the ladder up first.
+            raise WaitError(answer, reply.retry_after() or min(86_460 - time.time() % 86_400, 3 * 3600))
         if code == _NO_ACCESS:
             raise RejectedError(answer)
         raise reply.failure(answer)

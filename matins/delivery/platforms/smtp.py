@@ -28,7 +28,7 @@ _LOGGED_IN, _GO_ON, _LOGIN_NEEDED = 235, 334, 530
 _SENDING_LIMIT = re.compile(
     r"^5\.4\.5\b|SubmissionQuotaExceeded|(daily|hourly|sending)[\w ]{0,20} (limit|quota)", re.IGNORECASE
 )
-_LIMIT_WAIT = 3600  # seconds
+_LIMIT_WAIT = 3 * 3600  # seconds; the waits that cost an entry no rung then outlast a day
 _STYLE = "<style>table{border-collapse:collapse}td,th{border:1px solid #ccc;padding:4px 8px;text-align:left}</style>"
 
 

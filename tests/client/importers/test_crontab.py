@@ -31,7 +31,8 @@ def test_variables_apply_to_later_lines_and_junk_costs_one_problem_each(imported
     ]
     assert [world.run(job)[1].output for job in (first, second)] == ["\n", "hello there\n"]
     assert (first.overlap, first.catch_up, first.on_lost) == ("allow", "skip", "report")
-    assert [each.where for each in report.problems] == ["line 9", "line 10", "line 11"]
+    assert [each.where for each in report.problems] == [f"line {n}" for n in (7, 9, 10, 11, 12, 13)]
+    assert "Debian" in report.problems[0].message
     assert len(imported(f"@hourly echo new\n{CRONTAB}").imported) == 1
 
 
@@ -75,3 +76,47 @@ def test_the_same_line_among_other_variables_is_not_dropped_in_silence(imported)
     imported("DB=a\n@daily date")
     assert "env differs" in imported("DB=b\n@daily date").problems[0].message
     assert len(imported("CRON_TZ=Asia/Tokyo\n@daily date").imported) == 1
+
+
+@pytest.mark.parametrize(
+    ("times", "options", "state"),
+    [
+        ("*/10 * * * * * *", {"schedule": "* * * * * */10s"}, "scheduled"),
+        (
+            "0 9 * * * 2028-2029",
+            {"schedule": "0 9 * * *", "start": "2028-01-01", "end": "2029-12-31"},
+            "scheduled",
+        ),
+        ("0 0 9 * * * 2028,2030", {"schedule": "0 9 * * * 0s"}, "paused"),
+        ("*/10 * * * * *", {"schedule": "*/10 * * * *"}, "paused"),
+        ("0 30 9 * * mon-fri", {"schedule": "30 9 * * mon-fri 0s"}, "paused"),
+        ("@every 1h30m", {"schedule": "every 1h30m"}, "scheduled"),
+        ("-5 * * * * -q", {"schedule": "5 * * * *", "deliver": ["email:me@example.org"]}, "scheduled"),
+        ("@daily -n", {"deliver": ["local"], "failure_target": ["email:me@example.org"]}, "scheduled"),
+        ("@daily -sq", {"overlap": "skip"}, "scheduled"),
+        ("@daily -x", {}, "paused"),
+    ],
+)
+def test_other_dialects(imported, times, options, state):
+    [(job, _)] = imported(f"MAILTO=me@example.org\n{times} echo hi").imported
+    assert (job.command, job.state) == ("echo hi", state)
+    assert {name: getattr(job, name) for name in options} == options
+
+
+def test_a_random_field_is_drawn_once_and_within_its_range(imported):
+    text = "\n".join(f"~ 2~4 * * * echo {number}" for number in range(30))
+    report = imported(text)
+    assert {job.schedule.split()[1] for job, _ in report.imported} == {"2", "3", "4"}
+    assert all("is always" in each.message for each in report.problems)
+    assert imported(text).problems == []
+
+
+@pytest.mark.parametrize("command", ["$APP/tick", "./tick", "A=1 tick", "(cd x; tick)", "bin/tick"])
+def test_an_unknown_word_before_a_command_pauses_its_job(imported, command):
+    report = imported(f"15 2 * * * appuser {command}\n@daily date")
+    assert [job.state for job, _ in report.imported] == ["paused", "scheduled"]
+    assert "may be a user" in report.problems[0].message
+
+
+def test_a_flag_follows_the_user(imported):
+    assert imported(f"@daily {getpass.getuser()} -q date").imported[0].job.command == "date"

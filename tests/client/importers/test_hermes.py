@@ -191,3 +191,75 @@ _SCHEDULES = st.builds(
 def test_any_record_is_a_job_or_a_problem(imported, changes, schedule):
     report = imported([JOB | {"schedule": schedule} | changes, 7], dry=True)
     assert len(report.imported) + sum("Not imported" in each.message for each in report.problems) == 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "options"),
+    [
+        ({"state": "paused", "enabled": True}, {"state": "paused"}),
+        ({"schedule": JOB["schedule"] | {"tz": "Asia/Tokyo"}}, {"timezone": "Asia/Tokyo"}),
+        ({"catch_up": False, "wrap_response": False}, {"catch_up": "skip", "wrap_response": False}),
+        ({"repeat": "once"}, {"repeat": {"times": 1, "completed": 0}}),
+        ({"repeat": "forever"}, {"repeat": {"times": None, "completed": 0}}),
+        ({"schedule": "0 9 */2 * 1"}, {"schedule": "0 9 1-31/2 * 1", "state": "scheduled"}),
+        ({"schedule": "every 2h"}, {"schedule": "every 2h"}),
+        ({"schedule": "2027-03-01T09:00"}, {"schedule": "2027-03-01T09:00:00+00:00"}),
+        ({"model_snapshot": "small", "provider_snapshot": "openai"}, {"model": None, "state": "scheduled"}),
+    ],
+)
+def test_what_is_carried_over(imported, changes, options):
+    report = imported([JOB | changes])
+    assert (report.imported[0].job.model_dump(include=set(options)), report.problems) == (options, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"repeat": "twice"}, "no number"),
+        ({"schedule": "30m"}, "'in 30m'"),
+        ({"model_snapshot": "big", "provider_snapshot": "anthropic"}, "ran on 'big'"),
+    ],
+)
+def test_what_is_in_doubt_pauses_its_job(imported, changes, said):
+    report = imported([JOB | changes])
+    assert (report.imported[0].job.state, said in report.problems[0].message) == ("paused", True)
+
+
+def test_every_unused_key_is_named_at_any_depth_and_with_any_value(imported):
+    nested = {"schedule": JOB["schedule"] | {"c": 0}, "repeat": {"times": 2, "d": []}}
+    report = imported({"jobs": [JOB | {"a": False, "b": {}} | nested], "defaults": {"x": 1}})
+    assert "for schedule.c, a, b, repeat.d;" in report.problems[0].message
+    assert (report.problems[1].where, "defaults" in report.problems[1].message) == ("the file", True)
+
+
+def test_the_settings_for_all_jobs_and_the_emergency_stop(imported, home):
+    (home / "cron" / "jobs.json").write_text(json.dumps([JOB, JOB | {"id": "pinned", "model": "mine"}]))
+    (home / "config.yaml").write_text(
+        "model: {provider: anthropic}\n"
+        "cron: {model: big, wrap_response: false, catch_up_missed: false, mirror_delivery: false}"
+    )
+    report = imported(home, dry=True)
+    assert [
+        (job.provider, job.model, job.wrap_response, job.catch_up, job.state) for job, _ in report.imported
+    ] == [
+        ("anthropic", "big", False, "skip", "scheduled"),
+        (None, "mine", False, "skip", "scheduled"),
+    ]
+    assert ["cron.mirror_delivery" in each.message for each in report.problems] == [True]
+    (home / "ESTOP").touch()
+    report = imported(home)
+    assert ({job.state for job, _ in report.imported}, "ESTOP" in report.problems[0].message) == (
+        {"paused"},
+        True,
+    )
+
+
+def test_a_one_time_job_that_is_given_an_interval_repeats(imported, world):
+    imported([JOB | {"schedule": {"kind": "once", "run_at": "2027-03-01T09:00"}, "repeat": {"times": 1}}])
+    assert world.client.edit(JOB["id"], schedule="every 3s").repeat.times is None
+
+
+def test_a_script_that_wakes_no_agent_is_silent(imported, world, home):
+    (home / "scripts" / "tide.sh").write_text("""echo checked; echo '{"wakeAgent": false}'""")
+    imported(home)
+    assert (world.run("tide")[0].silent, world.entries()) == (True, [])

@@ -127,3 +127,39 @@ def _spoiled(base, names):
 def test_any_record_is_a_job_or_a_problem(imported, schedule, payload, delivery):
     report = imported([JOB | {"schedule": schedule, "payload": payload, "delivery": delivery}], dry=True)
     assert len(report.imported) + sum("Not imported" in each.message for each in report.problems) == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "options"),
+    [
+        ({"payload": {"kind": "command", "argv": ["true"]}, "delivery": None}, {"deliver": ["home"]}),
+        ({"payload": JOB["payload"] | {"deliver": False}, "delivery": None}, {"deliver": ["local"]}),
+        ({"payload": JOB["payload"] | {"toolsAllow": []}}, {"toolsets": ["none"]}),
+        ({"payload": JOB["payload"] | {"toolsAllow": ["read", "web_fetch"]}}, {"toolsets": ["web"]}),
+        ({"payload": JOB["payload"] | {"timeoutSeconds": 0}}, {"timeout": "30d"}),
+        (
+            {"payload": {"kind": "command", "argv": ["cat"], "input": "a b"}},
+            {"command": "printf %s 'a b' | cat"},
+        ),
+        (
+            {"delivery": {"channel": "telegram", "to": "5", "failureDestination": {"to": "6"}}},
+            {"deliver": ["telegram:5"], "failure_target": ["telegram:6"]},
+        ),
+        ({"schedule": {"kind": "cron", "cron": "0 8 * * *"}}, {"schedule": "0 8 * * *"}),
+        ({"schedule": "30 0 8 * * *"}, {"schedule": "0 8 * * * 30s"}),
+        ({"schedule": "@every 5m"}, {"schedule": "every 5m"}),
+    ],
+)
+def test_what_is_carried_over(one, changes, options):
+    assert one(**changes)[0].model_dump(mode="json", include=set(options)) == options
+
+
+def test_every_unused_key_is_named(one):
+    _, problems = one(
+        schedule=JOB["schedule"] | {"exact": False},
+        payload=JOB["payload"] | {"fallbacks": [], "cwd": "/srv"},
+        delivery={"mode": "none", "failureDestination": {"channel": "telegram", "to": "6", "accountId": 0}},
+    )
+    assert (
+        "schedule.exact, payload.fallbacks, payload.cwd, delivery.failureDestination.accountId;" in problems
+    )

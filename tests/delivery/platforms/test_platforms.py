@@ -214,7 +214,7 @@ def test_a_long_result_through_apprise_goes_on_after_the_last_part_sent(world, r
 def test_gmails_daily_limit_is_waited_out(world):
     with Smtp() as smtp:
         world.configure(platforms=smtp.settings)
-        smtp.script = ["550 5.4.5 Daily user sending limit exceeded."] * 24
+        smtp.script = ["550 5.4.5 Daily user sending limit exceeded."] * 8
         deliver(world, smtp.target)
         for _ in range(24):
             world.tick("1h")
