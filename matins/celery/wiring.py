@@ -12,7 +12,7 @@ from matins.celery.config import create_app
 from matins.celery.consuming import announce_when_ready, consume, stop_consuming
 from matins.celery.deliveries import register_deliveries
 from matins.celery.runs import register_runs
-from matins.celery.slots import fit_slots
+from matins.celery.slots import fit_slots_at_start
 from matins.client.internal import Client
 from matins.client.restricted import for_agent
 from matins.core.errors import StoreUnavailableError
@@ -75,7 +75,7 @@ def _app(services: Services) -> Any:
         return LeaseRenewer(store.leases, kind, millis(settings.current.worker.lease))
 
     app = create_app(settings.current, store.broker_url, store.broker)
-    signals.worker_init.connect(lambda sender, **_: sender.app is app and fit_slots(sender), weak=False)
+    fit_slots_at_start(app)
     announce_when_ready(app, store, settings)
     register_runs(app, build_worker(services, renewer("run")))
     register_deliveries(app, build_sender(services, renewer("lane")))

@@ -57,14 +57,14 @@ def with_job_options(command: _F) -> _F:
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed, as the client takes them. An empty value means the default."""
-    typed = {
+    typed: dict[str, Any] = {
         name: "" if value == [""] else value for name, value in values.items() if value not in (None, [])
     }
     for name in ("env", "args"):
         if name in typed:
             pairs = [_pair(name, text) for text in typed[name] if text]
-            typed[name] = dict(pairs)
-            lost = dict.fromkeys(key for key, value in pairs if typed[name][key] != value)
+            typed[name] = last = dict(pairs)
+            lost = dict.fromkeys(key for key, value in pairs if last[key] != value)
             warn(
                 f"--{flag(name)} {key} is given more than once, and only the last one counts." for key in lost
             )

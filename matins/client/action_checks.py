@@ -72,7 +72,8 @@ def action_warnings(job: Definition, here: Path) -> Iterator[str]:
     if job.command and (start := _PLAIN_START.match(job.command)):
         yield from _command_warnings(start[1].split(), job, here)
     if job.call:
-        yield from _call_warnings(*job.call.split(":", 1), job=job, here=here)
+        module, _, function = job.call.partition(":")
+        yield from _call_warnings(module, function, job, here)
 
 
 def _command_warnings(words: list[str], job: Definition, here: Path) -> Iterator[str]:

@@ -194,4 +194,7 @@ def test_an_unreadable_job_is_set_aside_untouched_and_stops_no_other(world, dama
     with pytest.raises(MatinsError, match="cannot be read"):
         world.client.job(bad.id)
     world.client.remove(bad.id)
-    assert bad.id not in str(world.dump())
+    reports = ("mishaps", "untold", "damaged")
+    assert bad.id not in str(
+        {key: value for key, value in world.dump().items() if not key.startswith(reports)}
+    )

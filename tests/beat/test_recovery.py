@@ -70,7 +70,7 @@ def test_a_second_attempt_whose_message_is_lost_still_goes_first(world, job, swe
 
 def test_on_lost_report_runs_nothing_again_and_keeps_what_was_printed(world):
     run = world.client.run(world.add("every 365d", deliver=HOOK, on_lost="report").id)
-    world.store.runs.append_output(world.claim().lease, (0, b"half way"), (0, b""))
+    world.store.runs.append_output(world.claim().lease, [(0, b"half way")], [])
     rescue(world)
     assert (world.states(), world.claim(), world.client.output(run.id).output) == (["lost"], None, "half way")
     assert "died or went silent" in world.attempts("sent")[0]

@@ -141,6 +141,7 @@ def test_discarding_what_waits_closes_its_incident_and_leaves_no_key(world, tele
     go_on(world, "1m")
     world.client.discard(world.entries()[0].id)
     go_on(world)
+    world.advance("31d")
     prune(world)
     assert set(world.dump()) <= PERMANENT_KEYS
 

@@ -31,7 +31,7 @@ def targets(world, **options):
 )
 def test_targets(world, deliver, origin, expected):
     world.configure(platforms=PLATFORMS, destinations={"ops": "ntfy:a, slack"})
-    assert targets(world, deliver=deliver, origin=origin) == (expected, [])
+    assert targets(world, schedule="@daily", deliver=deliver, origin=origin) == (expected, [])
 
 
 @pytest.mark.parametrize(

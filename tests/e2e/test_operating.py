@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from matins.celery.config import create_app
+from matins.store.embedded.binary import server_for
 from tests.support.redis_server import RedisServer, free_port
 from tests.support.waiting import lines, until
 
@@ -182,3 +183,54 @@ def test_a_separate_broker_can_lose_everything(stack, tmp_path, receiver):
         assert until(lambda: receiver.contents)[0].endswith("hello")
     finally:
         broker.kill()
+
+
+def test_tls_through_sentinels_says_what_a_certificate_with_only_names_needs(stack, tmp_path, receiver):
+    certificate, key, ports = tmp_path / "cert.pem", tmp_path / "key.pem", [free_port(), free_port()]
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=DNS:localhost"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = {"cert-file": certificate, "key-file": key, "ca-cert-file": certificate, "auth-clients": "no"}
+    tls = [str(word) for name, value in tls.items() for word in (f"--tls-{name}", value)]
+    (config := tmp_path / "sentinel.conf").write_text(
+        f"bind 127.0.0.1\nport 0\ndir {tmp_path}\nsentinel monitor jobs 127.0.0.1 {ports[0]} 1\n"
+    )
+    server = RedisServer(tmp_path / "redis", "--tls-port", str(ports[0]), *tls)
+    try:
+        sentinel = (config, "--sentinel", "--tls-port", ports[1], "--tls-replication", "yes", *tls)
+        stack.spawn(server_for(tmp_path, print), *map(str, sentinel))
+        url = f"rediss+sentinel://localhost:{ports[1]}/jobs/0?ssl_ca_certs={certificate}"
+        stack.configure(redis_url=url)
+        until(lambda: "announce-hostnames" in stack.cli("list", code=3).stderr)
+        stack.configure(redis_url=url.replace("localhost", "127.0.0.1"))
+        assert "A sentinel" in stack.cli("list", code=3).stderr
+        stack.configure(redis_url=f"{url}&ssl_check_hostname=false")
+        stack.up()
+        stack.client.add("in 100ms", command="echo hello", deliver=receiver.target)
+        until(lambda: receiver.requests)
+    finally:
+        server.kill()
+
+
+def test_roles_start_on_a_full_store_and_go_on_when_there_is_room(stack, own_redis, receiver):
+    stack.configure(redis_url=own_redis.url)
+    stack.client.add("every 1s", command="echo hello", deliver=receiver.target, name="greet")
+    own_redis.client.config_set("maxmemory", 1)
+    roles = [stack.spawn(stack.program, role) for role in ("beat", "worker", "deliver")]
+    until(
+        lambda: all("is full" in role.log.read_text() or "ready" in role.log.read_text() for role in roles),
+        60,
+    )
+    assert "greet" in stack.cli("list").stdout
+    until(lambda: "store.full" in [request.json["type"] for request in receiver.requests], 60)
+    own_redis.client.config_set("maxmemory", 0)
+    until(lambda: "run.finished" in [request.json["type"] for request in receiver.requests], 60)
+    assert not any("Traceback" in role.log.read_text() for role in roles)
+
+
+def test_a_store_that_is_emptied_under_running_roles_is_reported_and_used_again(stack, own_redis, receiver):
+    stack.configure(redis_url=own_redis.url, delivery__home=receiver.target)
+    stack.start("beat", "worker", "deliver")
+    stack.client.run(stack.client.add("@daily", command="true"), wait=True)
+    own_redis.client.flushall()
+    assert until(lambda: receiver.requests, 60)[0].json["type"] == "store.emptied"
+    assert stack.client.run(stack.client.add("@daily", command="true"), wait=True).state == "ok"

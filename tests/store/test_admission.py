@@ -18,14 +18,14 @@ def follower_of(world, leader, schedule=None, **options):
 
 
 def event(world, job, body="news"):
-    return world.client.access.trigger(job.id, body, None)
+    return world.client.access.trigger(job.id, body.encode(), None)
 
 
 def drain(world, queue="runs"):
     """Lets every run that may start succeed. Returns their inputs."""
     inputs = []
     while claimed := world.claim(queue):
-        inputs.append(claimed.input)
+        inputs.append(claimed.input.decode())
         world.finish(claimed)
     return inputs
 
@@ -148,7 +148,7 @@ def test_a_backfills_days_do_not_overlap_in_a_follower_that_allows_it(world):
     leader = world.add("@daily")
     follower_of(world, leader, overlap="allow")
     backfill(world, leader)
-    assert [each.input for each in iter(lambda: world.claim(LATER), None)] == DAYS[:1]
+    assert [each.input.decode() for each in iter(lambda: world.claim(LATER), None)] == DAYS[:1]
 
 
 def test_each_occurrence_that_is_caught_up_reaches_the_followers(world):

@@ -10,8 +10,8 @@ def test_a_follower_runs_once_with_its_leaders_output_and_only_on_success(world)
     world.result(leader, state="error", error="x")
     world.client.run(leader)
     claimed = world.claim()
-    for _ in range(2):
-        world.finish(claimed, output="v2 ")
+    result = world.finish(claimed, output="v2 ")
+    world.finisher.finish_run(claimed.lease, claimed.run, claimed.job, result)  # as after a lost reply
     world.work()
     [run] = world.client.runs(follower)
     assert (run.trigger, world.client.output(run).output) == ("after", "v2 v2 ")

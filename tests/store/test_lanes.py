@@ -189,7 +189,7 @@ def test_an_older_success_elsewhere_does_not_clear_a_newer_error(world):
 
 def test_a_long_result_is_stored_once_until_its_last_entry_is_done_with(world):
     def copies():
-        return [key for key in world.dump() if key.startswith("shared:")]
+        return [key for key in world.dump() if key.startswith(("shared:", "output:"))]
 
     text = "Grüße " * 5000
     hooks = [f"webhook:http://127.0.0.1:9/{n}" for n in range(2)]
@@ -202,4 +202,5 @@ def test_a_long_result_is_stored_once_until_its_last_entry_is_done_with(world):
     [letter] = world.client.inbox()
     assert letter.content.endswith(text)
     world.client.acknowledge(letter.id)
+    world.client.remove(letter.job_id)
     assert copies() == []

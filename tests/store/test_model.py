@@ -73,7 +73,8 @@ class Machine(RuleBasedStateMachine):
     def change(self, which, change):
         job, client = self.pick(self.jobs, which), self.world.client
         if change == "reschedule":
-            client.edit(job.id, schedule=f"every {job.period}ms")
+            for period in (2 * job.period, job.period):
+                client.edit(job.id, schedule=f"every {period}ms")
             job.since = self.world.now
         elif change == "rename":
             client.edit(job.id, name=f"n{which}")

@@ -231,7 +231,10 @@ class World:
         return f"{self.namespace}:{name}"
 
     def dump(self):
-        """The store's keys and values: not the queues, nor the limits and the clock, which any process may write."""
+        """The store's keys and values: not the queues, nor the limits and the clock, which any process may write.
+
+        Paces are left out too, since they expire by Redis's own clock.
+        """
         readers = {
             b"string": self.redis.get,
             b"hash": self.redis.hgetall,
@@ -244,4 +247,9 @@ class World:
             self.key("clock").encode(),
             *self.broker.queues.redis_keys(),
         }
-        return {key.decode().partition(":")[2]: readers[self.redis.type(key)](key) for key in keys}
+        keys -= set(self.redis.keys(self.key("pace:*")))
+        return {
+            key.decode().partition(":")[2]: readers[kind](key)
+            for key in keys
+            if (kind := self.redis.type(key)) in readers
+        }

@@ -248,7 +248,7 @@ def test_live_events_tell_a_jobs_story_until_the_token_is_revoked(site, world):
 def test_following_a_run_gives_its_output_as_it_comes(site, world):
     run = world.client.run(world.add())
     claimed = world.claim()
-    world.store.runs.append_output(claimed.lease, (0, b"one\n"), (0, b""))
+    world.store.runs.append_output(claimed.lease, [(0, b"one\n")], [])
     with site.admin.stream("GET", f"/api/v1/runs/{run.id}/follow") as response:
         heard = events(response)
         assert next(heard)[1]["output"] == "one\n"

@@ -159,10 +159,11 @@ def test_a_double_click_is_one_click(site, world):
     job, browser = world.add(deliver=["ops", "origin"]), site.browser()
     world.result(job)
     world.attempts("permanent")
-    for url, label in [("/deliveries", "Discard"), (f"/jobs/{job.id}", "Run now")]:
-        page = read(browser.get(url))
-        for _ in range(2):
-            press(browser, page, label)
+    [dead] = world.client.deliveries(state="dead")
+    assert [browser.post(f"/deliveries/{dead.id}/discard").status_code for _ in range(2)] == [200, 200]
+    page = read(browser.get(f"/jobs/{job.id}"))
+    for _ in range(2):
+        press(browser, page, "Run now")
     assert world.states(job) == ["ok", "queued"]
     press(browser, read(browser.get(f"/jobs/{job.id}")), "Run now")
     assert len(world.states(job)) == 3

@@ -55,6 +55,7 @@ def test_each_route_needs_admin_unless_it_is_listed(site, world):
     def lets_in(http, route):
         method, path = route.split()
         request = {"url": path.replace("*", "a" * 12)} | own_secrets.get(route, {})
+        http.cookies.clear()  # or signing in would open the other routes
         with http.stream(method, **request) as response:
             assert response.status_code < 500
             return response.status_code not in (401, 403)

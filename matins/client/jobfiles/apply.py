@@ -82,7 +82,9 @@ class ApplyPlan:
         self._order = self._leaders_first({id: each for each, id, _ in matched})
         self._with_ids = {job.id for job in described}
         try:
-            writer.check_followers({change.id: change.new and change.new.after for change in self.changes})
+            writer.check_followers(
+                {change.id: change.new.after if change.new else None for change in self.changes}
+            )
         except InputError as error:
             self._errors.append(f"{document.path}: {error}")
         if self._errors:

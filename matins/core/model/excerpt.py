@@ -1,6 +1,7 @@
 """What is kept of a stream that is too long: its start, a mark, and its end."""
 
 import re
+from codecs import getincrementaldecoder
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,7 +27,8 @@ class Excerpt:
             if len(whole.encode()) <= limit:
                 return whole
             head = tail = head + tail  # bytes that are not text grew as they were replaced
-        start = head.decode(errors="replace").encode()[:half].decode(errors="ignore")
+        # The incremental decoder leaves out a character that the cut went through.
+        start = getincrementaldecoder("utf-8")("replace").decode(head).encode()[:half].decode(errors="ignore")
         end = tail.decode(errors="replace").encode()[-half:].decode(errors="ignore")
         return f"{start}\n[… cut: {self.total:,} bytes in all …]\n{end}"
 
