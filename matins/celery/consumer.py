@@ -1,11 +1,13 @@
 """Celery's consumer, quicker to reconnect and to take a backlog."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from celery.worker import consumer
 from celery.worker.state import maybe_shutdown
+from redis.exceptions import OutOfMemoryError
 
 from matins.celery.intake import MALFORMED, Intake
 from matins.celery.pool import free_slots
@@ -20,6 +22,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
         )
         self.first_connection_attempt = False
         conn.transport.on_readable = partial(_skipping_rubbish, conn.transport.on_readable)
+        conn.transport.create_channel = partial(_channel_for_a_full_store, conn.transport.create_channel)
         return conn
 
     def create_task_handler(self, *args: Any, **kwargs: Any) -> Callable[[Any], None]:
@@ -29,6 +32,20 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
     def call_soon_ack(self, acknowledge: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         # With no ack emulation it only notes a tag, which is not worth waking the event loop for.
         acknowledge(*args, **kwargs)
+
+
+def _channel_for_a_full_store(create: Callable[[Any], Any], connection: Any) -> Any:
+    """A full Redis refuses kombu's declarations. Consuming needs none, and is what makes room and tells the owner."""
+    channel = create(connection)
+    for name in ("queue_declare", "queue_bind"):
+        setattr(channel, name, partial(_unless_full, getattr(channel, name)))
+    return channel
+
+
+def _unless_full(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    with suppress(OutOfMemoryError):
+        return call(*args, **kwargs)
+    return None
 
 
 def _skipping_rubbish(on_readable: Callable[[int], None], descriptor: int) -> None:
