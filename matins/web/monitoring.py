@@ -133,7 +133,7 @@ class _Collector:
             queue = backlog.queue if backlog.queue in depths or len(depths) < _MOST_QUEUES else "other"
             depths[queue] = depths.get(queue, 0) + backlog.count
             ages[queue] = max(ages.get(queue, 0), (survey.now - backlog.oldest) / 1000)
-        yield _labelled(GaugeMetricFamily, "queue_depth", "Queues that wait to be taken.", "queue", depths)
+        yield _labelled(GaugeMetricFamily, "queue_depth", "Messages that wait to be taken.", "queue", depths)
         yield _labelled(
             GaugeMetricFamily, "queue_age_seconds", "How long the oldest has waited.", "queue", ages
         )

@@ -1,4 +1,4 @@
-"""Matrix's client-server API. The transaction id makes a repeat harmless. Queues are not encrypted."""
+"""Matrix's client-server API. The transaction id makes a repeat harmless. Messages are not encrypted."""
 
 import json
 from collections.abc import Sequence
