@@ -31,7 +31,7 @@ class Clock(Repository):
             revision=new_token(),
             definition=encode_definition(plan.job, old),
             due=encode_due(plan.due),
-            fired_ahead=plan.fired_ahead and " ".join(map(str, plan.fired_ahead)),
+            fired_before=plan.fired_before,
             gaps=[
                 {"id": id, "last": gap and gap.last, "count": gap and gap.count} for id, gap in gaps.items()
             ],

@@ -19,6 +19,7 @@ from matins.store.job_records import (
 )
 from matins.store.repository import PAGE, Fields, Repository, decoded, text
 
+_TIMING = ("rule", "timezone", "start", "end", "repeat")
 _BATCH, _BATCH_BYTES = 200, 1_000_000
 _READ = 100  # a definition can be 100 kB
 
@@ -61,6 +62,7 @@ class Jobs(Repository):
             job_name=new.definition.name,
             gap=encode_gap(old.id, gap),
             lift_hold=lift_hold,
+            retimed=any(getattr(old.definition, name) != getattr(new.definition, name) for name in _TIMING),
         )
         if answer == -1:
             raise InputError(

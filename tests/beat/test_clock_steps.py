@@ -78,6 +78,28 @@ def test_a_job_that_was_made_under_the_wrong_clock_goes_on(world, schedule):
     assert len(work(world, "61s")) == 1
 
 
+@pytest.mark.parametrize("between", ["pause", "outage"])
+def test_nothing_repeats_from_before_a_pause_or_an_outage(world, between):
+    world.configure(store={"keep_runs": 2})
+    job = world.add("0 * * * *")
+    ran = [each for _ in range(8) for each in work(world, "1h")]
+    if between == "pause":
+        world.client.pause(job.id)
+        world.advance("150m")
+        world.client.resume(job.id)
+    ran += step(world, 3 * HOUR) + step(world, -10 * HOUR)
+    ran += [each for _ in range(14) for each in work(world, "1h")]
+    assert len(ran) == len(set(ran)) > 10
+
+
+def test_a_new_schedule_is_not_held_to_what_the_old_one_ran(world):
+    job = world.add("0 9 * * *")
+    step(world, 3 * DAY)
+    step(world, -3 * DAY)
+    world.client.edit(job.id, schedule="30 * * * *")
+    assert sum(len(work(world, "1h")) for _ in range(80)) == 80
+
+
 def test_a_paused_job_stays_paused(world):
     job = world.client.pause(world.add().id)
     step(world, -DAY)

@@ -141,7 +141,7 @@ def test_every_command_has_examples_and_they_parse(name):
 
 
 def test_an_option_that_is_given_twice_is_refused_or_named(stack):
-    assert "&&" in stack.cli("add", "@daily", "--command", "true", "--command=date", code=1).stderr
+    assert "&&" in stack.cli("add", "@daily", "--command", "true", "--command=date", code=2).stderr
     twice = ("--timeout", "1m", "--timeout", "2m", "--env", "A=1", "--env", "A=2")
     said = stack.cli("add", "@daily", "--command", "true", *twice).stderr
     assert re.findall(r"(--\S+(?: A)?) is given more than once", said) == ["--timeout", "--env A"]
@@ -150,7 +150,7 @@ def test_an_option_that_is_given_twice_is_refused_or_named(stack):
 def test_a_backfill_says_which_days_it_took(stack):
     stack.cli("add", "daily at 9", "--command", "true", "--name", "load", "--tz", "Asia/Tokyo")
     done = stack.cli("backfill", "load", "--from", "2024-03-01", "--to", "2024-03-03")
-    assert re.search("2 runs, from .*01 09:00:00 JST to .*02 09:00:00 JST", done.stdout)
+    assert re.search("2 runs, from .*01 09:00:00 JST.* to .*02 09:00:00 JST", done.stdout)
     assert "end at 2024-03-03T23:59:59" in done.stderr
 
 

@@ -3,7 +3,7 @@ import subprocess
 from itertools import pairwise
 from time import monotonic
 
-from tests.e2e.test_install import ROOT, UV
+from tests.support.installing import ROOT, UV
 from tests.support.platforms import TOKEN, Telegram
 from tests.support.waiting import until
 

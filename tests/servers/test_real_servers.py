@@ -9,8 +9,8 @@ from urllib.parse import quote
 import httpx2
 import pytest
 
-from tests.e2e.test_install import ROOT, UV
 from tests.support.http_server import DROP, LoopbackServer, Response
+from tests.support.installing import ROOT, UV
 from tests.support.redis_server import free_port
 from tests.support.waiting import until
 

@@ -86,6 +86,18 @@ def test_a_followers_retry_yields_to_newer_input_and_its_failure_is_told(world, 
     assert (drain(world, LATER), world.states(follower)) == (["new"], ["error", "ok"])
 
 
+def test_a_dropped_retry_does_not_undo_a_later_success(world):
+    leader = world.add("0 9 * * *")
+    follower = world.client.add(after=leader.id, command="cat", retries=2)
+    world.result(leader)
+    world.finish(world.claim(), "error", error="It broke.")
+    world.result(leader)
+    world.finish(world.claim())
+    world.beat("1s")
+    assert sorted(world.states(follower)) == ["error", "ok"]
+    assert (world.client.job(follower.id).last_status, world.client.incidents()) == ("ok", [])
+
+
 def test_a_follower_that_fails_with_newer_input_waiting_is_not_retried(world):
     leader = world.add("manual")
     follower = follower_of(world, leader, retries=2, overlap="queue")

@@ -31,6 +31,7 @@ def test_a_store_that_was_emptied_is_reported_for_a_day(world):
     assert not any("was emptied" in each for each in world.client.status().problems)
 
 
+@pytest.mark.no_fakeredis  # which takes no flags in a script
 def test_a_restore_ends_the_report(world, tmp_path):
     job = world.add()
     world.client.backup(tmp_path / "backup")

@@ -134,6 +134,17 @@ def test_what_its_import_sets_stays_for_the_function_and_reaches_no_process(worl
     job = add_inline("configured:read")
     assert [world.run(job)[1].output for _ in range(2)] == ["changed"] * 2
     assert world.run(command="echo $WORKERS_OWN", env={"WORKERS_OWN": None})[1].output == "passed on\n"
+    assert os.environ["WORKERS_OWN"] == "passed on"
+
+
+def test_what_an_import_within_the_function_sets_is_there_at_its_next_call(world, add_inline, tmp_path):
+    (tmp_path / "late_settings.py").write_text("import os\nos.environ['APP_DB'] = 'one'")
+    (tmp_path / "late.py").write_text(
+        "import os\ndef read():\n import late_settings\n return os.environ['APP_DB']"
+    )
+    job = add_inline("late:read")
+    assert [world.run(job)[1].output for _ in range(2)] == ["one"] * 2
+    assert "APP_DB" not in os.environ
 
 
 def crash(world, job, runs=1):

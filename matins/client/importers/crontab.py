@@ -100,7 +100,8 @@ def _without_flags(text: str, found: ForeignJob) -> str:
 def _doubt_first_word(command: str, found: ForeignJob) -> None:
     word, following = (*command.split(None, 2), "", "")[:2]
     unknown = re.fullmatch(r"[a-z_][\w.-]*", word) and word not in _BUILT_IN and not _is_program(word)
-    if unknown and (re.match(r"""[$~.({"'\[]|\w+=|\S*/""", following) or _kind(word, following) != "command"):
+    # `appuser php artisan` reads as a command too, but it could not run here either way.
+    if unknown and re.match(r"""[\w$~.({"'\[]|\S*/""", following):
         found.needs.append(
             f"{quoted(word)} is no program here, and may be a user. If it is, remove the job, "
             "and import with --format system-crontab."

@@ -58,7 +58,8 @@ class Hermes:
             self._model(record, found)
 
     def _pause(self, record: Record, found: ForeignJob) -> None:
-        signs = (text_of(record.get("state")).lower() == "paused", switch(record.get("paused")))
+        state = text_of(record.get("state")).lower()
+        signs = (state == "paused", switch(record.get("paused")), record.get("paused_at"))
         found.enabled = switch(record.get("enabled", True)) and not any(signs)
         if not found.enabled and record.get("paused_reason"):
             found.notes.append(f"It stays paused: {quoted(record.get('paused_reason'), 200)}.")

@@ -25,7 +25,7 @@ class Mishap(NamedTuple):
     @property
     def shown_for(self) -> int:
         """How long it counts as a problem. Whether the store is full is asked afresh."""
-        return {"full": 0, "clock": HOUR}.get(self.kind, DAY)
+        return {"full": 0, "clock": HOUR, "unclaimed": HOUR}.get(self.kind, DAY)
 
     def __str__(self) -> str:
         match self.kind:
@@ -41,6 +41,11 @@ class Mishap(NamedTuple):
                     f"The store's key {self.detail} had the wrong type, so another program must have written it. "
                     "Matins goes on without what it held, and keeps each such key for a week under NAMESPACE:damaged:. "
                     "Stop that program, and if anything is missing, use `matins restore`."
+                )
+            case "unclaimed":
+                return (
+                    f"Dead and inbox entries have reached {int(self.detail):,} across all jobs. "
+                    "Use `matins redeliver --dead`, `matins discard --dead` or `matins inbox --ack-all`."
                 )
             case "clock":
                 return (

@@ -1,6 +1,7 @@
 """Masking of secrets in whatever we print or send."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterable
 from typing import Any
@@ -57,6 +58,7 @@ def _spellings(secret: str) -> set[str]:
     quoted = (repr(secret), repr(raw)[1:], json.dumps(secret), json.dumps(secret, ensure_ascii=False))
     return {
         secret,
+        re.sub(r"\\(.)", r"\1", secret),  # as a shell reads it
         *(line.strip() for line in secret.splitlines()),
         *(each[1:-1] for each in quoted),
         *(secret.replace("'", escape) for escape in (shlex.quote("'")[1:-1], r"'\''", r"\'")),

@@ -13,9 +13,7 @@ _FOR_EVER = 2**53
 class Replan:
     job: Definition
     due: Due
-    fired_ahead: tuple[int, int] | None = (
-        None  # the occurrences from the first and before the second have run
-    )
+    fired_before: int | None = None  # where the occurrences that have run end; None if the job has new ones
 
 
 def replan(job_id: str, job: Definition, due: int | None, fired_since: int, now: int) -> Replan | None:
@@ -26,7 +24,7 @@ def replan(job_id: str, job: Definition, due: int | None, fired_since: int, now:
         restarted = next_due(job_id, job, now)
         return Replan(job, restarted) if restarted and restarted.occurrence < due else None
     if first and first.occurrence < min(fired_since, due or _FOR_EVER):
-        return Replan(job, first, (fired_since, due or _FOR_EVER))
+        return Replan(job, first, due or _FOR_EVER)
     return None
 
 

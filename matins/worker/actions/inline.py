@@ -28,7 +28,7 @@ def inline_action(attempt: Attempt) -> Result:
         return _in_a_child(attempt)
     module, _, function = (attempt.job.call or "").partition(":")
     try:
-        with guard.calling():
+        with guard.calling(module):
             value = invoke(_load(module, workdir(attempt.job)), function, attempt.job.args)
         attempt.output.write(value)
     except BaseException as error:  # sys.exit() must end the run, and not the worker's thread

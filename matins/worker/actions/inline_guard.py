@@ -1,6 +1,7 @@
 """Keeps what an inline function does to the worker's process from reaching other runs, as far as that can be done."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,44 +27,41 @@ class InlineGuard:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._running = 0
-        self._variables: dict[str, str] = {}
+        self._variables: dict[str, str] = {}  # the worker's own
         self._folder = ""
-        self._imported: dict[str, str | None] = {}  # what imports have changed, with the worker's own values
+        # An import happens once, so the variables that it set are set again for later calls.
+        self._imported: dict[str, str] = {}
+        self._imported_in_call: dict[str, dict[str, str]] = {}  # by the function's module
 
     @contextmanager
-    def calling(self) -> Iterator[None]:
+    def calling(self, module: str) -> Iterator[None]:
         with self._lock:
             if not self._running:
                 os._exit = _exit
                 self._variables = dict(os.environ)
                 with suppress(OSError):
                     self._folder = os.getcwd()  # noqa: PTH109
-                self._pin()
+                pin_variables(self._variables)
             self._running += 1
-        token = _guarded_pid.set(os.getpid())
+            os.environ.update(self._imported | self._imported_in_call.get(module, {}))
+        token, modules = _guarded_pid.set(os.getpid()), len(sys.modules)
         try:
             yield
         finally:
             _guarded_pid.reset(token)
             with self._lock:
+                if len(sys.modules) > modules:
+                    self._imported_in_call[module] = _changes(self._variables)
                 self._running -= 1
                 if not self._running:
                     self._restore()
 
     @contextmanager
     def importing(self) -> Iterator[None]:
-        """Variables that an import sets stay set for inline functions, since it will not happen again."""
         before = dict(os.environ)
         yield
         with self._lock:
-            for name, value in os.environ.copy().items():
-                if before.get(name) != value:
-                    self._imported.setdefault(name, self._variables.get(name))
-                    self._variables[name] = value
-
-    def _pin(self) -> None:
-        own = self._variables | self._imported
-        pin_variables({name: value for name, value in own.items() if value is not None})
+            self._imported |= _changes(before)
 
     def _restore(self) -> None:
         found = os.environ.copy()
@@ -72,8 +70,11 @@ class InlineGuard:
         os.environ.update(self._variables.items() - found.items())
         with suppress(OSError):
             os.chdir(self._folder)
-        if not self._imported:
-            pin_variables(None)
+        pin_variables(None)
+
+
+def _changes(before: dict[str, str]) -> dict[str, str]:
+    return dict(os.environ.copy().items() - before.items())
 
 
 guard = InlineGuard()

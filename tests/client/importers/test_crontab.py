@@ -68,6 +68,7 @@ def test_a_word_that_may_be_a_user_or_a_command_is_not_guessed_at(imported):
     for mixed in ("@daily deployer sh /opt/x", "@daily root date\n@daily curl -s x"):
         with pytest.raises(InputError, match="ambiguous"):
             imported(mixed)
+    assert "may be a user" in imported("@daily appuser phpx artisan").problems[0].message
     assert imported("@daily backup --all\n@daily echo hi").problems == []
     assert imported("@daily sh /opt/sync\n@daily cd /opt").problems == []
 

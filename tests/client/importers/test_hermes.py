@@ -197,6 +197,7 @@ def test_any_record_is_a_job_or_a_problem(imported, changes, schedule):
     ("changes", "options"),
     [
         ({"state": "paused", "enabled": True}, {"state": "paused"}),
+        ({"paused_at": "2027-01-01T09:00:00+00:00", "enabled": True}, {"state": "paused"}),
         ({"schedule": JOB["schedule"] | {"tz": "Asia/Tokyo"}}, {"timezone": "Asia/Tokyo"}),
         ({"catch_up": False, "wrap_response": False}, {"catch_up": "skip", "wrap_response": False}),
         ({"repeat": "once"}, {"repeat": {"times": 1, "completed": 0}}),

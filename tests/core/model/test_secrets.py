@@ -27,6 +27,22 @@ def test_urls(text, shown):
     assert mask_text(text) == shown
 
 
+@pytest.mark.parametrize(
+    ("command", "printed", "shown"),
+    [
+        ("SORT_KEY=created_at run", "id,created_at", "id,created_at"),
+        ("S3_KEY=reports/a.csv run", "reports/a.csv", "reports/a.csv"),
+        ("STRIPE_KEY=sk_live_4eC39HqLy run", "sk_live_4eC39HqLy", "***"),
+        (r"PGPASSWORD=hunter\!2abc run", "hunter!2abc", "***"),
+        ("PGPASSWORD='/hunter2abc' run", "/hunter2abc", "***"),
+        ("PGPASSWORD=-hunter2abc run", "-hunter2abc", "***"),
+        ("/usr/bin/mysql -phunter2abc", "hunter2abc", "***"),
+    ],
+)
+def test_what_a_command_has_hidden_in_its_output(command, printed, shown):
+    assert Masker(secrets_in(command, guessing=False)).values(printed) == shown
+
+
 def test_names_that_only_look_secret_garble_no_output():
     assert (
         secrets_in(
@@ -77,6 +93,8 @@ def test_a_secret_in_a_command(command):
         "mysql -p shop && mkdir -pv reports",
         "aws s3api get-object --key reports/today.csv --token-file=token.txt --max-tokens 100000",
         "login --password --verbose",
+        "find /tmp/mysql -print",
+        "TOKEN=/run/secrets/token run",
         "web.token: it should be text. Send Authorization: Bearer TOKEN",
     ],
 )
@@ -85,7 +103,20 @@ def test_what_is_no_secret_stays(command):
 
 
 @pytest.mark.parametrize(
-    "name", ["SECRETKEY", "AUTHORIZATION", "accessKey", "clientSecretValue", "PRIVATEKEY", "DBPASS", "Cookie"]
+    "name",
+    [
+        "SECRETKEY",
+        "AUTHORIZATION",
+        "accessKey",
+        "clientSecretValue",
+        "PRIVATEKEY",
+        "DBPASS",
+        "Cookie",
+        "ENCRYPTIONKEY",
+        "SECRETKEYBASE",
+        "MYSQLPASS",
+        "DBPWD",
+    ],
 )
 def test_a_name_hides_all_that_is_under_it(name):
     value = {name: {"pin": 12345678, "more": ["abcdefgh"], "on": True}, "n": 87654321}

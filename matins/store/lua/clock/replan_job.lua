@@ -1,6 +1,6 @@
 -- After the clock has gone back, makes a job due sooner, unless it was changed or fired since the caller read it.
--- id; expected_revision; expected_due; revision; definition; due; fired_ahead?: "FROM BEFORE", the coming occurrences that
--- have run; gaps: [{id, last?, count?}], what is left of the gaps that were recorded ahead of their time. Answers 1 or 0.
+-- id; expected_revision; expected_due; revision; definition; due; fired_before?: where the span that has run ends, unless the
+-- occurrences change; gaps: [{id, last?, count?}], what is left of the gaps that were recorded ahead of their time. Answers 1 or 0.
 --@include when_full
 --@include jobs
 --@include retries
@@ -18,7 +18,8 @@ for _, gap in ipairs(arg.gaps) do
   end
 end
 redis.call('HSET', K.definitions, arg.id, arg.definition)
-set_due(arg.id, arg.due, {revision = arg.revision, state = 'scheduled', fired_since = now, fired_ahead = arg.fired_ahead})
+if arg.fired_before then end_fired_span(arg.id, arg.fired_before, now) else forget_fired_spans(arg.id) end
+set_due(arg.id, arg.due, {revision = arg.revision, state = 'scheduled'})
 redis.call('PUBLISH', K.wake, '')
 emit('job', arg.id, arg.id, 'scheduled')
 return answer(1)

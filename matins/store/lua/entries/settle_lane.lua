@@ -68,6 +68,7 @@ end
 local function give_up()
   redis.call('HSET', key, 'state', 'dead')
   redis.call('ZADD', K.dead, entry.order, id)
+  note_unclaimed()
   set_delivery_error(arg.text)
   leave_lane(id, arg.lane)
   count_on_job(entry.job_id, 'dead', 1)

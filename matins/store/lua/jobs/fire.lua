@@ -15,15 +15,17 @@ local recorded = {}
 
 -- Only after the store's clock has gone back.
 local function has_run(run, job)
-  local from, before = unpack(words(job.fired_ahead))
-  return (from and run.at >= tonumber(from) and run.at < tonumber(before)) or exists(K.run .. run.id)
+  for from, before in string.gmatch(job.fired or '', '(%S+) (%S+)') do
+    if run.at >= tonumber(from) and run.at < tonumber(before) then return true end
+  end
+  return exists(K.run .. run.id)
 end
 
 local function fire(plan, job)
   local completed, times = tonumber(job.completed) or 0, plan.times or math.huge
   if plan.gap then
     record_gap(plan.id, plan.name, plan.gap)
-    write(K.job .. plan.id, {fired_since = plan.gap.last + 1})
+    end_fired_span(plan.id, plan.gap.first, plan.gap.last + 1)
     recorded[#recorded + 1] = {plan.id, plan.gap.id, 'missed'}
     if #plan.runs == 0 then write(K.job .. plan.id, {last_status = 'missed', last_error = plan.gap.reason}) end
   end
@@ -47,7 +49,7 @@ end
 
 note_time()
 for _, plan in ipairs(cjson.decode(blob(1))) do
-  local job = job_to_admit(plan.id, 'due', 'fired_ahead', 'completed', 'follows')
+  local job = job_to_admit(plan.id, 'due', 'fired', 'completed', 'follows')
   if job.revision == plan.revision and tonumber(job.due) == plan.due then fire(plan, job) end
 end
 return answer({now, 1, recorded})

@@ -1,6 +1,6 @@
 -- Edits, pauses or resumes a job, unless it was changed or fired since the caller read it.
 -- job: as in jobs/add; expected_revision; expected_due; job_name?; gap?: overdue occurrences that it drops.
--- lift_hold. Answers 1; 0 if the caller must read again; or -1 if the job would follow itself.
+-- lift_hold; retimed: its occurrences change. Answers 1; 0 if the caller must read again; or -1 if the job would follow itself.
 --@include when_full
 --@include clock
 --@include jobs
@@ -28,8 +28,12 @@ write(K.job .. job.id, {
 })
 redis.call('HDEL', K.unreadable, job.id)
 set_name(job.id, old.name, job.name)
-local moved = (job.due and job.due.occurrence) ~= tonumber(old.due)
-set_due(job.id, job.due, {fired_since = moved and now or nil})
+if arg.retimed then
+  forget_fired_spans(job.id)
+elseif (job.due and job.due.occurrence) ~= tonumber(old.due) then
+  end_fired_span(job.id, old.due and math.min(tonumber(old.due), now + 1), now + 1)
+end
+set_due(job.id, job.due)
 forget_output_if_over(job.id)
 set_follows(job.id, job.follows)
 set_owner(job.id, job.owner)

@@ -31,8 +31,9 @@ if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
 if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
 
-local job = read(K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes')
-if job.revision then
+local job = read(K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes', 'last_status')
+-- A dropped retry's failure is told, but a later run's success is still how the job stands.
+if job.revision and not (run.seized and job.last_status == 'ok') then
   if arg.only_if_expired then note_crash(arg.id) elseif job.crashes then weigh_suspicion(run, job, arg.failed) end
   note_outcome(arg.id, run, job, arg)
   if arg.hold_until then hold_line(run.job_id) end

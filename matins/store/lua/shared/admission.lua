@@ -63,7 +63,7 @@ local function admit(id, fields, job, input)
     return false
   end
 
-  local held = rule.waits_out_holds and (is_held(job) or exists(K.held .. job_id))
+  local held = rule.waits_out_holds and (is_held(job) or redis.call('ZCARD', K.held .. job_id) > 0)
   fields.state, fields.input = 'queued', input and share(input.name, input.value)
   fields.queue = not held and join_runs(id, fields, job.overlap) and (job.queue or 'runs') or nil
   create_run(id, fields)

@@ -35,5 +35,11 @@ local function add_to_backlog(job_id, entries, bytes)
   return level
 end
 
+-- An entry has died or reached the inbox. Many jobs with one each, such as one-time jobs, reach no job's limit.
+local function note_unclaimed()
+  local total, most = redis.call('ZCARD', K.dead) + redis.call('ZCARD', K.inbox), limit('max_undelivered')
+  if most and total % (2 * most) == 0 then note_mishap('unclaimed', total) end
+end
+
 -- job: its `backlog`. A limit may have been raised since that was written.
 local function has_full_backlog(job_id, job) return job.backlog == 'full' and add_to_backlog(job_id, 0, 0) == 'full' end

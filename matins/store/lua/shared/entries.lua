@@ -42,6 +42,7 @@ local function create_entry(run_id, entry)
   if entry.inbox then
     redis.call('ZADD', K.inbox, order, entry.id)
     redis.call('ZADD', K.origin_inbox .. entry.lane, order, entry.id)
+    note_unclaimed()
   else
     join_lane(entry.id, order, entry.lane, entry.endpoints)
   end

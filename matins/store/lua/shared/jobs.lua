@@ -13,6 +13,21 @@ local function set_due(id, due, fields)
   end
 end
 
+-- Every occurrence from a job's `fired_since` up to its `due` has had a run. This ends that span at `before`, and starts
+-- another at `since`. `fired` keeps the last 20 as "FROM BEFORE ...", in case the clock goes back into them.
+local function end_fired_span(id, before, since)
+  local job = read(K.job .. id, 'fired', 'fired_since', 'created_at')
+  local spans, from = words(job.fired), job.fired_since or job.created_at
+  if before and from and tonumber(from) < before then spans[#spans + 1], spans[#spans + 2] = from, before end
+  write(K.job .. id, {fired = table.concat(spans, ' ', math.max(#spans - 39, 1)), fired_since = since})
+end
+
+-- For a job whose occurrences are now other ones.
+local function forget_fired_spans(id)
+  redis.call('HDEL', K.job .. id, 'fired')
+  redis.call('HSET', K.job .. id, 'fired_since', now)
+end
+
 local function set_name(id, old, new)
   if old then redis.call('ZREM', K.names, old .. '\n' .. id) end
   if new then

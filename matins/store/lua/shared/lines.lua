@@ -2,7 +2,7 @@
 -- A job's runs that must not overlap stand in its line, and only the first is sent out. The others run in parallel.
 
 -- After an edit that forbids overlap, the line waits for the runs that began in parallel.
-local function line_is_blocked(job_id, overlap) return overlap ~= 'allow' and exists(K.parallel .. job_id) end
+local function line_is_blocked(job_id, overlap) return overlap ~= 'allow' and redis.call('SCARD', K.parallel .. job_id) > 0 end
 
 -- The run that keeps its place in the line while it waits for a retry. Only manual runs can stand before it.
 local function retrying_in_line(job_id)
