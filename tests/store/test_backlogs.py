@@ -105,9 +105,9 @@ def test_a_completed_job_forgets_its_output_with_its_last_run(world, schedule, r
 
 
 def test_the_owner_is_warned_of_many_jobs_with_one_result_each(world):
-    world.configure(store={"max_undelivered": 15}, delivery={"home": [OPS]})
+    world.configure(store={"max_undelivered": 15})
     for _ in range(30):
         world.result(world.add("manual", deliver="origin"))
     world.beat()
-    [warning] = set(world.attempts("sent"))
-    assert "reached 30 across all jobs" in warning
+    assert [each.type for each in world.entries()].count("store.unclaimed") == 1
+    assert any("reached 30 across all jobs" in each for each in world.client.status().problems)
