@@ -70,7 +70,10 @@ def edit(
     matins = client()
     before = matins.job(job)
     after = matins.edit(before.id, **changes)
-    _report("Changed", matins, after, as_json, differences(before, after))
+    changed = differences(before, after)
+    # A secret that changes looks the same before and after.
+    same = not changed and before.next_run_at == after.next_run_at and changes.keys() == {"schedule"}
+    _report("Nothing to change in" if same else "Changed", matins, after, as_json, changed)
 
 
 def pause(job: JobName, as_json: AsJson = False) -> None:
@@ -114,7 +117,8 @@ def _report(
     else:
         rule = matins.job_with_rule(job.id).rule
         verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
-        say(verb, (f"{label(job)}:", "bold"), describe(rule, job.timezone))
+        when = f"After each success of job {job.after}" if job.after and rule.kind == "manual" else None
+        say(verb, (f"{label(job)}:", "bold"), when or describe(rule, job.timezone))
         for name, change in changes:
             say((f"  --{flag(name)}:", "dim"), change)
         if job.next_run_at:

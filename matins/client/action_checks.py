@@ -15,6 +15,7 @@ from matins.core.model.base import did_you_mean
 from matins.core.model.job import Definition
 from matins.core.settings.places import located, workdir
 
+_GIVE_WORKDIR = 'Edit the job with --workdir . or, if a file holds it, write workdir = "." there.'
 _UNLESS = "Runs will fail unless the workers have it."
 # Up to the first word that a shell would do anything with. Variables that are set in front are passed over.
 _PLAIN_START = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:,-]* +)*((?:[\w./~+-]+(?: +|$|(?=[;&|\n])))+)")
@@ -80,7 +81,7 @@ def _command_warnings(words: list[str], job: Definition, here: Path) -> Iterator
     program, folder = words[0], workdir(job)
     for word in words if "/" in program else words[1:]:
         if re.search(r"\w[./]\w|^\./", word) and _exists(here / word) and not _exists(folder / word):
-            yield f"{word} is in {here.resolve()}, but the command runs in {folder}. {_give_workdir(here)}"
+            yield f"{word} is in {here.resolve()}, but the command runs in {folder}. {_GIVE_WORKDIR}"
             return
     if "/" in program:
         if not _exists(path := located(program, folder)):
@@ -103,7 +104,7 @@ def _call_warnings(module: str, function: str, job: Definition, here: Path) -> I
     spec = _module_in(top, [folder, *filter(None, (job.env.get("PYTHONPATH") or "").split(os.pathsep))])
     if not (spec and spec.origin):
         if (near := _module_in(top, [here])) and near.origin:
-            yield f"{top} is in {here.resolve()}, but the job imports from {folder}. {_give_workdir(here)}"
+            yield f"{top} is in {here.resolve()}, but the job imports from {folder}. {_GIVE_WORKDIR}"
             return
         if job.interpreter:  # which has packages of its own
             return
@@ -140,10 +141,6 @@ def _names_in(source: Path, _changed_at: int) -> frozenset[str] | None:
     except (OSError, SyntaxError, ValueError, RecursionError):
         return None
     return None if names & {"__getattr__", "globals", "setattr"} or "import *" in text else names
-
-
-def _give_workdir(here: Path) -> str:
-    return "Edit the job with --workdir ." if here == Path() else 'Give the job workdir = "."'
 
 
 def _exists(path: Path) -> bool:

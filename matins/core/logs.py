@@ -27,6 +27,7 @@ def configure_logs(settings: Settings, role: str) -> None:
         structlog.stdlib.ProcessorFormatter.remove_processors_meta,
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper("%H:%M:%S" if as_text else "iso", utc=not as_text),
+        _without_traceback_for_warnings,
         structlog.processors.format_exc_info,
         finish,
         structlog.dev.ConsoleRenderer(
@@ -51,6 +52,13 @@ def configure_logs(settings: Settings, role: str) -> None:
         logger_factory=structlog.stdlib.LoggerFactory(),
         cache_logger_on_first_use=True,
     )
+
+
+def _without_traceback_for_warnings(_logger: object, _method: str, event: EventDict) -> EventDict:
+    """Libraries attach one to trouble that they get over, such as a store that is full."""
+    if event["level"] == "warning" and isinstance(event.get("exc_info"), tuple):
+        event["cause"] = event.pop("exc_info")[1]
+    return event
 
 
 def _masked(masker: Masker, value: object) -> object:

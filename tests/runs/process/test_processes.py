@@ -11,7 +11,7 @@ from tests.support.waiting import alive, lines, until
 # A child, one in a session of its own, and one that has also left its parent; none of them heeds SIGTERM.
 FAMILY = f"""
 trap '' TERM
-escape="import os, sys, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(100)"
+escape="import os, sys, time; os.setsid(); os.write(1, b'%d\\n' % os.getpid()); time.sleep(100)"
 sleep 100 & echo $! >> pids
 {sys.executable} -c "$escape" >> pids &
 ({sys.executable} -c "$escape" >> pids &)
