@@ -14,6 +14,7 @@ from matins.cli.schedules import SCHEDULE, one_schedule
 from matins.cli.terminal import absolute, print_json, say, warn
 from matins.core.errors import InputError
 from matins.core.model.job import Job
+from matins.core.model.rule import ManualRule
 from matins.core.model.time import instant, moment
 from matins.core.schedule.describe import describe
 from matins.core.schedule.line import occurrences
@@ -117,7 +118,9 @@ def _report(
     else:
         rule = matins.job_with_rule(job.id).rule
         verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
-        when = f"After each success of job {job.after}" if job.after and rule.kind == "manual" else None
+        when = (
+            f"After each success of job {job.after}" if job.after and isinstance(rule, ManualRule) else None
+        )
         say(verb, (f"{label(job)}:", "bold"), when or describe(rule, job.timezone))
         for name, change in changes:
             say((f"  --{flag(name)}:", "dim"), change)
