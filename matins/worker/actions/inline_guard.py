@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from matins.runs.environment import pin_variables
 
+_CHANGES = frozenset({"os.putenv", "os.unsetenv", "os.chdir"})
 _real_exit = os._exit
 # A process that the function forks inherits this, and must still be able to exit.
 _guarded_pid: ContextVar[int] = ContextVar("guarded process")
@@ -25,9 +26,10 @@ class InlineGuard:
     """All threads share one environment and one working directory, so those go back when the last function ends."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # the guard's own changes reach `_before_change` too
         self._running = 0
-        self._variables: dict[str, str] = {}  # the worker's own
+        self._watching = False
+        self._variables: dict[str, str] | None = None  # the worker's own, once something has changed
         self._folder = ""
         # An import happens once, so the variables that it set are set again for later calls.
         self._imported: dict[str, str] = {}
@@ -36,12 +38,9 @@ class InlineGuard:
     @contextmanager
     def calling(self, module: str) -> Iterator[None]:
         with self._lock:
-            if not self._running:
-                os._exit = _exit
-                self._variables = dict(os.environ)
-                with suppress(OSError):
-                    self._folder = os.getcwd()  # noqa: PTH109
-                pin_variables(self._variables)
+            if not self._watching:
+                self._watching, os._exit = True, _exit
+                sys.addaudithook(self._before_change)
             self._running += 1
             os.environ.update(self._imported | self._imported_in_call.get(module, {}))
         token, modules = _guarded_pid.set(os.getpid()), len(sys.modules)
@@ -50,11 +49,11 @@ class InlineGuard:
         finally:
             _guarded_pid.reset(token)
             with self._lock:
-                if len(sys.modules) > modules:
-                    self._imported_in_call[module] = _changes(self._variables)
                 self._running -= 1
-                if not self._running:
-                    self._restore()
+                if self._variables is not None and len(sys.modules) > modules:
+                    self._imported_in_call[module] = _changes(self._variables)
+                if self._variables is not None and not self._running:
+                    self._restore(self._variables)
 
     @contextmanager
     def importing(self) -> Iterator[None]:
@@ -63,13 +62,24 @@ class InlineGuard:
         with self._lock:
             self._imported |= _changes(before)
 
-    def _restore(self) -> None:
+    def _before_change(self, event: str, _arguments: object) -> None:
+        """Few functions change anything, and to copy the environment for each would slow a worker by a fifth."""
+        if event in _CHANGES and self._running:
+            with self._lock:
+                if self._running and self._variables is None:
+                    self._variables = dict(os.environ)
+                    with suppress(OSError):
+                        self._folder = os.getcwd()  # noqa: PTH109
+                    pin_variables(self._variables)
+
+    def _restore(self, variables: dict[str, str]) -> None:
         found = os.environ.copy()
-        for name in found.keys() - self._variables.keys():
+        for name in found.keys() - variables.keys():
             os.environ.pop(name, None)
-        os.environ.update(self._variables.items() - found.items())
+        os.environ.update(variables.items() - found.items())
         with suppress(OSError):
             os.chdir(self._folder)
+        self._variables = None
         pin_variables(None)
 
 
