@@ -36,6 +36,9 @@ _NESTED = (dict, list)
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^ *--@include (\w+)\n", re.MULTILINE)
+_KEY = re.compile(r"\bK\.(\w+)")
+_COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
+_FUNCTION = re.compile(r"^local function (\w+)\((?:.* end$|(?s:.*?)^end$)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +69,16 @@ def _source(name: str) -> str:
         return _INCLUDE.sub(fragment, (_FOLDER / "shared" / f"{match[1]}.lua").read_text())
 
     return _INCLUDE.sub(fragment, "--@include prelude\n" + (_FOLDER / f"{name}.lua").read_text())
+
+
+def _without_unused(source: str) -> str:
+    """Redis makes every function of a script anew for each call, and fragments bring many that are never called."""
+    source = _COMMENT.sub("", source)
+    for function in reversed(list(_FUNCTION.finditer(source))):  # one can only be used by what follows it
+        after = source[function.end() :]
+        if not re.search(rf"\b{function[1]}\b", after):
+            source = source[: function.start()] + after
+    return source
 
 
 def encode(arguments: dict[str, Any]) -> bytes:
@@ -158,10 +171,9 @@ class Scripts:
     def _script(self, name: str) -> _Loaded:
         if name not in self._loaded:
             source = _source(name)
-            used = set(re.findall(r"\bK\.(\w+)", source))
-            names = ", ".join(f"{key} = {json.dumps(getattr(self.keys, key))}" for key in sorted(used))
-            head = f"local K = {{{names}}} {self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
-            script = self.redis.register_script(f"{head}\n{source}")
+            head = f"{self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
+            body = _KEY.sub(lambda key: json.dumps(getattr(self.keys, key[1])), _without_unused(source))
+            script = self.redis.register_script(f"{head}\n{body}")
             self._loaded[name] = _Loaded(script, "--@no-replica-wait" not in source, "--@batched" in source)
         return self._loaded[name]
 
