@@ -12,6 +12,7 @@ A script's header may have these lines:
 
 import json
 import re
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -71,6 +72,7 @@ def _source(name: str) -> str:
     return _INCLUDE.sub(fragment, "--@include prelude\n" + (_FOLDER / f"{name}.lua").read_text())
 
 
+@cache
 def _without_unused(source: str) -> str:
     """Redis makes every function of a script anew for each call, and fragments bring many that are never called."""
     source = _COMMENT.sub("", source)
@@ -116,6 +118,7 @@ class Scripts:
         self._connections = ConnectionCache(redis)
         self._batcher = ScriptBatcher(self._connections)
         self._loaded: dict[str, _Loaded] = {}
+        self._loading = threading.Lock()
         self.migrate: Callable[[], None] = lambda: None  # called when a script meets an earlier format
 
     def close(self) -> None:
@@ -170,12 +173,17 @@ class Scripts:
 
     def _script(self, name: str) -> _Loaded:
         if name not in self._loaded:
-            source = _source(name)
-            head = f"{self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
-            body = _KEY.sub(lambda key: json.dumps(getattr(self.keys, key[1])), _without_unused(source))
-            script = self.redis.register_script(f"{head}\n{body}")
-            self._loaded[name] = _Loaded(script, "--@no-replica-wait" not in source, "--@batched" in source)
+            with self._loading:  # or each of a worker's threads would put the same script together
+                if name not in self._loaded:
+                    self._loaded[name] = self._load(name)
         return self._loaded[name]
+
+    def _load(self, name: str) -> _Loaded:
+        source = _source(name)
+        head = f"{self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
+        body = _KEY.sub(lambda key: json.dumps(getattr(self.keys, key[1])), _without_unused(source))
+        script = self.redis.register_script(f"{head}\n{body}")
+        return _Loaded(script, "--@no-replica-wait" not in source, "--@batched" in source)
 
 
 def _refusal(state: str) -> MatinsError:

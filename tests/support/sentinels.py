@@ -68,11 +68,11 @@ class Sentinels:
         ]
 
     def _views(self):
-        return [client.sentinel_master("jobs") for client in self._living()]
+        return [client.execute_command("SENTINEL MASTER", "jobs") for client in self._living()]
 
     def _ready(self):
         with suppress(redis.ConnectionError):
-            replicas = [client.sentinel_slaves("jobs") for client in self._living()]
+            replicas = [client.execute_command("SENTINEL SLAVES", "jobs") for client in self._living()]
             return all(view["num-other-sentinels"] == 2 for view in self._views()) and all(
                 [(each["flags"], each["master-link-status"]) for each in known] == [("slave", "ok")]
                 for known in replicas
