@@ -151,11 +151,13 @@ def test_a_backlog_holds_up_no_retry_and_is_taken_no_faster_than_slots_free(
     slow = stack.client.add("manual", command="sleep 100", overlap="allow")
     for _ in range(20):
         stack.client.run(slow)
-    stack.start("beat", "worker -c 6")
+    stack.start("worker -c 6")
     until(lambda: stack.client.status().counts.running == 6)
     assert broker.llen("matins:runs") == 15
 
     (stack.folder / "open1").touch()
+    until(lambda: broker.llen("matins:runs") == 14)
+    stack.start("beat")  # only now, or the retry could take the slot that it has just left
     until(lambda: broker.llen("matins:runs") == 15 and first.id.encode() in broker.lindex("matins:runs", -1))
     stack.client.cancel(next(run for run in stack.client.runs(slow) if run.state == "running"))
     until(lambda: stack.client.get_run(first.id).attempt == 2)
