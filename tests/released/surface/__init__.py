@@ -1,15 +1,11 @@
 """The public surface of an installed Matins, as one fact a line. It works on the release and on later commits."""
 
-import re
 import subprocess
 from pathlib import Path
 
 from tests.released.surface import commands, jobs, tools, web
 from tests.support.http_server import Receiver
 from tests.support.model_server import ModelServer
-
-# An entry that is sent again may arrive before the answer is written, and then has no rungs left to show.
-_NO_PROMISE = re.compile(r" requires |redeliver.*rungs_left\[\]")
 
 
 def collect(stack):
@@ -31,7 +27,7 @@ def broken(released, current):
 
     A line "X requires Y" is a demand, not a promise: it may go, and only something new may bring one.
     """
-    gone = [f"gone: {line}" for line in released - current if not _NO_PROMISE.search(line)]
+    gone = [f"gone: {line}" for line in released - current if " requires " not in line]
     demands = [line for line in current - released if " requires " in line]
     return sorted(gone + [f"new: {line}" for line in demands if line.partition(" requires ")[0] in released])
 

@@ -1,6 +1,8 @@
 """What the commands print with --json, their exit codes, and the keys of a job file."""
 
 import json
+import os
+import signal
 import subprocess
 
 from tests.released.surface.shapes import described, fields
@@ -31,8 +33,13 @@ def _printed(stack):
         show(command)
     show("doctor", code=1)
     dead = [entry for entry in show("deliveries") if entry["state"] == "dead"]
-    show("redeliver", next(entry["id"] for entry in dead if entry["job_name"] == "outage"))
-    show("redeliver --dead")
+    deliver = stack.roles()["deliver"]
+    os.kill(deliver, signal.SIGSTOP)  # or an entry could arrive before it is shown, and have no rungs left
+    try:
+        show("redeliver", next(entry["id"] for entry in dead if entry["job_name"] == "outage"))
+        show("redeliver --dead")
+    finally:
+        os.kill(deliver, signal.SIGCONT)
     show("send", "ops", "Hello")
     show("next", "@daily")
     show("token create", "reader")

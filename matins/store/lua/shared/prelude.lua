@@ -34,7 +34,7 @@ end
 function redis.call(command, key, ...)
   local reply = server.pcall(command, key, ...)
   if type(reply) ~= 'table' or not reply.err then return reply end
-  if string.find(tostring(reply.err), 'WRONGTYPE') then
+  if string.find(tostring(reply.err), "^b?'?WRONGTYPE") then  -- fakeredis gives Python's bytes
     local aside = K.damaged .. string.sub(key, #K.broker + 1)
     server.call('RENAME', key, aside)
     server.call('EXPIRE', aside, 7 * 86400)
