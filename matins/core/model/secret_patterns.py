@@ -40,14 +40,15 @@ _HEADER = re.compile(
 _SCHEME = re.compile(
     rf"(?:\bBearer|(?i:authorization: (?:basic|bearer|token))) (?![A-Z_]+\b)(?P<value>{_BARE})"
 )
+_JOINED_P = rf"-p(?!(?:rint[0f]?|rune|ath|erm)(?!\S)){_VALUE}"  # but not `find /var/lib/mysql -print`
 # Short flags mean a password only to certain programs.
 _BY_PROGRAM = {
-    re.compile(rf"(?:(?<![\w./-])|(?<=bin/)){program}"): re.compile(rf"(?<!\S){flag}")
+    program: re.compile(rf"(?<!\S){flag}")
     for program, flag in {
         "curl": rf"(?:-[A-Za-z]{{0,9}}[uU] ?|--(?:proxy-)?user[ =])(?:(')|(\")|)[\w.@$\\{{}}-]{{0,99}}:"
         rf"(?P<value>(?(1)[^'\n]+|(?(2)[^\"$`\n][^\"\n]*|{_BARE})))",
-        "mysql": rf"-p{_VALUE}",
-        "mariadb": rf"-p{_VALUE}",
+        "mysql": _JOINED_P,
+        "mariadb": _JOINED_P,
         "redis-cli": rf"-a {_VALUE}",
         "sshpass": rf"(?<=sshpass )-p ?{_VALUE}",
         "docker login": rf"-p {_VALUE}",
@@ -130,9 +131,9 @@ def _assigned_secrets(text: str, guessing: bool) -> Iterator[re.Match[str]]:
 
 def _password_flags(text: str) -> Iterator[re.Match[str]]:
     for program, flag in _BY_PROGRAM.items():
-        end = 0
-        while named := program.search(text, end):
-            start = named.start()
+        start = text.find(program)
+        while start >= 0:
             end = ending.start() if (ending := _END_OF_COMMAND.search(text, start)) else len(text)
             # A quoted password may go on past what looks like the command's end.
             yield from (flag.match(text, each.start()) or each for each in flag.finditer(text, start, end))
+            start = text.find(program, end)

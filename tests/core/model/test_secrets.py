@@ -74,6 +74,8 @@ def test_secrets_are_known_by_name_or_by_their_place_in_a_url():
         "docker run --env=API_TOKEN={} app",
         "psql 'host=db password={}'",
         "mysqldump -uroot -p{} shop",
+        "./mysql -p{}",
+        "/opt/tools/curl -u bob:{} https://h",
         "sshpass -p {} ssh -p 2222 host",
         "redis-cli -a {} ping",
     ],
