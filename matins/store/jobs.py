@@ -19,7 +19,7 @@ from matins.store.job_records import (
 )
 from matins.store.repository import PAGE, Fields, Repository, decoded, text
 
-_TIMING = ("rule", "timezone", "start", "end", "repeat")
+_TIMING = ("rule", "timezone", "repeat")  # the rule holds the start, the end and the quiet hours
 _BATCH, _BATCH_BYTES = 200, 1_000_000
 _READ = 100  # a definition can be 100 kB
 

@@ -11,13 +11,10 @@ A script's header may have these lines:
 """
 
 import json
-import re
 import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from redis import Redis
@@ -30,16 +27,12 @@ from matins.store.connection import translated
 from matins.store.connection_cache import Call, ConnectionCache
 from matins.store.keys import FORMAT, MIGRATING, OLDEST_READER, RESTORING, Keys
 from matins.store.script_batcher import ScriptBatcher
+from matins.store.script_text import for_redis, with_fragments
 
 _FREEZE_WAIT = 2.0  # seconds: most backups are over by then, and nobody need hear of them
 _REPLICA_WAIT = 1000  # milliseconds
 _NESTED = (dict, list)
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_FOLDER = Path(__file__).with_name("lua")
-_INCLUDE = re.compile(r"^ *--@include (\w+)\n", re.MULTILINE)
-_KEY = re.compile(r"\bK\.(\w+)")
-_COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
-_FUNCTION = re.compile(r"^local function (\w+)\((?:.* end$|(?s:.*?)^end$)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,30 +50,6 @@ class _Loaded:
     script: Script
     waits_for_replicas: bool
     batched: bool
-
-
-@cache
-def _source(name: str) -> str:
-    included: set[str] = set()
-
-    def fragment(match: re.Match[str]) -> str:
-        if match[1] in included:
-            return ""
-        included.add(match[1])
-        return _INCLUDE.sub(fragment, (_FOLDER / "shared" / f"{match[1]}.lua").read_text())
-
-    return _INCLUDE.sub(fragment, "--@include prelude\n" + (_FOLDER / f"{name}.lua").read_text())
-
-
-@cache
-def _without_unused(source: str) -> str:
-    """Redis makes every function of a script anew for each call, and fragments bring many that are never called."""
-    source = _COMMENT.sub("", source)
-    for function in reversed(list(_FUNCTION.finditer(source))):  # one can only be used by what follows it
-        after = source[function.end() :]
-        if not re.search(rf"\b{function[1]}\b", after):
-            source = source[: function.start()] + after
-    return source
 
 
 def encode(arguments: dict[str, Any]) -> bytes:
@@ -179,10 +148,9 @@ class Scripts:
         return self._loaded[name]
 
     def _load(self, name: str) -> _Loaded:
-        source = _source(name)
+        source = with_fragments(name)
         head = f"{self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
-        body = _KEY.sub(lambda key: json.dumps(getattr(self.keys, key[1])), _without_unused(source))
-        script = self.redis.register_script(f"{head}\n{body}")
+        script = self.redis.register_script(f"{head}\n{for_redis(source, self.keys)}")
         return _Loaded(script, "--@no-replica-wait" not in source, "--@batched" in source)
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from matins import context
 from matins.core import run_context
-from matins.runs import environment
 from matins.worker.actions import inline
 from matins.worker.actions.inline_guard import InlineGuard
 from tests.support.waiting import until
@@ -107,7 +106,6 @@ def test_a_process_that_a_function_forks_can_exit(call):
 def add_inline(world, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(inline, "guard", InlineGuard())
-    monkeypatch.setattr(environment, "_pinned", None)
     monkeypatch.setenv("WORKERS_OWN", "passed on")
     (tmp_path / "reports.py").write_text(MODULE)
     return lambda name, **options: world.add("manual", call=name, inline=True, workdir=tmp_path, **options)
