@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 from matins.beat.watch import Watch
 from matins.core.logs import log
 from matins.core.model.time import SECOND
+from matins.core.schedule.pings import plan_lateness
+from matins.store.pings import history_of, new_run
 from matins.core.schedule.plan import plan
 from matins.store import Store
-from matins.store.firing import DueBatch, EncodedPlan, encode_plan
+from matins.store.firing import DueBatch, DueJob, EncodedPlan, encode_plan
 from matins.store.job_records import UNREADABLE, UnreadableJob, why_unreadable
 
 BATCH = 200  # which keeps one script well under 50 ms
@@ -58,6 +60,9 @@ class Firing:
             if size >= BATCH:  # catching up can make many runs of one job
                 break
             try:
+                if job.definition.expect_ping:
+                    self._note_late_ping(job, batch.now)
+                    continue
                 decided = plan(job.id, job.definition, job.due, batch.now, self._watch.since)
             except UNREADABLE as error:
                 self._set_aside(UnreadableJob(job.id, job.revision, why_unreadable(error)))
@@ -67,6 +72,17 @@ class Firing:
         if plans:
             self._fire(plans)
 
+    def _note_late_ping(self, due: DueJob, now: int) -> None:
+        """Its run begins with its lease over, and so is ended by the rescue."""
+        read = self._store.jobs.read([due.id])
+        for unreadable in read.unreadable:
+            self._set_aside(unreadable)
+        for job in read.readable:
+            if (job.revision, job.due) == (due.revision, due.due):
+                history = history_of(job)
+                late = plan_lateness(job.id, job.definition, due.due, now, self._watch.since, history)
+                self._store.pings.record(job, late, history, new_run(job, due.due, now) if late.late else None)
+
     def _plan_ahead(self, batch: DueBatch, at: int) -> None:
         if self._coming.at != at:
             self._coming = _Coming(at)
@@ -74,7 +90,7 @@ class Firing:
         self._coming.read += len(batch.jobs) + len(batch.unreadable)
         for job in batch.jobs:
             # What is out of the ordinary is left until it is due.
-            if not job.definition.max_lateness:
+            if not (job.definition.max_lateness or job.definition.expect_ping):
                 try:
                     decided = plan(job.id, job.definition, job.due, at, self._watch.since)
                 except UNREADABLE:

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
+from matins.beat.alerting import Alerting
 from matins.beat.credentials import Credentials
 from matins.beat.firing import Firing
 from matins.beat.heartbeat import Heartbeat
@@ -56,6 +57,7 @@ class Beat:
         self._slots = [
             _Slot(Firing(store, self._watch), urgent=True),  # first, since it keeps the watch
             _Slot(Releasing(store, finisher), urgent=True),
+            _Slot(Alerting(store, settings, composer, self._watch)),
             _Slot(Replanning(store, lease)),
             _Slot(Telling(store, settings, composer)),
             _Slot(Stalls(store, settings, finisher, self._watch)),

@@ -18,11 +18,11 @@ _GROUPS = {
     "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output incidents.incidents",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",
-    "Operating": "operations.backup operations.restore operations.service web.token web.trigger",
+    "Operating": "operations.backup operations.restore operations.service web.token web.trigger web.ping_url",
     "One role, on any machine": "roles.beat roles.worker roles.deliver web.web web.mcp roles.flower",
 }
 _COMMANDS = {
-    path.partition(".")[2].rstrip("_"): (panel, path)
+    path.partition(".")[2].rstrip("_").replace("_", "-"): (panel, path)
     for panel, paths in _GROUPS.items()
     for path in paths.split()
 }

@@ -16,6 +16,11 @@ _F = TypeVar("_F", bound=Callable[..., None])
 _FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset"}
 _METAVARS = {
     "command": "SHELL",
+    "check": "SHELL",
+    "ok_exit": "CODE",
+    "stale_after": "DURATION",
+    "grace": "DURATION",
+    "max_skips": "N",
     "script": "PATH",
     "call": "MODULE:FUNCTION",
     "timezone": "ZONE",
@@ -94,9 +99,10 @@ def _parameter(option: Option) -> inspect.Parameter:
         if name in AGENT_OPTIONS
         else "Job options"
     )
-    panel = "Switches" if switch else panel  # their --no- forms would take a column from all the others
+    negatable = switch and name not in ACTIONS
+    panel = "Switches" if negatable else panel  # their --no- forms would take a column from all the others
     declared = typer.Option(
-        f"--{flag(name)}/--no-{flag(name)}" if switch else f"--{flag(name)}",
+        f"--{flag(name)}/--no-{flag(name)}" if negatable else f"--{flag(name)}",
         help=f"{option.description}{notes}",
         metavar=None if switch else _METAVARS.get(name, "CHOICE" if choices else "TEXT"),
         autocompletion=(lambda: choices) if choices else None,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from matins.core.model.secrets import mask_text
+from matins.core.model.causes import cause_in
 from matins.core.model.time import instant, relative_to
 
 if TYPE_CHECKING:
@@ -137,9 +138,9 @@ def absolute(when: datetime) -> str:
 
 
 def brief(error: str) -> str:
-    """Its first line, which is the cause, and its last, which is where a traceback has its point."""
+    """How it ended, and why."""
     first, *rest = error.strip().splitlines() or [""]
-    return " ".join([first, *rest[-1:]])
+    return f"{first} {cause_in(rest)}" if rest else first
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -138,6 +138,22 @@ def trigger(
         tell("The secret is stored hashed, and cannot be shown again. The job is handed the body as data.")
 
 
+def ping_url(
+    job: JobName,
+    renew: Annotated[bool, typer.Option("--renew", help="Make a new one. The old one stops working.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print the secret URL of a job that expects pings.
+
+    matins ping-url backup
+    """
+    matins = client()
+    url = matins.ping_url(job, renew=renew)
+    print_json({"url": url}) if as_json else print(url)
+    if not matins.settings.web.url and not as_json:
+        tell("Only this machine can reach that. For others, set url and host under [web].")
+
+
 def _serving(role: str, host: str | None) -> tuple["Client", "Web"]:
     matins = logging_client(role)
     matins.never_wait_for_migration()

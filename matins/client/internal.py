@@ -21,6 +21,8 @@ from matins.core.model.time import SECOND
 from matins.core.schedule.timing import Preview, preview
 from matins.core.settings import Settings
 from matins.core.settings.live import LiveSettings
+from matins.delivery.routing import LOCAL
+from matins.runs.pings import Ping, receive_ping
 from matins.services import Services
 from matins.store.embedded import EmbeddedStore
 
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
     from matins.client.importers.importing import Import
     from matins.client.jobfiles.apply import ApplyPlan
     from matins.client.jobfiles.export import Export
+
+
+__all__ = ["Client", "Ping", "Removal", "stop_embedded_store"]
 
 
 class Removal(NamedTuple):
@@ -110,6 +115,26 @@ class Client(Matins):
         jobs.remove(id)
         return Removal(
             id, record, followers, made, [run for run in self._store.runs.newest(id) if not run.finished]
+        )
+
+    def receive_ping(self, secret: str, ping: Ping | None) -> None:
+        """With no `ping`, it only checks the secret."""
+        job_id = self._lookup.open().pings.job_id(secret.lower())
+        stored = self._store.jobs.get(job_id) if job_id else None
+        if not (stored and stored.definition.expect_ping):
+            raise NotFoundError("No job has that ping URL. `matins ping-url JOB` prints a job's.")
+        if ping:
+            receive_ping(self._store, self._finisher, self._settings.masker, stored.id, ping)
+
+    def who_hears(self, job: Job) -> list[str]:
+        """Where the notices of a job that has no target go."""
+        if job.deliver != [LOCAL] or job.failure_target:
+            return []
+        routing = self._router.route(self.settings.delivery.failure_target or ["home"])
+        if routing.targets:
+            return [f"If it fails, you are told at {', '.join(each.label for each in routing.targets)}."]
+        return ["If it fails, the notice waits in `matins inbox`. To be sent it, give --failure-target."] * bool(
+            routing.nowhere
         )
 
     def run_with_key(self, job: str, key: str | None) -> Run:

@@ -15,7 +15,7 @@ from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
-from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action
+from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action, spelled
 from matins.core.model.rule import OnceRule
 from matins.core.model.target import Target
 from matins.core.model.time import DAY
@@ -76,8 +76,8 @@ class JobBuilder:
             values |= dict.fromkeys(set(ACTIONS) - kept)
         values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
         for name, action in NEEDS.items():
-            if action not in values and name not in changes and values.pop(name, None):
-                self.notices.append(f"Its {name} was removed, since it no longer has a {action}.")
+            if not values.get(action) and name not in changes and values.pop(name, None):
+                self.notices.append(f"Its {name} was removed, since it no longer has {spelled(action)}.")
         if "after" in values:
             values.setdefault("schedule", MANUAL)
         return self._build(values, changed=set(changes), old=old)
@@ -240,7 +240,7 @@ def _checked(values: dict[str, Any], changed: set[str], old: Definition | None) 
         field = next((str(each["loc"][0]) for each in error.errors() if each["loc"]), None)
         raise InputError(explain(error, JobSpec), field=field) from None
     spec = spec.model_copy(update=unchanged) if unchanged else spec
-    if old is None or changed & {*ACTIONS, *NEEDS, "interpreter"}:
+    if old is None or spec.expect_ping or changed & {*ACTIONS, *NEEDS, "interpreter", "ok_exit"}:
         check_action(spec)
     return spec
 

@@ -85,7 +85,7 @@ class Lookup:
             problems.append(f"It runs after job {job.after}, which has been removed. Change its --after.")
         if stored.backlog:
             problems.append(notices.backlog(stored.record, stored.backlog))
-        if later := set(stored.needs) - {job.action}:
+        if later := set(stored.needs) - job.features:
             problems.append(f"It needs {', '.join(sorted(later))}, so only a later Matins can run it.")
         return stored.record.model_copy(update={"problems": problems}) if problems else stored.record
 

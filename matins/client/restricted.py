@@ -176,8 +176,9 @@ class RestrictedClient:
     def _prompt_has_power(self, stored: StoredJob) -> bool:
         job, agent = stored.definition, self._client.settings.agent
         return bool(
-            set(stored.needs) - {job.action}  # what a later release lets it do, we cannot judge
+            set(stored.needs) - job.features  # what a later release lets it do, we cannot judge
             or self._client.lookup.open().jobs.followers(stored.id)
+            or job.check
             or outside_command(job, agent)
             or any(map(is_powerful, granted(job.toolsets, agent.toolsets)))
         )

@@ -33,7 +33,7 @@ class RunMethods(ClientBase):
     def backfill(self, job: str, start: str | datetime, end: str | datetime) -> list[Run]:
         """Run a job for each of its occurrences from `start` to `end`, both included, oldest first and in turn."""
         stored, runs = self._lookup.stored(job), self._store.runs
-        definition = stored.definition
+        definition = _runnable(stored)
         with about_field("from"):
             first_at = parse_time(str(start), definition.timezone)
         with about_field("to"):
@@ -124,10 +124,16 @@ def rest_of_last_day(job: Definition, end: str, now: int) -> list[str]:
     ]
 
 
+def _runnable(stored: StoredJob) -> Definition:
+    if stored.definition.expect_ping:
+        raise InputError(f"Job {stored.id} runs elsewhere, and only expects pings. See `matins ping-url {stored.id}`.")
+    return stored.definition
+
+
 def request_run(
     lookup: Lookup, stored: StoredJob, trigger: Trigger, key: str | None = None, input: bytes = b""
 ) -> Run:
     """A repeat of a request with a `key` gives the run that the first one made."""
     id = ids.requested_run_id(stored.id, key or ids.new_token())
-    lookup.open().runs.request(stored.id, stored.definition, {id: None}, trigger, input)
+    lookup.open().runs.request(stored.id, _runnable(stored), {id: None}, trigger, input)
     return lookup.run(id)

@@ -20,7 +20,6 @@ from matins.core.model.entry import (
 from matins.core.model.job import Definition
 from matins.core.model.run import FAILED, Result, Run
 from matins.core.model.secrets import mask_text
-from matins.core.model.silence import is_silent
 from matins.core.model.target import Target
 from matins.core.model.time import millis, moment, rfc3339
 from matins.core.settings.live import LiveSettings
@@ -48,7 +47,8 @@ class Composer:
         return [*routing.targets, *unresolved, *([inbox_of(job.origin)] if routing.nowhere else [])]
 
     def failure_targets(self, job: Definition) -> list[Target]:
-        return self.targets(job, job.failure_target or self._delivery.failure_target)
+        named = job.failure_target or self._delivery.failure_target
+        return self.targets(job, named) if named else self.targets(job) or self.targets(job, ["home"])
 
     def variables(self, job: Definition, run: Run, target: Target | None) -> dict[str, str]:
         """What a run, or a send of its result, knows about itself."""
@@ -62,7 +62,7 @@ class Composer:
         return run_context.completed(values | _place("DELIVER", target) | _place("ORIGIN", job.origin))
 
     def results(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:
-        if result.state != "ok" or is_silent(result.output):
+        if result.state != "ok" or result.is_silent:
             return []
         body = result_body(result.output)
         if result.session and result.session.warning:
@@ -113,11 +113,12 @@ class Composer:
         sendable = dict.fromkeys(each for each in found if each.platform not in (INBOX, UNRESOLVED))
         return list(sendable)[:_MOST_OWN_TARGETS] or [inbox_of(None)]
 
-    def own_notice(self, type: str, body: str, targets: list[Target], now: int) -> list[NewEntry]:
+    def own_notice(self, type: str, body: str, targets: list[Target], now: int, job_id: str = "", name: str | None = None) -> list[NewEntry]:
         """Matins' own word, which belongs to no run."""
+        name = name or job_id or "Matins"
         cron = {
-            "job_id": "",
-            "job_name": "Matins",
+            "job_id": job_id,
+            "job_name": name,
             "run_id": "",
             "status": "error",
             "ran_at": rfc3339(moment(now)),
@@ -125,7 +126,7 @@ class Composer:
         message = Message(
             type=type,
             target=inbox_of(None),
-            title="Matins",
+            title=name,
             heading="",
             body=body,
             metadata={"cron": cron},

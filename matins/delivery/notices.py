@@ -2,22 +2,42 @@
 
 from collections.abc import Sequence
 
+from matins.core.model.causes import cause_first
+from matins.core.model.lapse import Alert
 from matins.core.model.entry import Entry, Message
 from matins.core.model.job import Job
 from matins.core.model.run import Result
 
 _QUOTED_OUTPUT = 1500
+_LAPSES_SHOWN = 50
 # An outage notice must fit one message on any platform.
 _ROOM_FOR_OPENINGS = 700
 
 
 def failure(name: str, run_id: str, result: Result, remarks: Sequence[str]) -> str:
-    paragraphs = [f"Job '{name}' failed. {result.error}", *remarks]
+    paragraphs = [f"Job '{name}' failed. {cause_first(result.error or '')}", *remarks]
     if output := result.output.strip("\r\n"):
         cut = "…" if len(output) > _QUOTED_OUTPUT else ""
         paragraphs.append(f"Output:\n{cut}{output[-_QUOTED_OUTPUT:]}")
     option = " --transcript" if result.session and result.session.transcript else ""
     return "\n\n".join([*paragraphs, f"For more: matins output {run_id}{option}"])
+
+
+def lapse(alert: Alert) -> str:
+    said = f"\n\nIt was to say or do:\n{alert.reminder}" if alert.reminder else ""
+    return f"Job '{alert.job_name or alert.job_id}' {alert.text}{said}"
+
+
+def lapses(alerts: Sequence[Alert], total: int) -> str:
+    """Reminders come first, since nothing will repeat them."""
+    shown = sorted(alerts, key=lambda each: (not each.reminder, each.job_name or each.job_id))[:_LAPSES_SHOWN]
+    lines = [
+        f"• {_shortened(each.job_name or each.job_id, 60)} {each.text.splitlines()[0]}"
+        + (f" It was to say or do: {_shortened(each.reminder, 300)}" if each.reminder else "")
+        for each in shown
+    ]
+    lines += [f"… and {total - len(shown):,} more."] * (total > len(shown))
+    return "\n".join([f"{total:,} things did not happen as they should:", "", *lines, "", "For all: matins incidents"])
 
 
 def gave_up(entry: Entry, message: Message, answer: str) -> str:

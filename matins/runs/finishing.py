@@ -17,6 +17,7 @@ from matins.runs.policy import Decision, PolicyInput, decide, stalled, without_s
 from matins.store import Store
 from matins.store.incidents import StoredIncidents
 from matins.store.leases import Lease
+from matins.store.pings import PING_TOKEN
 from matins.store.rejections import Rejection
 from matins.store.runs import FinishEffects
 
@@ -57,6 +58,8 @@ class Finisher:
             return
         if run.retry_at:
             self.drop_retry(run)
+        if run.pinged and not run.finished:  # it has no worker to ask
+            store.runs.finish_alone(Lease(run.id, PING_TOKEN), Result("cancelled"))
         while not store.runs.any_unfinished(run.job_id):
             known = store.incidents.of(run.job_id)
             incidents = without_stall(known.incidents, store.now())
@@ -140,7 +143,7 @@ class Finisher:
             edited = stored.definition.rule != facts.job.rule
             record = stored.record
             facts = replace(facts, state=record.state, next_occurrence=stored.due, failures=record.failures)
-            facts = replace(facts, failures_before_resume=stored.failures_before_resume)
+            facts = replace(facts, failures_before_resume=stored.failures_before_resume, dead_alert=stored.dead_alert)
             facts = replace(facts, final=facts.final or edited, failing=record.last_status in FAILED)
         return facts, known
 

@@ -3,6 +3,7 @@
 from matins.core.logs import log
 from matins.core.model.run import Result, Run
 from matins.runs.finishing import Finisher
+from matins.runs.pings import end_unheard_run
 from matins.store import Store
 from matins.store.leases import Lease
 
@@ -18,6 +19,9 @@ def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_b
     only_if_expired = not handed_back
     run = store.runs.get(lease.id)
     if run is None or run.state != "running":
+        return
+    if run.pinged:
+        end_unheard_run(store, finisher, lease, run)
         return
     if run.seized:  # no worker had it: whoever was dropping its retry has died
         finisher.finish_as_failed(lease, run, only_if_expired=only_if_expired)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from matins.core.model.causes import cause_first
 from matins.core.model.ids import derive
 from matins.core.model.incident import CREDENTIALS, Incident, is_cooling, signature
 from matins.core.model.job import Definition, JobState
@@ -33,6 +34,7 @@ class PolicyInput:
     failures: int = 0  # in a row, before this run
     failures_before_resume: int = 0  # of those
     failing: bool = False  # the job's latest attempt before this one failed
+    dead_alert: int = 0  # when the job's latest alert that never arrived was made
     final: bool = False  # whatever the policy says, this run is not tried again
 
 
@@ -101,7 +103,7 @@ def _succeeded(facts: PolicyInput, settings: Settings) -> Decision:
         each if each in stays or each not in was_open else each.model_copy(update={"closed_at": now})
         for each in known
     ]
-    if stays or not any(each.alerted_at for each in was_open):
+    if stays or not any(each.alerted_at and not each.summarized for each in was_open):
         return Decision(incidents)
     span = humanize(facts.now - min(instant(each.opened_at) for each in was_open))
     return Decision(
@@ -205,14 +207,14 @@ def _noted(facts: PolicyInput, settings: Settings, *, insist: bool) -> tuple[lis
         id = derive(run.job_id, "others")[:12]
     last = known.get(id)
     old = None if last is None or last.closed_at else last
-    cooling = old and is_cooling(old, now, settings.policy.cooldown)
+    cooling = old and is_cooling(old, now, settings.policy.cooldown, facts.dead_alert)
     alert = insist or not (cooling or (old and old.acknowledged))
     known[id] = Incident(
         id=id,
         job_id=run.job_id,
         job_name=facts.job.name,
         kind=kind,
-        error=error[:500],
+        error=cause_first(error)[:500],
         run_id=run.id,
         count=old.count + (kind != "dispatch" or old.run_id != run.id) if old else 1,
         opened_at=old.opened_at if old else now,

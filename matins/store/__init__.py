@@ -20,6 +20,8 @@ from matins.store.inbox import Inbox
 from matins.store.incidents import Incidents
 from matins.store.jobs import Jobs
 from matins.store.keys import Keys
+from matins.store.lapses import Lapses
+from matins.store.pings import Pings
 from matins.store.leases import Leases
 from matins.store.limits import StoredLimits
 from matins.store.memory import JobMemory
@@ -64,6 +66,8 @@ class Store:
         self.entries = Entries(scripts)
         self.incidents = Incidents(scripts)
         self.rejections = Rejections(scripts)
+        self.lapses = Lapses(scripts)
+        self.pings = Pings(scripts)
         self.mishaps = Mishaps(scripts)
         self.clock = Clock(scripts)
         self.memory = JobMemory(scripts)

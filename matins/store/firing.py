@@ -80,6 +80,7 @@ def encode_plan(job: DueJob, plan: Plan) -> EncodedPlan:
         "trigger": plan.trigger,
         "runs": [_encode_run(job, at) for at in plan.runs],
         "gap": encode_gap(job.id, plan.gap),
+        "alert": (plan.is_lapse and job.definition.on_missed != "record") or None,
         "next": encode_due(plan.next),
     }
     return EncodedPlan(encode(fields))

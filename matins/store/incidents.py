@@ -8,8 +8,9 @@ from typing import Any
 from matins.core.model.base import Model
 from matins.core.model.entry import NewEntry
 from matins.core.model.incident import Incident
+from matins.core.model.time import instant
 from matins.store.entries import encode_entries
-from matins.store.repository import Repository
+from matins.store.repository import PAGE, Repository
 from matins.store.rewriting import dumps, rewritten
 
 
@@ -35,6 +36,17 @@ class Incidents(Repository):
         values = self._read("HMGET", self._keys.incidents, *job_ids) if job_ids else []
         return [each for value in values for each in _decoded(value).incidents if not each.closed_at]
 
+    def closed(self, job_id: str | None = None, page: int = PAGE) -> Iterator[Incident]:
+        """Those that closed last come first."""
+        index = self._keys.job_closed + job_id if job_id else self._keys.closed
+        for names in self._pages(index, newest_first=True, size=page):
+            yield from self.closed_by_name(names)
+
+    def closed_by_name(self, names: list[str]) -> list[Incident]:
+        return self._records(
+            self._keys.closed_incident, names, lambda _, fields: Incident.model_validate_json(fields.get("json", ""))
+        )
+
     def replace(
         self,
         job_id: str,
@@ -50,13 +62,20 @@ class Incidents(Repository):
             "job_id": job_id,
             "run_id": run_id,
             "entries": encoded,
-            "failing": any_open(incidents),
+            "change": encode_change(incidents, old),
         }
         return bool(self._call("jobs/replace_incidents", blobs, **arguments))
 
 
-def any_open(incidents: list[Incident]) -> bool:
-    return not all(each.closed_at for each in incidents)
+def encode_change(incidents: list[Incident], known: StoredIncidents) -> dict[str, Any]:
+    """What the scripts, which decode no incident, need to know of a change."""
+    was_open = {each.id for each in known.incidents if not each.closed_at}
+    closed = [
+        {"name": f"{each.id}-{instant(each.opened_at)}", "run_id": each.run_id, "json": each.model_dump_json()}
+        for each in incidents
+        if each.closed_at and each.id in was_open
+    ]
+    return {"failing": not all(each.closed_at for each in incidents), "closed": closed or None}
 
 
 def encode_incidents(incidents: list[Incident], known: StoredIncidents) -> bytes:

@@ -50,6 +50,8 @@ class StoredJob:
     failures_before_resume: int = 0  # of its failures in a row
     fired_since: int = 0  # every occurrence from then until `due` has had its run
     backlog: str | None = None  # `large` or `full`, if many of its entries are undelivered
+    dead_alert: int = 0  # when its latest alert that never arrived was made
+    pings: str = ""  # what its latest pings were like, as JSON
 
     @property
     def revision(self) -> str:
@@ -153,4 +155,6 @@ def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"
         int(fields.get("failures_before_resume", 0)),
         int(fields.get("fired_since", times["created_at"])),
         fields.get("backlog"),
+        int(fields.get("dead_alert", 0)),
+        fields.get("pings", ""),
     )

@@ -1,10 +1,15 @@
 """Jobs in the store."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from matins.core.errors import ConflictError, InputError
+from matins.core.model.job import Definition
+from matins.core.model.rule import ManualRule
 from matins.core.model.queues import run_queue
+from matins.core.model.time import millis
 from matins.core.schedule.plan import Gap
 from matins.store.job_records import (
     UNREADABLE,
@@ -137,6 +142,16 @@ class Jobs(Repository):
         members = self._read("ZRANGE", self._keys.names, 0, limit - 1)
         return [text(member).rpartition("\n")[0] for member in members]
 
+    def remains_of(self, id: str) -> Definition:
+        """Of a job that cannot be read: as much as can be of its name and of whom it tells."""
+        remains = Definition(schedule="", timezone="UTC", rule=ManualRule(manual=True))
+        for _, encoded, _ in self._records_of([id]):
+            for name in ("name", "deliver", "failure_target", "origin", "ladder", "wrap_response"):
+                with suppress(ValueError, LookupError, TypeError, RecursionError):
+                    known = remains.model_dump(mode="json") | {name: json.loads(encoded)[name]}
+                    remains = Definition.model_validate_json(json.dumps(known))
+        return remains
+
     def reinstate(self, job: StoredJob) -> None:
         self._call("jobs/reinstate", id=job.id, revision=job.revision)
 
@@ -147,7 +162,7 @@ class Jobs(Repository):
 
 def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
     # Features that a later release found the job to need stay, like the fields that call for them.
-    needs = {job.definition.action, *(set(old.needs) - {old.definition.action} if old else ())} - {"unknown"}
+    needs = job.definition.features | (set(old.needs) - old.definition.features if old else set())
     name, after = job.definition.name, job.definition.after
     return {
         "id": job.id,
@@ -160,6 +175,8 @@ def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
         "queue": run_queue(job.definition.pool),
         "group": job.definition.concurrency_group,
         "source": job.definition.source,
+        "max_skips": job.definition.max_skips,
+        "stale_after": job.definition.stale_after and millis(job.definition.stale_after),
         "request": job.request,
         "token": job.token,
         "namesakes": job.namesakes and dict.fromkeys(job.namesakes, True),

@@ -48,6 +48,14 @@ class Keys:
         self.token_jobs = at + "token-jobs:"  # set: the jobs that one token made over MCP, for any chat
         self.incidents = at + "incidents"  # hash: job id to its incidents, as JSON
         self.failing = at + "failing"  # zset: jobs with an open incident, by when the first opened
+        self.closed = at + "closed"  # zset: closed incidents by when they closed
+        self.job_closed = at + "closed:"  # the same for one job
+        self.closed_incident = at + "closed-incident:"  # hash: its JSON, job and last run, and when it closed
+        self.lapses = at + "lapses"  # zset: "KIND JOB" by when a beat must look whether to alert
+        self.skipping = at + "skipping"  # zset: jobs whose latest occurrences were all skipped, by since when
+        self.alerts = at + "alerts"  # hash: a target for which alerts about lapses wait, to its JSON
+        self.target_alerts = at + "alerts:"  # hash: "JOB INCIDENT" to the same alert's line, for one target
+        self.pings = at + "pings"  # hash: the secret of a ping URL to its job
         self.backlogs = (
             at + "backlogs"
         )  # hash: a job with many undelivered entries, to what its owner was told
@@ -60,6 +68,8 @@ class Keys:
         self.line = at + "line:"  # list: a job's runs that go one after another; only the first is sent out
         self.parallel = at + "parallel:"  # set: a job's queued and running runs that are in no line
         self.kept = at + "kept:"  # list: a job's runs that nothing waits on, oldest first
+        self.kept_failures = at + "kept-failures:"  # the same for those that failed or were missed
+        self.failures = at + "failures"  # zset: all failed and missed runs, by when they ended
         self.leases = at + "leases"  # zset: running run ids by when their lease ends
         self.group = at + "group:"  # set: a concurrency group's running run ids
         self.group_waiting = at + "group-waiting:"  # zset: its queued run ids that found it full, by creation

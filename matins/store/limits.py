@@ -9,12 +9,13 @@ from matins.core.settings import Settings
 from matins.store.repository import Repository, text
 
 _GROUP = "group "
-_NAMES = ("keep_runs", "keep_for", "max_undelivered", "max_undelivered_size", "per_endpoint")
+_NAMES = ("keep_runs", "keep_failures", "keep_for", "max_undelivered", "max_undelivered_size", "per_endpoint")
 
 
 @dataclass(frozen=True, slots=True)
 class Limits:
     keep_runs: int
+    keep_failures: int
     keep_for: int
     max_undelivered: int
     max_undelivered_size: int
@@ -26,6 +27,7 @@ class Limits:
         store = settings.store
         return cls(
             store.keep_runs,
+            store.keep_failures,
             millis(store.keep_for),
             store.max_undelivered,
             int(store.max_undelivered_size),
@@ -50,4 +52,4 @@ class StoredLimits(Repository):
         """None until a role has written them. Until then nothing is pruned."""
         stored = {name: int(value) for name, value in self._hash(self._keys.limits).items()}
         groups = {name.removeprefix(_GROUP): size for name, size in stored.items() if name.startswith(_GROUP)}
-        return Limits(**{name: stored[name] for name in _NAMES}, groups=groups) if stored else None
+        return Limits(**{name: stored[name] for name in _NAMES}, groups=groups) if stored.keys() >= set(_NAMES) else None

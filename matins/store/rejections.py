@@ -7,7 +7,7 @@ from typing import Any
 from matins.core.model.entry import NewEntry
 from matins.core.model.incident import Incident
 from matins.store.entries import encode_entries
-from matins.store.incidents import StoredIncidents, any_open, encode_incidents
+from matins.store.incidents import StoredIncidents, encode_change, encode_incidents
 from matins.store.repository import Repository, text
 
 
@@ -43,7 +43,7 @@ class Rejections(Repository):
             "entry": rejection.entry_id,
             "run_id": rejection.run_id,
             "entries": encoded,
-            "failing": any_open(incidents),
+            "change": encode_change(incidents, old),
         }
         blobs = [old.encoded, encode_incidents(incidents, old), *messages]
         return bool(self._call("entries/report_rejection", blobs, **arguments))

@@ -22,10 +22,9 @@ from matins.core.model.run import (
     Session,
     Trigger,
 )
-from matins.core.model.silence import is_silent
 from matins.store import live_output
 from matins.store.entries import encode_entries
-from matins.store.incidents import Incidents, StoredIncidents, any_open, encode_incidents
+from matins.store.incidents import Incidents, StoredIncidents, encode_change, encode_incidents
 from matins.store.inputs import encode_input, read_input
 from matins.store.job_records import why_unreadable
 from matins.store.leases import Lease
@@ -167,7 +166,7 @@ class Runs(Repository):
             "exit_code": result.exit_code,
             "error": result.error,
             "fault": result.fault,
-            "silent": 1 if result.state == "ok" and is_silent(result.output) else None,
+            "silent": 1 if result.is_silent else None,
             **{
                 name: getattr(session, name) or None
                 for name in ("model", "response_id", "session_id", "tool_calls")
@@ -183,7 +182,7 @@ class Runs(Repository):
                 fields=fields,
                 failed=result.state in FAILED,
                 gated=result.gated,
-                failing=any_open(effects.incidents),
+                change=encode_change(effects.incidents, effects.known),
                 entries=entries,
                 retry={"at": effects.retry[0], "counter": effects.retry[1]} if effects.retry else None,
                 hold_until=effects.hold_until,
@@ -314,6 +313,7 @@ _known_definition = lru_cache(maxsize=1024)(Definition.model_validate_json)
 
 def _run(id: str, fields: Fields) -> Run:
     values = with_moments(fields, "scheduled_for", "started_at", "finished_at", "until", "retry_at")
+    priced = "micros" in fields and "unpriced" not in fields
     return Run.model_validate(
-        values | {"id": id, "cost": int(fields["micros"]) / 1e6 if "micros" in fields else None}
+        values | {"id": id, "cost": int(fields["micros"]) / 1e6 if priced else None}
     )

@@ -20,10 +20,11 @@ from matins.core.model.token import Token
 from matins.core.settings.web import Web
 
 MAX_BODY = 1 << 20
+_MAX_PING = 100 << 20  # of which only the end is kept
 
-# A trigger has a secret of its own, which its route checks.
-_OPEN = re.compile(r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger")
-_FOR_PROGRAMS = re.compile(r"/(api/.*|metrics|mcp|openapi\.json|healthz|readyz)", re.DOTALL)
+# A trigger and a ping have secrets of their own, which their routes check.
+_OPEN = re.compile(r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger|/ping/.*")
+_FOR_PROGRAMS = re.compile(r"/(api/.*|ping/.*|metrics|mcp|openapi\.json|healthz|readyz)", re.DOTALL)
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -71,17 +72,17 @@ class Guard:
             await send(message)
 
         scope["app"] = self._app  # an error page needs it, and the app itself has yet to set it
-        request = Request(scope)
+        request, limit = Request(scope), _MAX_PING if scope["path"].startswith("/ping/") else MAX_BODY
         try:
             self._check_host(request.headers)
-            self._check_size(request.headers)
+            _check_size(int(request.headers.get("content-length") or 0), limit)
             self._check_site(request)
             if not _OPEN.fullmatch(scope["path"]):
                 request.state.token = await run_in_threadpool(self._token, request)
         except (HTTPException, MatinsError) as error:
             await self._refusal(request, error)(scope, receive, send_secured)
             return
-        await self._app(scope, _bounded(receive), send_secured)
+        await self._app(scope, _bounded(receive, limit), send_secured)
 
     def _check_host(self, headers: Headers) -> None:
         """A page elsewhere can point a name of its own at us, and so get past the browser's same-origin rule."""
@@ -90,10 +91,6 @@ class Guard:
             raise HTTPException(
                 400, f"Host: {quoted(name)} is not ours. Add it to allowed_hosts under [web]."
             )
-
-    def _check_size(self, headers: Headers) -> None:
-        if int(headers.get("content-length") or 0) > MAX_BODY:
-            raise _too_large()
 
     def _check_site(self, request: Request) -> None:
         if request.method in ("GET", "HEAD"):
@@ -127,22 +124,22 @@ class Guard:
         return token
 
 
-def _bounded(receive: Receive) -> Receive:
+def _bounded(receive: Receive, limit: int) -> Receive:
     """For a body that does not state its length."""
     size = 0
 
     async def receive_bounded() -> Message:
         nonlocal size
         message = await receive()
-        if (size := size + len(message.get("body", b""))) > MAX_BODY:
-            raise _too_large()
+        _check_size(size := size + len(message.get("body", b"")), limit)
         return message
 
     return receive_bounded
 
 
-def _too_large() -> HTTPException:
-    return HTTPException(413, "The body is larger than the limit of 1 MiB.", {"connection": "close"})
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"The body is larger than the limit of {limit >> 20} MiB.", {"connection": "close"})
 
 
 def _host_name(host: str) -> str:

@@ -11,6 +11,7 @@ from functools import partial
 from matins.core import lifecycle
 from matins.core.logs import log
 from matins.core.model.base import well_formed
+from matins.core.model.job import FEATURES
 from matins.core.model.run import FAILED, Result
 from matins.core.model.time import format_duration, millis
 from matins.core.settings.live import LiveSettings
@@ -76,6 +77,7 @@ class Worker:
             if claimed.job is None:
                 result = Result("error", error=claimed.problem)
                 outage.retry_while_unavailable(partial(self._runs.finish_alone, lease, result), self._leaving)
+                outage.retry_while_unavailable(partial(self._set_aside, claimed.run.job_id), self._leaving)
                 return result
             attempt = Attempt(claimed, claimed.job, self._runs, self._settings, self._router, self._composer)
         finally:
@@ -119,9 +121,14 @@ class Worker:
             stamp=stamp,
             worker=process_name(),
             length=self._renewer.length,
-            features=self._actions,
+            features=[*self._actions, *FEATURES],
         )
         return outage.retry_while_unavailable(claim, self._draining)
+
+    def _set_aside(self, job_id: str) -> None:
+        """So that its owner is told. No beat reads a job that has no schedule."""
+        for job in self._store.jobs.read([job_id]).unreadable:
+            self._store.jobs.set_aside(job)
 
     def _report(self, run_id: str, passed: PassedOver) -> None:
         """A run that is passed over again and again has no worker with its feature."""

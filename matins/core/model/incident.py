@@ -1,4 +1,4 @@
-"""A job's open incidents."""
+"""A job's incidents."""
 
 import re
 from datetime import datetime, timedelta
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from matins.core.model.base import Model
-from matins.core.model.time import Moment
+from matins.core.model.time import Moment, instant
 
 CREDENTIALS = "credentials"  # the kind that is about a delivery, so that no run opens or closes it
 
@@ -21,7 +21,7 @@ class Incident(Model):
     job_name: str | None = None
     kind: str
     error: str = Field(description="The latest of its errors.")
-    run_id: str = Field(description="The latest of its runs.")
+    run_id: str = Field(description="The latest of its runs. Empty if the job has had none.")
     count: int
     opened_at: Moment
     last_seen_at: Moment
@@ -29,11 +29,14 @@ class Incident(Model):
     acknowledged: bool = False
     openings: int = Field(1, description="More than one if it came back within the cooldown of a recovery.")
     closed_at: Moment | None = None
+    summarized: bool = Field(False, description="It was told among other jobs' after an outage, and its end is not.")
 
 
-def is_cooling(incident: Incident, now: datetime, cooldown: timedelta) -> bool:
-    """Whether its last alert is too recent for another. One that is dated ahead was made under a wrong clock."""
-    return incident.alerted_at is not None and abs(now - incident.alerted_at) < cooldown
+def is_cooling(incident: Incident, now: datetime, cooldown: timedelta, dead_alert: int = 0) -> bool:
+    """Whether its last alert is too recent for another. `dead_alert`: when one was made that never arrived."""
+    if incident.alerted_at is None or instant(incident.alerted_at) <= dead_alert <= instant(now):
+        return False
+    return abs(now - incident.alerted_at) < cooldown  # one that is dated ahead was made under a wrong clock
 
 
 def signature(error: str) -> str:

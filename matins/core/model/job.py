@@ -19,6 +19,7 @@ from matins.core.model.values import (
     DateOrTime,
     Dollars,
     Effort,
+    ExitCodes,
     FilePath,
     Filled,
     Function,
@@ -42,9 +43,12 @@ PINS = ("model", "provider", "base_url", "api_key_env")
 LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
 BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets")
 BOOKKEEPING = ("made_by", "source")  # set by Matins itself
-ACTIONS = ("command", "script", "call", "prompt")
+ACTIONS = ("command", "script", "call", "prompt", "expect_ping")
+FEATURES = ("check", "ok_exit", "silence")  # options that a worker must know, besides its action
+DEFAULT_GRACE = timedelta(minutes=5)
+DEFAULT_SKIPS = 3
 
-_ACTION_KEYS = ("prompt", "inline", "call", "script", "command")  # the first that a job has decides
+_ACTION_KEYS = ("expect_ping", "prompt", "inline", "call", "script", "command")  # the first that a job has decides
 
 JobState = Literal["scheduled", "paused", "completed"]
 
@@ -68,6 +72,7 @@ class CommonFields(_AnyJob):
     prompt: Annotated[Filled, at_most(100_000)] | None = Field(
         None, description="Ask an agent. With a script, the agent is given the script's output."
     )
+    expect_ping: bool = Field(False, description="Watch work that runs elsewhere, and calls the job's ping URL.")
     name: Name | None = Field(None, description="A name to use in place of the id.")
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
     start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
@@ -80,7 +85,7 @@ class CommonFields(_AnyJob):
         description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
     )
     failure_target: Targets | None = Field(
-        None, description="Where failure and gave-up notices go. Default: from the settings."
+        None, description="Where notices go; local for nowhere. Default: from the settings."
     )
     wrap_response: bool | None = Field(
         None, description="Start each result with the job's name and id. Default: from the settings."
@@ -121,6 +126,23 @@ class CommonFields(_AnyJob):
         0, description="Try a failed run again this many times."
     )
     pause_after: Count | None = Field(None, description="Pause the job after this many failures in a row.")
+    check: Annotated[Filled, at_most(32_000)] | None = Field(
+        None, description="A shell command that reads the output. Unless it exits with 0, the run fails."
+    )
+    ok_exit: ExitCodes = Field(default_factory=list, description="An exit code that is a success, besides 0.")
+    silence: bool = Field(True, description="A run may have nothing to say. If not, that is a failure.")
+    stale_after: Annotated[Duration, at_least("1s")] | None = Field(
+        None, description="Alert when the job has had no success for this long, whatever the reason."
+    )
+    on_missed: Literal["alert", "record"] = Field(
+        "alert", description="Whether to tell of occurrences that were missed and not caught up."
+    )
+    max_skips: Annotated[int, Field(ge=0, le=10**9)] | None = Field(
+        None, description="Alert after this many skipped or replaced occurrences in a row; 0 is never."
+    )
+    grace: Annotated[Duration, at_least("100ms")] | None = Field(
+        None, description="How late a ping may be. Default: 5m."
+    )
     made_by: Filled | None = Field(
         None, description="The job whose agent made it, and whose budget it spends."
     )
@@ -169,13 +191,20 @@ class JobSpec(JobFields):
     origin: Origin | None = Field(None, description="The chat that the job was made from.")
     repeat: Count | None = Field(None, description="Complete the job after this many scheduled runs.")
 
-    # Options that mean nothing without a certain action.
-
 
 AGENT_OPTIONS = list(AgentFields.model_fields)
-NEEDS = {"args": "call", "inline": "call"} | dict.fromkeys(AGENT_OPTIONS, "prompt")
+# Options that mean nothing without a certain action.
+NEEDS = {"args": "call", "inline": "call", "grace": "expect_ping"} | dict.fromkeys(AGENT_OPTIONS, "prompt")
 _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
+_EXCLUSIVE += [
+    ("expect_ping", name)
+    for name in ("after", "check", "concurrency_group", "jitter", "max_lateness", "ok_exit", "repeat", "retries")
+]
+
+
+def spelled(action: str) -> str:
+    return action if action == "expect_ping" else f"a {action}"
 
 
 def check_action(job: JobSpec) -> None:
@@ -183,12 +212,14 @@ def check_action(job: JobSpec) -> None:
     values = vars(job)
     given = [action for action in ACTIONS if values[action]]
     if not given:
-        raise InputError("A job needs something to do: give a command, a script, a call or a prompt.")
+        raise InputError("A job needs something to do: give a command, a script, a call or a prompt, or have it expect a ping.")
     if len(given) > 1 and given != ["script", "prompt"]:
         raise InputError(f"A job does one thing: give only one of {' and '.join(given)}.")
     for option, action in NEEDS.items():
         if values[option] and action not in given:
-            raise InputError(f"{option} applies only to a job with a {action}; remove it.")
+            raise InputError(f"{option} applies only to a job with {spelled(action)}; remove it.")
+    if job.ok_exit and (job.inline or given == ["prompt"]):
+        raise InputError("ok_exit applies only to a command, a script or a call that is not inline; remove it.")
     for one, other in _EXCLUSIVE:
         if values[one] and values[other]:
             raise InputError(f"{one} and {other} do not go together; remove one.")
@@ -219,6 +250,11 @@ class Definition(_StoredFields):
     def action(self) -> str:
         """The key in a worker's table of actions, and so the feature that a worker needs to run it."""
         return next((name for name in _ACTION_KEYS if getattr(self, name)), "unknown")
+
+    @property
+    def features(self) -> set[str]:
+        """What a worker needs in order to run it."""
+        return {self.action, *(name for name in FEATURES if getattr(self, name) != DEFAULTS[name])} - {"unknown"}
 
     @property
     def owner(self) -> str | None:

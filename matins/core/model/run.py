@@ -7,10 +7,11 @@ from pydantic import Field
 
 from matins.core.model.base import Extensible, Model
 from matins.core.model.excerpt import Excerpt
+from matins.core.model.silence import is_silent
 from matins.core.model.time import Moment, millis
 
 RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
-Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event"]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping"]
 TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -65,6 +66,7 @@ class Run(Model):
     waits_out_holds: bool = Field(
         False, exclude=True, repr=False, description="Its input will not come again."
     )
+    pinged: bool = Field(False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it.")
     seized: bool = Field(False, exclude=True, repr=False, description="Its retry is being dropped.")
     fault: Extensible[Fault] | None = Field(None, exclude=True, repr=False)
     failed_as: Extensible[RunState] = Field("error", exclude=True, repr=False)
@@ -158,3 +160,8 @@ class Result:
     whole: bytes | NotKept | None = None  # for its followers, if `output` is not all that it printed
     gated: bool = False  # it succeeded without needing its agent
     seen: MonitorState | None = None  # what its monitor saw, which counts as seen only if it succeeded
+    silent: bool | None = None  # None leaves it to the markers in its output
+
+    @property
+    def is_silent(self) -> bool:
+        return self.state == "ok" and (is_silent(self.output) if self.silent is None else self.silent)

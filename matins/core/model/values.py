@@ -45,6 +45,11 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _exit_codes(value: object) -> object:
+    items = value if isinstance(value, list | tuple) else [value]
+    return [code for each in items for code in (each.split(",") if isinstance(each, str) else [each])]
+
+
 def _path_as_text(value: object) -> object:
     return value.__fspath__() if hasattr(value, "__fspath__") else value
 
@@ -169,3 +174,6 @@ Toolsets = Annotated[list[Annotated[str, AfterValidator(_check_toolset)]], Comma
 Origin = Annotated[Target, AfterValidator(_check_origin)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Dollars = Annotated[float, Field(gt=0, le=1e9)]
+ExitCodes = Annotated[
+    list[Annotated[int, Field(ge=0, le=255)]], Field(max_length=256), BeforeValidator(_exit_codes)
+]

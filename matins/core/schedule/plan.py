@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from matins.core.model import ids
-from matins.core.model.job import Definition
+from matins.core.model.job import DEFAULT_GRACE, Definition
 from matins.core.model.run import Trigger
 from matins.core.model.time import SECOND, format_duration, millis
 from matins.core.schedule.composed import Bounded
@@ -18,7 +18,7 @@ GRACE = 5 * SECOND
 @dataclass(frozen=True, slots=True)
 class Due:
     occurrence: int
-    fire_at: int  # the occurrence plus its jitter
+    fire_at: int  # the occurrence plus its jitter, or its grace
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +37,13 @@ class Plan:
     trigger: Trigger
     gap: Gap | None
     next: Due | None
+    is_lapse: bool = False  # no run makes its gap good
 
 
 def jittered(job_id: str, job: Definition, occurrence: int) -> Due:
     """Hashed and not random, so that every beat finds the same time."""
+    if job.expect_ping:  # there is nothing to do until its ping is late
+        return Due(occurrence, occurrence + millis(job.grace or DEFAULT_GRACE))
     window = millis(job.jitter) if job.jitter else 0
     delay = int(ids.derive("jitter", job_id, occurrence), 16) % window if window else 0
     return Due(occurrence, occurrence + delay)
@@ -93,4 +96,7 @@ def plan(job_id: str, job: Definition, due: int, now: int, watching_since: int) 
     gap = gap_between(
         line, due, runs[0] - 1 if runs else passed[-1], f"No beat fired it in time, and {reason}."
     )
-    return Plan(runs, "catch_up" if unwatched or len(runs) > 1 else "schedule", gap, following)
+    # An occurrence that is overtaken while a beat is merely busy has the next one to stand for it.
+    overtaken = job.catch_up == "skip" and due >= watching_since - GRACE
+    is_lapse = gap is not None and not (runs and (job.catch_up == "once" or overtaken))
+    return Plan(runs, "catch_up" if unwatched or len(runs) > 1 else "schedule", gap, following, is_lapse)

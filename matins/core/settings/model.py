@@ -42,6 +42,9 @@ def _check_namespace(name: str) -> str:
 
 class Store(Section):
     keep_runs: int = Field(100, ge=1, le=100_000, description="Finished runs kept for each job.")
+    keep_failures: int = Field(
+        100, ge=1, le=100_000, description="Failed and missed runs kept for each job, apart from those."
+    )
     keep_for: Annotated[Duration, at_least("1s")] = Field(
         timedelta(days=30), description="How long a finished run is kept. Nothing undelivered is pruned."
     )
@@ -84,7 +87,7 @@ class Delivery(Section):
     )
     failure_target: Targets = Field(
         [],
-        description="Where failure and gave-up notices go. Default: the job's targets.",
+        description="Where failure and gave-up notices go. Default: the job's targets, else home.",
         examples=["ntfy:ops"],
     )
     concurrency: int = Field(256, ge=1, le=10_000, description="Sends that one process makes at once.")
@@ -101,7 +104,7 @@ class Policy(Section):
         timedelta(seconds=5), description="Before the first of a job's --retries. It doubles, up to an hour."
     )
     longest_wait: Annotated[Duration, at_least("100ms")] = Field(
-        timedelta(minutes=10), description="A run that waits longer than this for a worker is an incident."
+        timedelta(minutes=10), description="How long a run may wait for a worker, or a job may only skip, before an alert."
     )
     pause_after: Count | None = Field(
         None, description="Pause a job after this many failures in a row.", examples=[10]

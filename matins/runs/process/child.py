@@ -5,12 +5,13 @@ import selectors
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
 
+from matins.core.model.causes import cause_in
 from matins.core.model.ids import new_token
 from matins.core.settings.places import workdir
 from matins.runs.attempt import Attempt, RunError, StoppedError
@@ -62,9 +63,9 @@ def run_process(
     return process.returncode
 
 
-def check_exit(attempt: Attempt, code: int, hint: str = "") -> None:
+def check_exit(attempt: Attempt, code: int, hint: str = "", also_good: Container[int] = ()) -> None:
     """Turn a bad exit into a failed run that quotes the end of stderr."""
-    if code == 0:
+    if code == 0 or code in also_good:
         return
     cause = f"It exited with code {code}."
     if code < 0:
@@ -74,7 +75,9 @@ def check_exit(attempt: Attempt, code: int, hint: str = "") -> None:
 
 
 def last_words(stderr: str) -> str:
-    return "\n".join(stderr.strip().splitlines()[-10:])[-1000:]
+    lines = stderr.strip().splitlines()[-200:] or [""]
+    end, cause = "\n".join(lines[-10:])[-1000:], cause_in(lines)
+    return end if cause in end else f"{cause[:400]}\n…\n{end}"
 
 
 def existing_workdir(attempt: Attempt) -> Path:

@@ -18,7 +18,9 @@ for _, id in ipairs(arg.ids) do
     else
       count_on_job(entry.job_id, 'dead', -1)
     end
-    if read(K.job .. entry.job_id, 'failed_entry').failed_entry == id then clear_delivery_error(entry.job_id) end
+    local job = read(K.job .. entry.job_id, 'failed_entry', 'dead')
+    local settled = job.failed_entry and (read(K.entry .. job.failed_entry, 'state').state or 'delivered') == 'delivered'
+    if settled and (tonumber(job.dead) or 0) <= 0 then clear_delivery_error(entry.job_id) end
     no_longer_unheard(id, entry.lane)
     close_entry(id, entry)
     emit('delivery', id, entry.job_id, 'removed')

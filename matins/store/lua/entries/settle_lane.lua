@@ -20,7 +20,7 @@ end
 if arg.only_if_expired and tonumber(redis.call('ZSCORE', K.lane_leases, arg.lane)) > now then return answer(0) end
 
 local id, key = lane.entry, K.entry .. lane.entry
-local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body', 'bytes')
+local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body', 'bytes', 'replayed_by')
 if entry.outage_of then
   settle_notice(entry.outage_of, arg.outcome == 'sent', lane.covers, arg.wait)
   return answer(arg.outcome == 'sent' and 'delivered' or 'retrying')
@@ -44,9 +44,12 @@ local function set_delivery_error(text)
 end
 
 -- One target's success must not hide the failure of another, unless the job no longer sends to that one.
+-- Nor does any success hide that results are dead.
 local function heals_job()
-  local job = read(K.job .. entry.job_id, 'failed_lane', 'failed_order')
-  if not (about_job and job.failed_lane) then return false end
+  local job = read(K.job .. entry.job_id, 'failed_lane', 'failed_order', 'failed_entry', 'dead')
+  if not job.failed_lane or (tonumber(job.dead) or 0) > 0 then return false end
+  if entry.replayed_by and (read(K.entry .. job.failed_entry, 'state').state or 'delivered') == 'delivered' then return true end
+  if not about_job then return false end
   if job.failed_lane == arg.lane then return true end
   for _, sibling in ipairs(words(read(K.run .. entry.run_id, 'entries').entries)) do
     if read(K.entry .. sibling, 'lane').lane == job.failed_lane then return false end
@@ -65,8 +68,22 @@ local function deliver()
   return 'delivered'
 end
 
+-- An alert counts as told only if it has arrived, or still may, at one of its targets.
+local function note_dead_alert()
+  local alert = read(key, 'type', 'created_at', 'about')
+  if entry.kind ~= 'notice' or alert.type == 'job.recovered' then return end
+  for _, sibling in ipairs(words(read(K.run .. entry.run_id, 'entries').entries)) do
+    local other = read(K.entry .. sibling, 'type', 'state', 'created_at')
+    if other.type == alert.type and other.state ~= 'dead' and other.created_at >= alert.created_at then return end
+  end
+  for _, job_id in ipairs(words(alert.about or entry.job_id)) do
+    if job_exists(job_id) then redis.call('HSET', K.job .. job_id, 'dead_alert', alert.created_at) end
+  end
+end
+
 local function give_up()
   redis.call('HSET', key, 'state', 'dead')
+  note_dead_alert()
   redis.call('ZADD', K.dead, entry.order, id)
   note_unclaimed()
   set_delivery_error(arg.text)

@@ -1,12 +1,13 @@
 -- Stores new jobs. An id that exists is left as it is.
 -- jobs: [{id, revision, definition, name?, queue, overlap, needs, group?, source?, owner?, request?, completed?, state,
--- due?, follows?, token?, namesakes?: the set of jobs that may share its name}]; most_owned?: how many jobs one owner,
+-- max_skips?, stale_after?, due?, follows?, token?, namesakes?: the set of jobs that may share its name}]; most_owned?: how many jobs one owner,
 -- and one token, may have. Answers 1; or with nothing stored, 0 if an owner has no room, -1 if a token has none, and -2
 -- if a name is taken.
 --@include unless_full
 --@include clock
 --@include format
 --@include jobs
+--@include lapses
 local function is_full(key, id)
   return redis.call('SCARD', key) - redis.call('SISMEMBER', key, id) >= arg.most_owned
 end
@@ -30,7 +31,9 @@ for _, job in ipairs(arg.jobs) do
     write(K.job .. job.id, {
       revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
       group = job.group, source = job.source, request = job.request, completed = job.completed, created_at = now,
+      max_skips = job.max_skips,
     })
+    if job.stale_after then expect_success(job.id, job.stale_after, now) end
     redis.call('ZADD', K.jobs, redis.call('INCR', K.sequence), job.id)
     set_name(job.id, nil, job.name)
     set_due(job.id, job.due)

@@ -1,7 +1,7 @@
 -- Records due occurrences and advances their jobs, each by compare-and-set on revision and due time,
 -- so that any number of beats can try.
 -- planned_for?: the instant for which the jobs were planned beforehand; valid_for: how long from then those plans hold.
--- blobs: as JSON, [{id, revision, due, name?, times?, trigger, runs: [{id, at, jitter?}], gap?, next?}].
+-- blobs: as JSON, [{id, revision, due, name?, times?, trigger, runs: [{id, at, jitter?}], gap?, alert?: tell of it, next?}].
 -- Answers {now, 1 or 0 if this is not that instant, [{job id, run id, 'skipped' | 'missed'}] for what it did not queue}.
 --@no-replica-wait
 --@include unless_full
@@ -27,6 +27,7 @@ local function fire(plan, job)
     record_gap(plan.id, plan.name, plan.gap)
     end_fired_span(plan.id, plan.gap.first, plan.gap.last + 1)
     recorded[#recorded + 1] = {plan.id, plan.gap.id, 'missed'}
+    if plan.alert then note_missed(plan.id, plan.gap.id) end
     if #plan.runs == 0 then write(K.job .. plan.id, {last_status = 'missed', last_error = plan.gap.reason}) end
   end
   -- A job's last occurrence is tried even during a hold, since no later one would tell of the failure.

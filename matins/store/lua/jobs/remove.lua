@@ -7,16 +7,20 @@
 --@include jobs
 --@include cancelling
 --@include incidents
+--@include lapses
 
 local name = read(K.job .. arg.id, 'name').name
 local definition = redis.call('HGET', K.definitions, arg.id)
 set_follows(arg.id, nil)
 set_owner(arg.id, nil)
-local token = read(K.job .. arg.id, 'token').token
-if token then redis.call('SREM', K.token_jobs .. token, arg.id) end
+local job = read(K.job .. arg.id, 'token', 'ping')
+if job.token then redis.call('SREM', K.token_jobs .. job.token, arg.id) end
+if job.ping then redis.call('HDEL', K.pings, job.ping) end
 forget_backlog(arg.id)
 redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
-set_incidents(arg.id, '')
+set_incidents(arg.id, '', {})
+for _, closed in ipairs(redis.call('ZRANGE', K.job_closed .. arg.id, 0, -1)) do drop_closed(closed) end
+forget_lapses(arg.id)
 set_name(arg.id, name, nil)
 set_due(arg.id, nil)
 redis.call('HDEL', K.unreadable, arg.id)
@@ -34,8 +38,7 @@ for _, id in ipairs(ids) do
     -- If its worker dies, a beat still needs to know whom to tell.
     if run.state == 'running' and definition then redis.call('HSET', K.run .. id, 'definition', definition) end
   else
-    redis.call('LREM', K.kept .. arg.id, -1, id)
-    drop_run(id, arg.id)
+    stop_keeping(id, arg.id, -1)
   end
 end
 if #ids == RUNS_AT_ONCE then return answer(skip) end

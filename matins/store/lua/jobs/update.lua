@@ -6,10 +6,11 @@
 --@include jobs
 --@include groups
 --@include holds
+--@include lapses
 --@include lines
 
 local job = arg.job
-local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state', 'overlap', 'failures')
+local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state', 'overlap', 'failures', 'fresh_at', 'skips')
 if old.revision == job.revision then return answer(1) end
 if old.revision ~= arg.expected_revision or tonumber(old.due) ~= arg.expected_due then return answer(0) end
 local ancestor = job.follows and job.follows.id
@@ -21,11 +22,13 @@ end
 
 note_time()
 redis.call('HSET', K.definitions, job.id, job.definition)
-redis.call('HDEL', K.job .. job.id, 'group', 'source', 'crashes', 'crashed_at')
+redis.call('HDEL', K.job .. job.id, 'group', 'source', 'crashes', 'crashed_at', 'max_skips')
 write(K.job .. job.id, {
   revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
-  group = job.group, source = job.source,
+  group = job.group, source = job.source, max_skips = job.max_skips,
 })
+expect_success(job.id, job.stale_after, tonumber(old.fresh_at) or now)
+if job.state == 'paused' then end_skips(job.id, old) end
 redis.call('HDEL', K.unreadable, job.id)
 set_name(job.id, old.name, job.name)
 if arg.retimed then

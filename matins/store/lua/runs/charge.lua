@@ -10,7 +10,7 @@ if not run.job_id or run.charged == arg.call then return answer() end
 redis.call('HSET', key, 'charged', arg.call)
 redis.call('HINCRBY', key, 'input_tokens', arg.input)
 redis.call('HINCRBY', key, 'output_tokens', arg.output)
-if arg.cost then redis.call('HINCRBY', key, 'micros', arg.cost) end
+if arg.cost then redis.call('HINCRBY', key, 'micros', arg.cost) else redis.call('HSET', key, 'unpriced', 1) end
 count('tokens input', arg.input)
 count('tokens output', arg.output)
 count('micros', arg.cost or 0)

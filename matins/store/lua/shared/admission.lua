@@ -1,5 +1,6 @@
 --@include backlogs
 --@include cancelling
+--@include lapses
 -- The one rule that says whether a run may start. The beat, leaders, events, the client and retries all ask here.
 -- A run is skipped; or waits in the store; or is sent to the workers.
 
@@ -20,17 +21,19 @@ local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain 
 
 -- What `admit` needs to know of a job, and any further fields.
 local function job_to_admit(job_id, ...)
-  return read(K.job .. job_id, 'revision', 'overlap', 'hold', 'backlog', 'queue', 'previous', 'previous_after', ...)
+  return read(K.job .. job_id, 'revision', 'overlap', 'hold', 'backlog', 'queue', 'previous', 'previous_after', 'skips', 'max_skips', ...)
 end
 
 -- Why the run is skipped, or nil. It ends the run that this one replaces.
-local function overlap_refusal(job, trigger, previous_id)
+local function overlap_refusal(job_id, job, trigger, previous_id)
   local previous = previous_id and read(K.run .. previous_id, 'state', 'queue', 'retry_at', 'in_turn', 'seized')
-  if not (previous and unfinished(previous.state)) or previous.in_turn or previous.seized then return nil end
+  if not (previous and unfinished(previous.state)) or previous.in_turn or previous.seized then return end_skips(job_id, job) end
   if trigger == 'after' and previous.retry_at then return nil end  -- that retry yields
   if job.overlap == 'replace' then
+    note_skip(job_id, job, previous_id)
     cancel_run(previous_id, trigger == 'after' and 'A later run replaced it.' or 'A later occurrence replaced it.')
   elseif job.overlap ~= 'allow' and not (job.overlap == 'queue' and previous.queue) then
+    note_skip(job_id, job, previous_id)
     return 'Run ' .. previous_id .. ' had not finished.'
   end
 end
@@ -55,7 +58,7 @@ local function admit(id, fields, job, input)
   elseif may_skip and has_full_backlog(job_id, job) then
     fields.error = 'The job was held, because too many of its results were undelivered.'
   elseif rule.previous then
-    fields.error = overlap_refusal(job, fields.trigger, job[rule.previous])
+    fields.error = overlap_refusal(job_id, job, fields.trigger, job[rule.previous])
   end
   if fields.error then
     fields.state = 'skipped'

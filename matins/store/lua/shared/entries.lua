@@ -16,22 +16,23 @@ end
 
 -- entry: id, type, kind, target, lane, endpoints, ladder, inbox?; blob, the number of its message among the blobs;
 -- and, if its body is not in the message, in_output or body: {name, blob}.
--- With '' for a run, it is Matins' own word about the store.
+-- With '' for a run, it is Matins' own word, and `about` may list the jobs whose alerts it carries.
 local function create_entry(run_id, entry)
   if exists(K.entry .. entry.id) then return end
-  local run = run_id == '' and {job_id = '', job_name = 'Matins'} or read(K.run .. run_id, 'job_id', 'job_name', 'entries')
+  local run = run_id == '' and {job_id = '', job_name = 'Matins'} or read(K.run .. run_id, 'job_id', 'job_name', 'entries', 'kept')
   local apart = entry.in_output and redis.call('STRLEN', K.output .. run_id) or entry.body and #blob(entry.body.blob)
   local bytes = #blob(entry.blob) + (apart or 0)
   local order = redis.call('INCR', K.sequence)
   write(K.entry .. entry.id, {
     run_id = run_id, job_id = run.job_id, job_name = run.job_name, type = entry.type, kind = entry.kind,
-    target = entry.target, in_output = entry.in_output and 1, bytes = bytes,
+    target = entry.target, in_output = entry.in_output and 1, bytes = bytes, about = entry.about,
     lane = entry.lane, endpoints = entry.endpoints, ladder = entry.ladder, inbox = entry.inbox and entry.lane,
     state = 'pending', order = order, created_at = now, body = entry.body and share(entry.body.name, blob(entry.body.blob)),
   })
   redis.call('SET', K.message .. entry.id, blob(entry.blob))
   redis.call('ZADD', K.entries, order, entry.id)
   redis.call('ZADD', K.open, order, entry.id)
+  if run.kept then hold_on_to(run_id, run.job_id) end
   if run_id ~= '' then
     redis.call('ZADD', K.job_entries .. run.job_id, order, entry.id)
     redis.call('HSET', K.run .. run_id, 'entries', (run.entries or '') .. ' ' .. entry.id)
@@ -55,8 +56,8 @@ local function close_entry(id, entry)
   unshare(entry.body)
   if entry.run_id == '' then return keep_entry(id) end
   add_to_backlog(entry.job_id, -1, -(tonumber(entry.bytes) or 0))
-  local run = read(K.run .. entry.run_id, 'job_id', 'finished_at')
+  local run = read(K.run .. entry.run_id, 'job_id', 'finished_at', 'state')
   if run.job_id and redis.call('HINCRBY', K.run .. entry.run_id, 'undelivered', -1) == 0 and run.finished_at then
-    keep_run(entry.run_id, entry.job_id)
+    keep_run(entry.run_id, entry.job_id, run.state)
   end
 end

@@ -1,6 +1,7 @@
 --@include holds
 --@include jobs
 --@include incidents
+--@include lapses
 -- What the end of an attempt means for its job. `effects` are the arguments of runs/finish.
 
 local function note_outcome(id, run, job, effects)
@@ -20,7 +21,9 @@ local function note_outcome(id, run, job, effects)
   end
 end
 
-local function note_success(job_id, effects, output, seen)
+local function note_success(job_id, job, effects, output, seen)
+  end_skips(job_id, job)
+  if job.stale_after then expect_success(job_id, job.stale_after, now) end
   if not effects.gated then lift_hold(job_id) end
   if not effects.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output, 'answered_at', now) end
   if seen ~= '' then redis.call('HSET', K.memory .. job_id, 'seen', seen) end

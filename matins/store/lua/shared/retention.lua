@@ -1,4 +1,5 @@
 local RUNS_AT_ONCE = 50  -- that one script drops; each may take 20 entries or more with it
+local WENT_WRONG = {error = true, timeout = true, lost = true, missed = true}  -- such runs are kept apart
 
 -- A job that is over remembers its last output only for as long as its last run is kept.
 local function forget_output_if_over(job_id)
@@ -16,10 +17,35 @@ local function drop_run(id, job_id)
   end
   redis.call('DEL', K.run .. id, K.output .. id)
   redis.call('ZREM', K.history, id)
+  redis.call('ZREM', K.failures, id)
   redis.call('ZREM', K.job_history .. job_id, id)
 end
 
--- kept: how many runs the job has that nothing waits on. Drops up to `most` of those too many, and answers how many.
+-- from: 1 to look from the oldest run on, or -1 from the newest.
+local function stop_keeping(id, job_id, from)
+  if redis.call('LREM', K.kept .. job_id, from, id) == 0 then redis.call('LREM', K.kept_failures .. job_id, from, id) end
+  drop_run(id, job_id)
+end
+
+-- Drops up to `most` of the runs beyond a job's limit, and answers how many. kept: how many it has.
+-- The last run of a closed incident leaves the list and stays, until it is old or that incident is dropped.
+local function drop_excess_failures(job_id, kept, most)
+  local excess = math.max(math.min(kept - (limit('keep_failures') or kept), most), 0)
+  for _ = 1, excess do
+    local oldest = redis.call('LPOP', K.kept_failures .. job_id)
+    if read(K.run .. oldest, 'of_incident').of_incident then
+      redis.call('HSET', K.run .. oldest, 'spared', 1)
+    else
+      drop_run(oldest, job_id)
+    end
+  end
+  return excess
+end
+
+local function keep_failure(id, job_id)
+  drop_excess_failures(job_id, redis.call('RPUSH', K.kept_failures .. job_id, id), 10)
+end
+
 local function drop_excess(job_id, kept, most)
   local excess = math.max(math.min(kept - (limit('keep_runs') or kept), most), 0)
   for _ = 1, excess do
@@ -30,15 +56,23 @@ local function drop_excess(job_id, kept, most)
       oldest = redis.call('LPOP', K.kept .. job_id)
       redis.call('LPUSH', K.kept .. job_id, spared)
     end
-    drop_run(oldest, job_id)
+    local run = read(K.run .. oldest, 'state', 'of_incident')  -- format 1 kept its failures in this list too
+    if WENT_WRONG[run.state] or run.of_incident then keep_failure(oldest, job_id) else drop_run(oldest, job_id) end
   end
   return excess
 end
 
 -- The run is over and its entries have arrived. Only from here on can it be pruned.
-local function keep_run(id, job_id)
-  redis.call('HSET', K.run .. id, 'kept', 1)
+local function keep_run(id, job_id, state)
+  if redis.call('HSETNX', K.run .. id, 'kept', 1) == 0 then return end
+  if WENT_WRONG[state] then return keep_failure(id, job_id) end
   drop_excess(job_id, redis.call('RPUSH', K.kept .. job_id, id), 10)
+end
+
+-- For a run that is over, and gets another entry.
+local function hold_on_to(id, job_id)
+  redis.call('HDEL', K.run .. id, 'kept', 'spared')
+  if redis.call('LREM', K.kept_failures .. job_id, -1, id) == 0 then redis.call('LREM', K.kept .. job_id, -1, id) end
 end
 
 -- An entry that belongs to no run needs nothing more.

@@ -7,14 +7,15 @@ local function unfinished(state) return state ~= nil and not FINAL_STATES[state]
 local function create_run(id, fields)
   local order = redis.call('INCR', K.sequence)
   fields.created_at = stamp
-  if fields.state ~= 'queued' then fields.finished_at = now end
+  if not unfinished(fields.state) then fields.finished_at = now end
   write(K.run .. id, fields)
   redis.call('ZADD', K.history, order, id)
   redis.call('ZADD', K.job_history .. fields.job_id, order, id)
   emit('run', id, fields.job_id, fields.state)
-  if fields.state == 'queued' then return end
+  if unfinished(fields.state) then return end
   count('runs ' .. fields.state, fields.count)
-  keep_run(id, fields.job_id)
+  if WENT_WRONG[fields.state] then redis.call('ZADD', K.failures, now, id) end
+  keep_run(id, fields.job_id, fields.state)
 end
 
 local function record_gap(job_id, job_name, gap)
@@ -38,9 +39,10 @@ local function end_run(id, job_id, state)
   emit('run', id, job_id, state)
   count('runs ' .. state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
+  if WENT_WRONG[state] then redis.call('ZADD', K.failures, now, id) end
   local run = read(K.run .. id, 'undelivered', 'input')
   unshare(run.input)
-  if (tonumber(run.undelivered) or 0) == 0 then keep_run(id, job_id) end
+  if (tonumber(run.undelivered) or 0) == 0 then keep_run(id, job_id, state) end
 end
 
 -- Whether `token` still speaks for the run. A beat acts for a silent worker only once the lease is over.

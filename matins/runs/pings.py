@@ -1,0 +1,103 @@
+"""Runs that happen elsewhere: a ping begins or ends one, and a beat ends one that no ping does."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from matins.core.errors import BusyError
+from matins.core.model.ids import derive
+from matins.core.model.run import MAX_OUTPUT, Result, Run
+from matins.core.model.secrets import Masker
+from matins.core.model.time import MINUTE, format_duration, instant, millis
+from matins.core.schedule.pings import PingHistory, PingPlan, offset_of, plan_ping
+from matins.core.schedule.plan import jittered
+from matins.runs.capture import shortened
+from matins.runs.finishing import Finisher
+from matins.store import Store
+from matins.store.job_records import StoredJob
+from matins.store.leases import Lease
+from matins.store.pings import PING_TOKEN, history_of, new_run
+
+_REPEATED_WITHIN = 2 * MINUTE  # `curl --retry 5` is done by then
+_MOST_OPEN = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Ping:
+    signal: Literal["start", "success", "fail"]
+    exit_code: int | None = None
+    rid: str = ""  # the sender's id for its run, which pairs a start with its end
+    body: str = ""
+
+
+def receive_ping(store: Store, finisher: Finisher, masker: Masker, job_id: str, ping: Ping) -> None:
+    for _ in range(100):  # a beat, an edit or another ping may get in between
+        job = store.jobs.get(job_id)
+        if job is None or _receive(store, finisher, masker, job, ping):
+            return
+    raise BusyError("Too many pings came at once. Send it again.")
+
+
+def end_unheard_run(store: Store, finisher: Finisher, lease: Lease, run: Run) -> None:
+    """Its lease is over: either no ping came at all, or none since its start."""
+    if (job := store.jobs.get(run.job_id)) is None or not job.definition.expect_ping:
+        store.runs.finish_alone(lease, Result("cancelled", error="Its job no longer expects pings."))
+        return
+    timeout = millis(job.definition.timeout)
+    left = instant(run.started_at or run.scheduled_for) + timeout - store.now()
+    if not run.error and left > 0:
+        store.leases.renew("run", [lease], left)
+        return
+    cause = f"It began, and no ping told of its end within {format_duration(timeout)}. To allow longer, raise --timeout."
+    result = Result("error", error=run.error) if run.error else Result("timeout", error=cause)
+    finisher.finish_run(lease, run, job.definition, result, only_if_expired=True)
+
+
+def _receive(store: Store, finisher: Finisher, masker: Masker, job: StoredJob, ping: Ping) -> bool:
+    now, history, open_runs = store.now(), history_of(job), store.pings.open_runs(job.id)
+    begun = _begun(open_runs, ping)
+    digest = derive(ping.signal, ping.exit_code, ping.rid, ping.body)
+    plan = plan_ping(job.id, job.definition, job.due, now)
+    if ping.rid and not begun and ping.rid == history.ended_rid:
+        return True
+    if ping.signal == "start":
+        if (begun and (ping.rid or plan.occurrence is None)) or len(open_runs) >= _MOST_OPEN:
+            return True
+        begun = None
+    elif not begun and plan.occurrence is None and digest == history.last:
+        if abs(now - history.last_at) < _REPEATED_WITHIN:
+            return True
+
+    update: dict[str, object] = {"last": digest, "last_at": now}
+    update |= {"ended_rid": ping.rid} if ping.signal != "start" else {}
+    run = None if begun else new_run(job, plan.occurrence, now)
+    if begun:  # its start has been counted
+        plan = PingPlan(None, None, None if job.due is None else jittered(job.id, job.definition, job.due))
+    else:
+        update["offsets"] = _offsets(job, history, plan, now)
+    timeout = millis(job.definition.timeout)
+    if not store.pings.record(job, plan, history.model_copy(update=update), run, timeout, ping.rid):
+        return False
+    if ping.signal != "start" and (ended := store.runs.get(run.id if run else begun or "")):
+        finisher.finish_run(Lease(ended.id, PING_TOKEN), ended, job.definition, _result(job, ping, masker))
+    return True
+
+
+def _begun(open_runs: dict[str, str], ping: Ping) -> str | None:
+    """The newest open run that this ping may be about."""
+    return next((id for id, rid in reversed(open_runs.items()) if rid == ping.rid or not (rid and ping.rid)), None)
+
+
+def _offsets(job: StoredJob, history: PingHistory, plan: PingPlan, now: int) -> list[int]:
+    offset = offset_of(job.definition, now) if plan.occurrence is None else None
+    return [] if offset is None else [*history.offsets[-2:], offset]
+
+
+def _result(job: StoredJob, ping: Ping, masker: Masker) -> Result:
+    output = shortened(masker.values(ping.body), MAX_OUTPUT)
+    if ping.signal == "fail":
+        cause = f"It exited with code {ping.exit_code}." if ping.exit_code else "Its ping reported a failure."
+        return Result("error", output, error=cause, exit_code=ping.exit_code)
+    result = Result("ok", output, exit_code=ping.exit_code)
+    if result.is_silent and not job.definition.silence:
+        return Result("error", output, error="Its ping had nothing to say, and the job has --no-silence.")
+    return result
