@@ -40,17 +40,24 @@ class Alerting:
         stored, known = store.jobs.get(lapse.job_id), store.incidents.of(lapse.job_id)
         job = stored.definition if stored else store.jobs.remains_of(lapse.job_id)
         run = next(iter(store.runs.get_many([lapse.run_id])), None)
-        facts = Facts(lapse, job, stored and stored.record, run, known.incidents, lapse.at < self._watch.since)
+        facts = Facts(
+            lapse, job, stored and stored.record, run, known.incidents, lapse.at < self._watch.since
+        )
         verdict = judge(facts, policy)
         targets = self._composer.failure_targets(job) if verdict.alert else []
-        if store.lapses.report(lapse, known, verdict.incidents, verdict.again, verdict.alert, targets) and targets:
+        if (
+            store.lapses.report(lapse, known, verdict.incidents, verdict.again, verdict.alert, targets)
+            and targets
+        ):
             log.warning(f"job {lapse.kind}", job_id=lapse.job_id)
 
     def _tell(self, waiting: WaitingAlerts, now: int) -> None:
         store, composer, targets = self._store, self._composer, [waiting.target]
         if waiting.count != 1:
             text = notices.lapses(waiting.alerts, waiting.count)
-            store.lapses.tell(waiting, composer.own_notice("jobs.lapsed", text, targets, now) * bool(waiting.count))
+            store.lapses.tell(
+                waiting, composer.own_notice("jobs.lapsed", text, targets, now) * bool(waiting.count)
+            )
             return
         [alert] = waiting.alerts
         self._tell_of_its_end(alert)
@@ -60,7 +67,9 @@ class Alerting:
             entries = composer.say(stored.definition, runs[0], Result("error"), type, text, targets, str(now))
             store.lapses.tell(waiting, entries, alert.run_id)
         else:
-            store.lapses.tell(waiting, composer.own_notice(type, text, targets, now, alert.job_id, alert.job_name))
+            store.lapses.tell(
+                waiting, composer.own_notice(type, text, targets, now, alert.job_id, alert.job_name)
+            )
 
     def _tell_of_its_end(self, alert: Alert) -> None:
         """It is told by itself, and so its recovery is no flood."""

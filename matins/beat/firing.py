@@ -12,11 +12,11 @@ from matins.beat.watch import Watch
 from matins.core.logs import log
 from matins.core.model.time import SECOND
 from matins.core.schedule.pings import plan_lateness
-from matins.store.pings import history_of, new_run
 from matins.core.schedule.plan import plan
 from matins.store import Store
 from matins.store.firing import DueBatch, DueJob, EncodedPlan, encode_plan
 from matins.store.job_records import UNREADABLE, UnreadableJob, why_unreadable
+from matins.store.pings import history_of, new_run
 
 BATCH = 200  # which keeps one script well under 50 ms
 LEAD = SECOND
@@ -81,7 +81,9 @@ class Firing:
             if (job.revision, job.due) == (due.revision, due.due):
                 history = history_of(job)
                 late = plan_lateness(job.id, job.definition, due.due, now, self._watch.since, history)
-                self._store.pings.record(job, late, history, new_run(job, due.due, now) if late.late else None)
+                self._store.pings.record(
+                    job, late, history, new_run(job, due.due, now) if late.late else None
+                )
 
     def _plan_ahead(self, batch: DueBatch, at: int) -> None:
         if self._coming.at != at:

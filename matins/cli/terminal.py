@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from matins.core.model.secrets import mask_text
 from matins.core.model.causes import cause_in
+from matins.core.model.secrets import mask_text
 from matins.core.model.time import instant, relative_to
 
 if TYPE_CHECKING:

@@ -140,7 +140,9 @@ def trigger(
 
 def ping_url(
     job: JobName,
-    renew: Annotated[bool, typer.Option("--renew", help="Make a new one. The old one stops working.")] = False,
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Make a new one. The old one stops working.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the secret URL of a job that expects pings.

@@ -133,9 +133,9 @@ class Client(Matins):
         routing = self._router.route(self.settings.delivery.failure_target or ["home"])
         if routing.targets:
             return [f"If it fails, you are told at {', '.join(each.label for each in routing.targets)}."]
-        return ["If it fails, the notice waits in `matins inbox`. To be sent it, give --failure-target."] * bool(
-            routing.nowhere
-        )
+        return [
+            "If it fails, the notice waits in `matins inbox`. To be sent it, give --failure-target."
+        ] * bool(routing.nowhere)
 
     def run_with_key(self, job: str, key: str | None) -> Run:
         return request_run(self._lookup, self._lookup.stored(job), "manual", key)

@@ -11,7 +11,9 @@ class PingMethods(ClientBase):
         """The secret URL of a job that expects pings. With `renew`, a new one, and the old one stops working."""
         stored, web = self._lookup.stored(job), self._settings.current.web
         if not stored.definition.expect_ping:
-            raise InputError(f"Job {stored.id} expects no ping. Add one that does: matins add SCHEDULE --expect-ping")
+            raise InputError(
+                f"Job {stored.id} expects no ping. Add one that does: matins add SCHEDULE --expect-ping"
+            )
         # A UUID, since some of Healthchecks' clients take nothing else.
         if not (secret := self._store.pings.set_secret(stored.id, str(uuid4()), replace=renew)):
             raise NotFoundError(f"Job {stored.id} has just been removed.")

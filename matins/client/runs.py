@@ -126,7 +126,9 @@ def rest_of_last_day(job: Definition, end: str, now: int) -> list[str]:
 
 def _runnable(stored: StoredJob) -> Definition:
     if stored.definition.expect_ping:
-        raise InputError(f"Job {stored.id} runs elsewhere, and only expects pings. See `matins ping-url {stored.id}`.")
+        raise InputError(
+            f"Job {stored.id} runs elsewhere, and only expects pings. See `matins ping-url {stored.id}`."
+        )
     return stored.definition
 
 

@@ -113,7 +113,9 @@ class Composer:
         sendable = dict.fromkeys(each for each in found if each.platform not in (INBOX, UNRESOLVED))
         return list(sendable)[:_MOST_OWN_TARGETS] or [inbox_of(None)]
 
-    def own_notice(self, type: str, body: str, targets: list[Target], now: int, job_id: str = "", name: str | None = None) -> list[NewEntry]:
+    def own_notice(
+        self, type: str, body: str, targets: list[Target], now: int, job_id: str = "", name: str | None = None
+    ) -> list[NewEntry]:
         """Matins' own word, which belongs to no run."""
         name = name or job_id or "Matins"
         cron = {

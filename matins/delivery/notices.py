@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from matins.core.model.causes import cause_first
-from matins.core.model.lapse import Alert
 from matins.core.model.entry import Entry, Message
 from matins.core.model.job import Job
+from matins.core.model.lapse import Alert
 from matins.core.model.run import Result
 
 _QUOTED_OUTPUT = 1500
@@ -37,7 +37,9 @@ def lapses(alerts: Sequence[Alert], total: int) -> str:
         for each in shown
     ]
     lines += [f"… and {total - len(shown):,} more."] * (total > len(shown))
-    return "\n".join([f"{total:,} things did not happen as they should:", "", *lines, "", "For all: matins incidents"])
+    return "\n".join(
+        [f"{total:,} things did not happen as they should:", "", *lines, "", "For all: matins incidents"]
+    )
 
 
 def gave_up(entry: Entry, message: Message, answer: str) -> str:

@@ -143,7 +143,9 @@ class Finisher:
             edited = stored.definition.rule != facts.job.rule
             record = stored.record
             facts = replace(facts, state=record.state, next_occurrence=stored.due, failures=record.failures)
-            facts = replace(facts, failures_before_resume=stored.failures_before_resume, dead_alert=stored.dead_alert)
+            facts = replace(
+                facts, failures_before_resume=stored.failures_before_resume, dead_alert=stored.dead_alert
+            )
             facts = replace(facts, final=facts.final or edited, failing=record.last_status in FAILED)
         return facts, known
 

@@ -64,7 +64,11 @@ def judge(facts: Facts, policy: Policy) -> Verdict:
         kind=lapse.kind,
         error=f"It {finding.text}"[:500],
         run_id=lapse.run_id,
-        count=max(lapse.skips, 1) if lapse.kind == "skipped" else old.count + (lapse.kind == "missed") if old else 1,
+        count=max(lapse.skips, 1)
+        if lapse.kind == "skipped"
+        else old.count + (lapse.kind == "missed")
+        if old
+        else 1,
         opened_at=old.opened_at if old else now,
         last_seen_at=now,
         alerted_at=old.alerted_at if old and not alerts else now,
@@ -127,10 +131,16 @@ def _stale(facts: Facts, record: Job, policy: Policy) -> Finding:
     if record.state != "scheduled":
         why = f"It is {record.state}."
     else:
-        why = f"Its last run ended as {record.last_status}." if record.last_status else "No run of it has ended."
+        why = (
+            f"Its last run ended as {record.last_status}."
+            if record.last_status
+            else "No run of it has ended."
+        )
     text = f"has had no success for {humanize(lapse.now - since)}.\n{why} For more: matins runs {record.id}"
     # Of a job that is not meant to fire, once is enough.
-    return Finding(text, lapse.now + min(span, millis(policy.cooldown)) if record.state == "scheduled" else None)
+    return Finding(
+        text, lapse.now + min(span, millis(policy.cooldown)) if record.state == "scheduled" else None
+    )
 
 
 def _unreadable(lapse: Lapse, policy: Policy) -> Finding:

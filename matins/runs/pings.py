@@ -84,7 +84,9 @@ def _receive(store: Store, finisher: Finisher, masker: Masker, job: StoredJob, p
 
 def _begun(open_runs: dict[str, str], ping: Ping) -> str | None:
     """The newest open run that this ping may be about."""
-    return next((id for id, rid in reversed(open_runs.items()) if rid == ping.rid or not (rid and ping.rid)), None)
+    return next(
+        (id for id, rid in reversed(open_runs.items()) if rid == ping.rid or not (rid and ping.rid)), None
+    )
 
 
 def _offsets(job: StoredJob, history: PingHistory, plan: PingPlan, now: int) -> list[int]:

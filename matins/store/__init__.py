@@ -21,7 +21,6 @@ from matins.store.incidents import Incidents
 from matins.store.jobs import Jobs
 from matins.store.keys import Keys
 from matins.store.lapses import Lapses
-from matins.store.pings import Pings
 from matins.store.leases import Leases
 from matins.store.limits import StoredLimits
 from matins.store.memory import JobMemory
@@ -29,6 +28,7 @@ from matins.store.migrations import Migration
 from matins.store.mishaps import Mishaps
 from matins.store.pacing import Pacing
 from matins.store.pages import Pages
+from matins.store.pings import Pings
 from matins.store.queues import Queues
 from matins.store.rejections import Rejections
 from matins.store.runs import Runs

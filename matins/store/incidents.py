@@ -44,7 +44,9 @@ class Incidents(Repository):
 
     def closed_by_name(self, names: list[str]) -> list[Incident]:
         return self._records(
-            self._keys.closed_incident, names, lambda _, fields: Incident.model_validate_json(fields.get("json", ""))
+            self._keys.closed_incident,
+            names,
+            lambda _, fields: Incident.model_validate_json(fields.get("json", "")),
         )
 
     def replace(
@@ -71,7 +73,11 @@ def encode_change(incidents: list[Incident], known: StoredIncidents) -> dict[str
     """What the scripts, which decode no incident, need to know of a change."""
     was_open = {each.id for each in known.incidents if not each.closed_at}
     closed = [
-        {"name": f"{each.id}-{instant(each.opened_at)}", "run_id": each.run_id, "json": each.model_dump_json()}
+        {
+            "name": f"{each.id}-{instant(each.opened_at)}",
+            "run_id": each.run_id,
+            "json": each.model_dump_json(),
+        }
         for each in incidents
         if each.closed_at and each.id in was_open
     ]

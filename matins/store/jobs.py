@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from matins.core.errors import ConflictError, InputError
 from matins.core.model.job import Definition
-from matins.core.model.rule import ManualRule
 from matins.core.model.queues import run_queue
+from matins.core.model.rule import ManualRule
 from matins.core.model.time import millis
 from matins.core.schedule.plan import Gap
 from matins.store.job_records import (

@@ -27,7 +27,9 @@ class WaitingAlerts:
 class Lapses(Repository):
     def due(self, limit: int) -> list[Lapse]:
         now, rows = self._call("lapses/due", limit=limit)
-        return [_lapse(now, text(name), int(float(at)), decoded(job), text(why)) for name, at, job, why in rows]
+        return [
+            _lapse(now, text(name), int(float(at)), decoded(job), text(why)) for name, at, job, why in rows
+        ]
 
     def report(
         self,
@@ -42,7 +44,11 @@ class Lapses(Repository):
         waiting: dict[str, Any] | None = None
         if alert:
             places = [{"name": derive(each), "json": each.model_dump_json()} for each in targets]
-            waiting = {"name": f"{alert.job_id} {alert.kind}", "line": alert.model_dump_json(), "targets": places}
+            waiting = {
+                "name": f"{alert.job_id} {alert.kind}",
+                "line": alert.model_dump_json(),
+                "targets": places,
+            }
         blobs = [known.encoded, encode_incidents(incidents, known)]
         change = encode_change(incidents, known)
         arguments = {"kind": lapse.kind, "job_id": lapse.job_id, "at": lapse.at, "again": again}

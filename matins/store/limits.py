@@ -52,4 +52,8 @@ class StoredLimits(Repository):
         """None until a role has written them. Until then nothing is pruned."""
         stored = {name: int(value) for name, value in self._hash(self._keys.limits).items()}
         groups = {name.removeprefix(_GROUP): size for name, size in stored.items() if name.startswith(_GROUP)}
-        return Limits(**{name: stored[name] for name in _NAMES}, groups=groups) if stored.keys() >= set(_NAMES) else None
+        return (
+            Limits(**{name: stored[name] for name in _NAMES}, groups=groups)
+            if stored.keys() >= set(_NAMES)
+            else None
+        )

@@ -26,10 +26,18 @@ class Pings(Repository):
         run_ids = self._members(self._keys.parallel + job_id)
         runs = zip(run_ids, self._hashes(self._keys.run, run_ids), strict=True)
         pinged = [(id, run) for id, run in runs if "pinged" in run and "error" not in run]
-        return {id: run.get("rid", "") for id, run in sorted(pinged, key=lambda each: int(each[1]["started_at"]))}
+        return {
+            id: run.get("rid", "") for id, run in sorted(pinged, key=lambda each: int(each[1]["started_at"]))
+        }
 
     def record(
-        self, job: StoredJob, plan: PingPlan, history: PingHistory, run: Run | None, lease: int = 0, rid: str = ""
+        self,
+        job: StoredJob,
+        plan: PingPlan,
+        history: PingHistory,
+        run: Run | None,
+        lease: int = 0,
+        rid: str = "",
     ) -> bool:
         """False if the job has changed since it was read. A beat ends `run` once `lease` is over."""
         begun = run and {
@@ -69,7 +77,9 @@ def history_of(job: StoredJob) -> PingHistory:
 def new_run(job: StoredJob, occurrence: int | None, now: int) -> Run:
     outside = occurrence is None
     return Run(
-        id=ids.requested_run_id(job.id, ids.new_token()) if outside else ids.scheduled_run_id(job.id, occurrence or 0),
+        id=ids.requested_run_id(job.id, ids.new_token())
+        if outside
+        else ids.scheduled_run_id(job.id, occurrence or 0),
         job_id=job.id,
         state="running",
         trigger="ping" if outside else "schedule",

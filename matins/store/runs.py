@@ -314,6 +314,4 @@ _known_definition = lru_cache(maxsize=1024)(Definition.model_validate_json)
 def _run(id: str, fields: Fields) -> Run:
     values = with_moments(fields, "scheduled_for", "started_at", "finished_at", "until", "retry_at")
     priced = "micros" in fields and "unpriced" not in fields
-    return Run.model_validate(
-        values | {"id": id, "cost": int(fields["micros"]) / 1e6 if priced else None}
-    )
+    return Run.model_validate(values | {"id": id, "cost": int(fields["micros"]) / 1e6 if priced else None})

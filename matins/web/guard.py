@@ -139,7 +139,9 @@ def _bounded(receive: Receive, limit: int) -> Receive:
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise HTTPException(413, f"The body is larger than the limit of {limit >> 20} MiB.", {"connection": "close"})
+        raise HTTPException(
+            413, f"The body is larger than the limit of {limit >> 20} MiB.", {"connection": "close"}
+        )
 
 
 def _host_name(host: str) -> str:

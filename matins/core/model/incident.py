@@ -29,7 +29,9 @@ class Incident(Model):
     acknowledged: bool = False
     openings: int = Field(1, description="More than one if it came back within the cooldown of a recovery.")
     closed_at: Moment | None = None
-    summarized: bool = Field(False, description="It was told among other jobs' after an outage, and its end is not.")
+    summarized: bool = Field(
+        False, description="It was told among other jobs' after an outage, and its end is not."
+    )
 
 
 def is_cooling(incident: Incident, now: datetime, cooldown: timedelta, dead_alert: int = 0) -> bool:

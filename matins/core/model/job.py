@@ -48,7 +48,14 @@ FEATURES = ("check", "ok_exit", "silence")  # options that a worker must know, b
 DEFAULT_GRACE = timedelta(minutes=5)
 DEFAULT_SKIPS = 3
 
-_ACTION_KEYS = ("expect_ping", "prompt", "inline", "call", "script", "command")  # the first that a job has decides
+_ACTION_KEYS = (
+    "expect_ping",
+    "prompt",
+    "inline",
+    "call",
+    "script",
+    "command",
+)  # the first that a job has decides
 
 JobState = Literal["scheduled", "paused", "completed"]
 
@@ -72,7 +79,9 @@ class CommonFields(_AnyJob):
     prompt: Annotated[Filled, at_most(100_000)] | None = Field(
         None, description="Ask an agent. With a script, the agent is given the script's output."
     )
-    expect_ping: bool = Field(False, description="Watch work that runs elsewhere, and calls the job's ping URL.")
+    expect_ping: bool = Field(
+        False, description="Watch work that runs elsewhere, and calls the job's ping URL."
+    )
     name: Name | None = Field(None, description="A name to use in place of the id.")
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
     start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
@@ -199,7 +208,16 @@ _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 _EXCLUSIVE += [
     ("expect_ping", name)
-    for name in ("after", "check", "concurrency_group", "jitter", "max_lateness", "ok_exit", "repeat", "retries")
+    for name in (
+        "after",
+        "check",
+        "concurrency_group",
+        "jitter",
+        "max_lateness",
+        "ok_exit",
+        "repeat",
+        "retries",
+    )
 ]
 
 
@@ -212,14 +230,18 @@ def check_action(job: JobSpec) -> None:
     values = vars(job)
     given = [action for action in ACTIONS if values[action]]
     if not given:
-        raise InputError("A job needs something to do: give a command, a script, a call or a prompt, or have it expect a ping.")
+        raise InputError(
+            "A job needs something to do: give a command, a script, a call or a prompt, or have it expect a ping."
+        )
     if len(given) > 1 and given != ["script", "prompt"]:
         raise InputError(f"A job does one thing: give only one of {' and '.join(given)}.")
     for option, action in NEEDS.items():
         if values[option] and action not in given:
             raise InputError(f"{option} applies only to a job with {spelled(action)}; remove it.")
     if job.ok_exit and (job.inline or given == ["prompt"]):
-        raise InputError("ok_exit applies only to a command, a script or a call that is not inline; remove it.")
+        raise InputError(
+            "ok_exit applies only to a command, a script or a call that is not inline; remove it."
+        )
     for one, other in _EXCLUSIVE:
         if values[one] and values[other]:
             raise InputError(f"{one} and {other} do not go together; remove one.")
@@ -254,7 +276,9 @@ class Definition(_StoredFields):
     @property
     def features(self) -> set[str]:
         """What a worker needs in order to run it."""
-        return {self.action, *(name for name in FEATURES if getattr(self, name) != DEFAULTS[name])} - {"unknown"}
+        return {self.action, *(name for name in FEATURES if getattr(self, name) != DEFAULTS[name])} - {
+            "unknown"
+        }
 
     @property
     def owner(self) -> str | None:

@@ -66,7 +66,9 @@ class Run(Model):
     waits_out_holds: bool = Field(
         False, exclude=True, repr=False, description="Its input will not come again."
     )
-    pinged: bool = Field(False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it.")
+    pinged: bool = Field(
+        False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it."
+    )
     seized: bool = Field(False, exclude=True, repr=False, description="Its retry is being dropped.")
     fault: Extensible[Fault] | None = Field(None, exclude=True, repr=False)
     failed_as: Extensible[RunState] = Field("error", exclude=True, repr=False)

@@ -41,7 +41,9 @@ def plan_ping(job_id: str, job: Definition, due: int | None, now: int) -> PingPl
     occurrence, gap = None, None
     if now >= due - early:
         [occurrence] = latest(line, due, now, 1) or [due]
-        gap = gap_between(line, due, occurrence - 1, "No ping came for it, but one came in time for a later one.")
+        gap = gap_between(
+            line, due, occurrence - 1, "No ping came for it, but one came in time for a later one."
+        )
     if rule is not job.rule:  # we cannot know an interval's phase elsewhere, so it counts from each ping
         return PingPlan(occurrence, gap, _next(job_id, job, _counted_from(job.rule, now), now))
     if occurrence is None:

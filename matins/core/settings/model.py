@@ -104,7 +104,8 @@ class Policy(Section):
         timedelta(seconds=5), description="Before the first of a job's --retries. It doubles, up to an hour."
     )
     longest_wait: Annotated[Duration, at_least("100ms")] = Field(
-        timedelta(minutes=10), description="How long a run may wait for a worker, or a job may only skip, before an alert."
+        timedelta(minutes=10),
+        description="How long a run may wait for a worker, or a job may only skip, before an alert.",
     )
     pause_after: Count | None = Field(
         None, description="Pause a job after this many failures in a row.", examples=[10]
