@@ -25,14 +25,17 @@ def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
             return Result("ok", gated=True, seen=seen)
         prompt_builder.add("What the monitor saw", report)
     if job.script:
-        if (gathered := prechecks.run_gate(attempt, job.script)) is None:
-            return Result("ok", exit_code=0, gated=True, seen=seen)
+        code, gathered = prechecks.run_gate(attempt, job.script)
+        if gathered is None and not job.silence:
+            raise RunError("Its script did not wake the agent, and the job has --no-silence.", code)
+        if gathered is None:
+            return Result("ok", exit_code=code, gated=True, seen=seen)
         prompt_builder.add("What the job's script printed", gathered)
 
     if command:
-        ask_outside(attempt, command, prompt_builder)
+        silent = ask_outside(attempt, command, prompt_builder)
     else:
         from matins.agent.session import ask  # seconds to import, which a worker of scripts is spared
 
-        ask(attempt, dependencies, models, prompt_builder)
-    return Result("ok", markdown=True, seen=seen)
+        silent = ask(attempt, dependencies, models, prompt_builder)
+    return Result("ok", markdown=True, seen=seen, silent=silent)

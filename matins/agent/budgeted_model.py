@@ -11,7 +11,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
-from matins.agent.faults import takes_no_tools, wants_streaming
+from matins.agent.faults import takes_no_tools, wants_streaming, why_unfinished
 from matins.agent.models import build
 from matins.agent.run_thread import RunThread
 from matins.agent.transcript import Transcript
@@ -46,6 +46,7 @@ class BudgetedModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         self._transcript.asked(messages)
+        self._transcript.tools |= {tool.name for tool in model_request_parameters.function_tools}
         await self._thread.blocking(self._check_budget)
         patience = self._agent.stall_timeout.total_seconds() * (1 + self._transcript.size / _DOUBLING_CONTEXT)
         settings: ModelSettings = {**(model_settings or {}), "timeout": patience}
@@ -69,6 +70,10 @@ class BudgetedModel(WrapperModel):
         self._check_context(response.usage.input_tokens)
         self._transcript.answered(response, str(self._candidate))
         await self._thread.blocking(partial(self._charge, response, len(messages)))
+        cause = why_unfinished(response, streamed=self._streams)
+        self._transcript.unfinished = (response.text or "") if cause else ""
+        if cause:
+            raise RunError(f"The reply of {self._candidate} {cause}", fault="model")
         return response
 
     async def _watched(
@@ -86,9 +91,12 @@ class BudgetedModel(WrapperModel):
                 if not self._streams:
                     return await self.wrapped.request(messages, settings, parameters)
                 async with self.wrapped.request_stream(messages, settings, parameters) as stream:
-                    async for _ in stream:
-                        if watched:
-                            watchdog.reschedule(asyncio.get_running_loop().time() + patience)
+                    try:
+                        async for _ in stream:
+                            if watched:
+                                watchdog.reschedule(asyncio.get_running_loop().time() + patience)
+                    finally:
+                        self._transcript.unfinished = stream.get().text or ""
                     return stream.get()
         except (TimeoutError, ModelTimeoutError):
             raise ModelTimeoutError(
@@ -132,7 +140,8 @@ class BudgetedModel(WrapperModel):
                 )
 
     def _charge(self, response: ModelResponse, call: int) -> None:
-        attempt, usage, cost = self._attempt, response.usage, self._price(response)
+        attempt, usage = self._attempt, response.usage
+        cost = self._price(response) if usage.total_tokens else None  # some servers count nothing
         charge = partial(
             self._memory.charge,
             attempt.lease,

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic_ai import exceptions
+from pydantic_ai.messages import ModelResponse
 
 from matins.core.model.run import Fault
 from matins.core.model.time import HOUR, MINUTE, SECOND, instant, parse_duration
@@ -42,6 +43,21 @@ def as_failure(errors: Sequence[Exception]) -> RunError:
     return RunError(
         "\n".join([*filter(None, [lead.get(fault)]), *map(_described, errors)]), fault=fault, wait=wait
     )
+
+
+def why_unfinished(response: ModelResponse, *, streamed: bool) -> str | None:
+    """None for a reply that the model ended itself. Else the end of a sentence about that reply."""
+    details = response.provider_details or {}
+    reasons = {response.finish_reason, details.get("finish_reason")}  # the second as the server wrote it
+    if reasons & {"length", "max_tokens", "model_length"}:
+        return "was cut off at its limit of tokens. Ask for a shorter one, or raise the server's limit."
+    if reasons & {"content_filter", "refusal"}:
+        return f"was refused, or stopped by a content filter. {details.get('refusal') or ''}".strip()
+    if reasons & {"error", "abort", "insufficient_system_resource"}:
+        return "was broken off by an error at its server."
+    if response.state == "incomplete" or (streamed and "finish_reason" not in details):
+        return "just stopped: its stream ended with no finish reason."
+    return None
 
 
 def wants_streaming(error: exceptions.ModelHTTPError) -> bool:

@@ -1,6 +1,7 @@
 """Builds a pydantic-ai model. Each is kept, so that runs share its connections."""
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import infer_provider_class
 
+from matins.agent.reasoning import CLOSING_TAGS
 from matins.core.settings.choice import Candidate
 from matins.runs.attempt import RunError
 
@@ -33,7 +35,7 @@ def _build(candidate: Candidate) -> Model:
     if candidate.provider == "anthropic":
         return _anthropic(candidate, options)
     if candidate.provider.startswith("openai") or candidate.base_url:
-        return _openai(candidate, options)
+        return _leaving_tags(_openai(candidate, options))
     key: dict[str, Any] = {"api_key": candidate.key} if candidate.key else {}
     try:
         model = infer_model(str(candidate), lambda provider: infer_provider_class(provider)(**key))
@@ -41,7 +43,16 @@ def _build(candidate: Candidate) -> Model:
         raise RunError(f"Cannot use the model {candidate}: {error}", fault="model") from None
     if hasattr(client := getattr(model, "client", None), "max_retries"):
         client.max_retries = 0  # type: ignore[union-attr]
-    return model
+    return _leaving_tags(model)
+
+
+def _leaving_tags(model: Model) -> Model:
+    """pydantic-ai takes its reasoning tags out of an answer wherever they stand. Give it some that no answer has."""
+    if model.provider is None or model.profile.get("thinking_tags", ("", ""))[1] not in CLOSING_TAGS:
+        return model
+    same_kind: Callable[..., Model] = type(model)
+    tags = ("<earlier_reasoning>", "</earlier_reasoning>")
+    return same_kind(model.model_name, provider=model.provider, profile={"thinking_tags": tags})
 
 
 def _anthropic(candidate: Candidate, options: dict[str, Any]) -> Model:

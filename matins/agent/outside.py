@@ -4,14 +4,16 @@ import re
 import tempfile
 
 from matins.agent.prompt import PromptBuilder
+from matins.agent.reply import accept_reply, printed
 from matins.core.model.values import command_words
-from matins.runs.attempt import EMPTY_REPLY, Attempt, RunError
+from matins.runs.attempt import Attempt, RunError
 from matins.runs.process.child import check_exit, run_process
 
 _LONGEST_ARGUMENT = 120_000  # Linux allows 128 KiB
 
 
-def ask_outside(attempt: Attempt, template: str, prompt_builder: PromptBuilder) -> None:
+def ask_outside(attempt: Attempt, template: str, prompt_builder: PromptBuilder) -> bool:
+    """Returns whether the reply is silent."""
     prompt = f"{prompt_builder.instructions()}\n\n{prompt_builder.request()}".replace("\0", "")
     if "{prompt}" in template and len(prompt.encode()) > _LONGEST_ARGUMENT:
         raise RunError("The prompt is too long for a command line. Use {prompt_file}, or standard input.")
@@ -26,5 +28,4 @@ def ask_outside(attempt: Attempt, template: str, prompt_builder: PromptBuilder) 
         attempt.note_side_effect()  # we cannot see its tool calls, so we must assume them
         stdin = b"" if any(name in template for name in values) else prompt.encode()
         check_exit(attempt, run_process(attempt, command, stdin=stdin))
-    if not attempt.output.text().strip():
-        raise RunError(EMPTY_REPLY)
+    return accept_reply(attempt, printed(attempt))

@@ -29,19 +29,19 @@ class _Hashed(Capture):
         super().write(data)
 
 
-def run_gate(attempt: Attempt, script: str) -> str | None:
-    """The script's output, or None if it says that the agent is not needed."""
+def run_gate(attempt: Attempt, script: str) -> tuple[int, str | None]:
+    """The script's exit code; and its output, or None if it says that the agent is not needed."""
     capture = Capture(MAX_OUTPUT, attempt.masker.secrets)
     try:
-        run_script(attempt, script, capture)
+        code = run_script(attempt, script, capture, attempt.job.ok_exit)
     except RunError:
         attempt.output.write(capture.text().encode())
         raise
     text = capture.text().strip()
     if not text or wakes_no_agent(text.splitlines()[-1]):
         attempt.note(f"{text}\nThe script did not wake the agent.".lstrip())
-        return None
-    return text
+        return code, None
+    return code, text
 
 
 def monitored_change(attempt: Attempt, memory: JobMemory) -> tuple[MonitorState | None, str | None]:

@@ -13,20 +13,22 @@ from matins.agent.budgeted_model import BudgetedModel
 from matins.agent.dependencies import Dependencies
 from matins.agent.faults import as_failure
 from matins.agent.prompt import PromptBuilder
+from matins.agent.reply import accept_reply, empty_reply, keep_unfinished
 from matins.agent.run_thread import RunThread
 from matins.agent.tools import toolsets_for
 from matins.agent.tools.context import ToolContext
 from matins.agent.transcript import Transcript
 from matins.core.model.ids import new_token
 from matins.core.settings.choice import Candidate, usable
-from matins.runs.attempt import EMPTY_REPLY, Attempt, RunError
+from matins.runs.attempt import Attempt, RunError
 
 pydantic_ai.BANNER_ENABLED = False
 
 
 def ask(
     attempt: Attempt, dependencies: Dependencies, candidates: list[Candidate], prompt_builder: PromptBuilder
-) -> None:
+) -> bool:
+    """Returns whether the reply is silent."""
     job, settings, thread = attempt.job, attempt.settings.agent, RunThread(attempt)
     attempt.session.session_id = new_token()
     attempt.masker = attempt.masker.including([each.key for each in candidates if each.key])
@@ -54,7 +56,7 @@ def ask(
         try:
             reply = thread.run(lambda: agent.run(request, usage_limits=limits)).output
         except (exceptions.ModelEmptyResponseError, exceptions.OutputRetriesExceeded):
-            raise RunError(EMPTY_REPLY, fault="model") from None
+            raise empty_reply(attempt) from None
         except exceptions.FallbackExceptionGroup as group:
             raise as_failure(group.exceptions) from None
         except exceptions.ModelAPIError as error:
@@ -67,11 +69,11 @@ def ask(
             ) from None
         except exceptions.AgentRunError as error:
             raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
+        finally:
+            keep_unfinished(attempt, transcript.unfinished)
     if attempt.session.model != str(candidates[0]):
         attempt.note(f"{candidates[0]} failed, so {attempt.session.model} answered.")
-    if not reply.strip():
-        raise RunError(EMPTY_REPLY, fault="model")
-    attempt.output.write(attempt.masker.values(reply).encode(errors="replace"))
+    return accept_reply(attempt, reply, transcript.tools)
 
 
 def _effort(attempt: Attempt) -> ModelSettings:

@@ -18,6 +18,8 @@ class Transcript:
         self._attempt = attempt
         self._messages = self._kept = self._fewest_tokens = 0
         self.size = 0  # of the whole context, in characters
+        self.tools: set[str] = set()  # that were offered
+        self.unfinished = ""  # the text of the latest reply, if that was cut off
         self._add("instructions", instructions)
 
     def asked(self, messages: list[parts.ModelMessage]) -> None:

@@ -41,7 +41,7 @@ class Alerting:
         job = stored.definition if stored else store.jobs.remains_of(lapse.job_id)
         run = next(iter(store.runs.get_many([lapse.run_id])), None)
         facts = Facts(
-            lapse, job, stored and stored.record, run, known.incidents, lapse.at < self._watch.since
+            lapse, job, stored.record if stored else None, run, known.incidents, lapse.at < self._watch.since
         )
         verdict = judge(facts, policy)
         targets = self._composer.failure_targets(job) if verdict.alert else []

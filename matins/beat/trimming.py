@@ -1,4 +1,4 @@
-"""Drops the runs that a lowered `store.keep_runs` or `keep_failures` no longer keeps, without waiting for each job's next run."""
+"""Drops the runs that a lowered limit no longer keeps, without waiting for each job's next run."""
 
 from matins.core.model.time import SECOND
 from matins.store import Store

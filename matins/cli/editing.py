@@ -131,4 +131,11 @@ def _report(
                 say(f"  {absolute(moment(at, ZoneInfo(job.timezone)))}")
         elif job.state == "paused":
             say(f"  It does not fire until `matins resume {job.id}`.")
+        for line in _first_steps(matins, job) if verb == "Added" else []:
+            say(f"  {line}")
     warn(job.notices + (matins.monitor.absent_roles(job) if job.next_run_at else []))
+
+
+def _first_steps(matins: "Client", job: Job) -> list[str]:
+    ping = f"Have the work call the URL that `matins ping-url {job.id}` prints."
+    return [ping] * job.expect_ping + matins.who_hears(job)

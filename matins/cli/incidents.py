@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import AnyJob, AsJson, client
-from matins.cli.terminal import brief, counted, print_json, print_table, relative, say, tell
+from matins.cli.terminal import Cell, brief, counted, print_json, print_table, relative, say, tell
+from matins.core.model.incident import Incident
 
 
 def incidents(
@@ -14,17 +15,19 @@ def incidents(
         list[str] | None,
         typer.Option("--ack", metavar="INCIDENT", help="Stop this one's reminders. Repeatable."),
     ] = None,
+    closed_too: Annotated[bool, typer.Option("--all", help="The closed ones too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the open incidents. One closes when its job recovers.
 
     matins incidents
+    matins incidents disk --all
     matins incidents --ack 5e0c91d27ab4
     """
     matins = client()
     for id in acknowledged or []:
         matins.acknowledge_incident(id)
-    found = matins.incidents(job)
+    found = matins.incidents(job, all=closed_too)
     if as_json:
         print_json(found)
     elif acknowledged:
@@ -34,14 +37,23 @@ def incidents(
             [
                 each.id,
                 each.job_name or each.job_id,
-                ("acknowledged", "dim") if each.acknowledged else ("open", "red"),
+                _state(each),
                 str(each.count),
                 relative(each.opened_at),
                 relative(each.last_seen_at),
+                each.run_id if closed_too else None,
             ]
             for each in found
         ]
         details = [[(brief(each.error), "yellow")] for each in found]
-        print_table(["INCIDENT", "JOB", "STATE", "TIMES", "OPENED", "LAST"], rows, ["JOB"], details)
+        print_table(
+            ["INCIDENT", "JOB", "STATE", "TIMES", "OPENED", "LAST", "LAST RUN"], rows, ["JOB"], details
+        )
     else:
-        tell("No incident is open.")
+        tell("There has been no incident." if closed_too else "No incident is open.")
+
+
+def _state(incident: Incident) -> Cell:
+    if incident.closed_at:
+        return f"closed {relative(incident.closed_at)}", "dim"
+    return ("acknowledged", "dim") if incident.acknowledged else ("open", "red")

@@ -17,7 +17,7 @@ def print_jobs(jobs: Sequence[Job]) -> None:
     rows = [
         [
             job.id,
-            job.name or (job.command or job.prompt or job.script or job.call or "", "dim"),
+            job.name or (job.command or job.prompt or job.script or job.call or "expects a ping", "dim"),
             job.schedule,
             _next(job),
             _last(job),

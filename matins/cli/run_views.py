@@ -50,6 +50,8 @@ def tell_deliveries(matins: "Client", run: Run) -> None:
     while sent_for and any(map(_on_its_way, entries)) and time.monotonic() < deadline:
         time.sleep(0.05)
         entries = pages.deliveries_of(run.id)
+    if run.silent:
+        tell(f"It was silent: nothing was sent, since {matins.why_silent(run)}")
     for entry in entries:
         if _in_the_inbox(entry):
             tell("It had nowhere to go, and waits in `matins inbox`.")

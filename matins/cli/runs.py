@@ -21,7 +21,7 @@ from matins.cli.terminal import (
     tell,
     warn,
 )
-from matins.core.model.run import Run, RunState
+from matins.core.model.run import Run, RunState, dollars
 from matins.core.model.time import humanize, millis
 
 
@@ -186,9 +186,8 @@ def _took(run: Run) -> str | None:
 def _usage(run: Run) -> str | None:
     if run.input_tokens is None:
         return None
-    return f"{run.input_tokens + (run.output_tokens or 0):,} tokens" + (
-        "" if run.cost is None else f", ${run.cost:.4f}"
-    )
+    cost = "cost unknown" if run.cost is None else dollars(run.cost)
+    return f"{run.input_tokens + (run.output_tokens or 0):,} tokens, {cost}"
 
 
 def _note(run: Run) -> Cell:

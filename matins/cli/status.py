@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import AsJson, client
-from matins.cli.terminal import Cell, counted, print_fields, print_json, print_table, relative, say
+from matins.cli.terminal import Cell, brief, counted, print_fields, print_json, print_table, relative, say
 from matins.core.errors import MatinsError
 from matins.core.model.status import RoleKind, Status
 
@@ -85,6 +85,12 @@ def _print_status(found: Status) -> None:
             for role in found.roles
         ]
         print_table(["ROLE", "HOST", "PID", "STARTED", "POOLS", "BUSY"], rows, flexible=["HOST", "POOLS"])
+    if over := [each for each in found.setbacks if each.over]:
+        say()
+        rows = [
+            [each.job_name or each.job_id, relative(each.at), each.run_id, brief(each.error)] for each in over
+        ]
+        print_table(["RECOVERED", "WENT WRONG", "RUN", "CAUSE"], rows, flexible=["RECOVERED", "CAUSE"])
     say()
     _print_problems(found.problems)
 

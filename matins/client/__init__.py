@@ -4,11 +4,14 @@ from matins.client.deliveries import DeliveryMethods
 from matins.client.incidents import IncidentMethods
 from matins.client.jobs import JobMethods
 from matins.client.operations import OperationMethods
+from matins.client.pings import PingMethods
 from matins.client.runs import RunMethods
 from matins.client.sending import SendingMethods
 
 
-class Matins(JobMethods, RunMethods, DeliveryMethods, SendingMethods, IncidentMethods, OperationMethods):
+class Matins(
+    JobMethods, RunMethods, DeliveryMethods, SendingMethods, IncidentMethods, PingMethods, OperationMethods
+):
     """A client with the same settings as the CLI. It is safe to share between threads.
 
     Wherever a method takes `job`, that is an id, or a name in any letter case.

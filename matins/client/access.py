@@ -9,7 +9,7 @@ from pathlib import Path
 
 from matins.client.arguments import reference
 from matins.client.lookup import Lookup
-from matins.client.runs import request_run
+from matins.client.runs import request_run, runnable
 from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.ids import new_job_id
@@ -87,7 +87,8 @@ class Access:
 
     def new_trigger(self, job: str) -> tuple[str, str]:
         """The job's id and its new secret. The old one stops working."""
-        id, secret = self._lookup.stored(job).id, new_secret("trigger")
+        runnable(stored := self._lookup.stored(job))
+        id, secret = stored.id, new_secret("trigger")
         if not self._store.set_trigger(id, digest(secret)):
             raise NotFoundError(f"Job {id} has just been removed.")
         return id, secret

@@ -1,4 +1,4 @@
-"""Signs that a job's command or function will not be found. Nothing of the job is run or imported to tell."""
+"""Signs that a job's command or function will not do as meant. Nothing of the job is run or imported to tell."""
 
 import os
 import re
@@ -19,52 +19,14 @@ _GIVE_WORKDIR = 'Edit the job with --workdir . or, if a file holds it, write wor
 _UNLESS = "Runs will fail unless the workers have it."
 # Up to the first word that a shell would do anything with. Variables that are set in front are passed over.
 _PLAIN_START = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:,-]* +)*((?:[\w./~+-]+(?: +|$|(?=[;&|\n])))+)")
-_OF_THE_SHELL = {
-    *(
-        ".",
-        "alias",
-        "case",
-        "cd",
-        "command",
-        "declare",
-        "echo",
-        "eval",
-        "exec",
-        "exit",
-        "export",
-        "false",
-        "for",
-    ),
-    *(
-        "function",
-        "getopts",
-        "hash",
-        "if",
-        "kill",
-        "let",
-        "local",
-        "printf",
-        "pushd",
-        "pwd",
-        "read",
-        "readonly",
-    ),
-    *(
-        "select",
-        "set",
-        "shift",
-        "shopt",
-        "source",
-        "test",
-        "time",
-        "times",
-        "trap",
-        "true",
-        "type",
-        "typeset",
-    ),
-    *("ulimit", "umask", "unset", "until", "wait", "while"),
-}
+_PIPE = re.compile(r"(?<![|>])\|(?!\|)")
+_NO_PIPES = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?:^|\s)#.*|(?:\bin|;;)\s+[\w*.| -]+\)""")
+_BUILT_INS = (
+    ". alias case cd command declare echo eval exec exit export false for function getopts hash if kill "
+    "let local printf pushd pwd read readonly select set shift shopt source test time times trap true "
+    "type typeset ulimit umask unset until wait while "
+)
+_OF_THE_SHELL = set(_BUILT_INS.split())
 _found_programs: set[tuple[str, str | None]] = set()  # a file of thousands of jobs names few programs
 
 
@@ -72,9 +34,18 @@ def action_warnings(job: Definition, here: Path) -> Iterator[str]:
     """`here` is the folder that the job was typed in, or that of its file."""
     if job.command and (start := _PLAIN_START.match(job.command)):
         yield from _command_warnings(start[1].split(), job, here)
+    if job.command and _hides_failures(job.command):
+        yield (
+            "Only the last command of a pipe decides whether the run fails. To count them all, "
+            "begin the command with `set -o pipefail;` and give --env SHELL=/bin/bash."
+        )
     if job.call:
         module, _, function = job.call.partition(":")
         yield from _call_warnings(module, function, job, here)
+
+
+def _hides_failures(command: str) -> bool:
+    return "pipefail" not in command and _PIPE.search(_NO_PIPES.sub("", command)) is not None
 
 
 def _command_warnings(words: list[str], job: Definition, here: Path) -> Iterator[str]:

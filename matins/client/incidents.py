@@ -4,26 +4,32 @@ from matins.client.arguments import reference
 from matins.client.base import ClientBase
 from matins.client.lookup import Lookup
 from matins.core.errors import NotFoundError
+from matins.core.model import lapse
 from matins.core.model.base import quoted
 from matins.core.model.incident import Incident
+from matins.core.model.time import moment
 
 
 class IncidentMethods(ClientBase):
-    def incidents(self, job: str | None = None) -> list[Incident]:
-        """The open incidents of a job, or of all, newest first. One closes when its job recovers."""
-        return open_incidents(self._lookup, job)
+    def incidents(self, job: str | None = None, *, all: bool = False) -> list[Incident]:
+        """The open incidents of a job, or of every job, newest first. With `all`, the closed ones follow."""
+        found = open_incidents(self._lookup, job)
+        if all:
+            found += self._store.incidents.closed(None if job is None else self._lookup.job_id(job))
+        return found
 
     def acknowledge_incident(self, incident_id: str) -> Incident:
         """Stop its reminders. Its job's recovery is still announced."""
         store, id = self._lookup.open(), reference(incident_id).lower()
         while found := next((each for each in store.incidents.open() if each.id == id), None):
             known = store.incidents.of(found.job_id)
-            changed = [
-                each.model_copy(update={"acknowledged": each.acknowledged or each.id == id})
-                for each in known.incidents
-            ]
+            # A reminder that was missed has no later run to close its incident.
+            stored = next(iter(store.jobs.get_many([found.job_id])), None)
+            over = found.kind in lapse.KINDS and stored and stored.record.state == "completed"
+            update = {"acknowledged": True, "closed_at": moment(store.now()) if over else None}
+            changed = [each.model_copy(update=update) if each.id == id else each for each in known.incidents]
             if store.incidents.replace(found.job_id, known, changed):
-                return found.model_copy(update={"acknowledged": True})
+                return found.model_copy(update=update)
         raise NotFoundError(f"There is no open incident {quoted(id)}. `matins incidents` shows them.")
 
 

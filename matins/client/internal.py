@@ -17,6 +17,7 @@ from matins.core.model.base import quoted
 from matins.core.model.job import Job, owner_for_agent
 from matins.core.model.run import Output, Run
 from matins.core.model.secrets import mask_text
+from matins.core.model.silence import why_silent
 from matins.core.model.time import SECOND
 from matins.core.schedule.timing import Preview, preview
 from matins.core.settings import Settings
@@ -125,6 +126,10 @@ class Client(Matins):
             raise NotFoundError("No job has that ping URL. `matins ping-url JOB` prints a job's.")
         if ping:
             receive_ping(self._store, self._finisher, self._settings.masker, stored.id, ping)
+
+    def why_silent(self, run: Run) -> str:
+        stored = next(iter(self._store.jobs.get_many([run.job_id])), None)
+        return why_silent(self.output(run.id).output, stored.definition.action if stored else "")
 
     def who_hears(self, job: Job) -> list[str]:
         """Where the notices of a job that has no target go."""

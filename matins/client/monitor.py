@@ -7,12 +7,14 @@ from matins.core.model.job import DEFAULT_POOL, Job
 from matins.core.model.queues import DELIVERIES, pool_of, worker_command
 from matins.core.model.secrets import mask_text
 from matins.core.model.status import Counts, Event, Role, Status
-from matins.core.model.time import MINUTE, humanize, moment
+from matins.core.model.time import MINUTE, humanize, instant, moment
 from matins.core.settings.live import LiveSettings
 from matins.delivery import notices
 from matins.runs.health import blockages, judged_roles
 from matins.store import Store
 from matins.store.queues import QueueSurvey
+
+_NAMED = 5  # jobs, in one problem
 
 
 class Monitor:
@@ -21,15 +23,18 @@ class Monitor:
 
     def status(self) -> Status:
         now, store = self._lookup.now(), self._store
+        setbacks = store.setbacks.of_last_day()
         survey, counts, next_due = store.queues.survey(), store.fleet.counts(), store.fleet.next_due()
         roles = judged_roles(store, self._settings.current, survey)
         queued = {pool_of(each.queue): each.count for each in survey.backlogs if each.queue != DELIVERIES}
         blocks = self.blockages()
-        problems = _in_the_way(blocks, roles, list(queued))
-        problems += [str(mishap) for at, mishap in store.mishaps.latest() if abs(now - at) < mishap.shown_for]
-        if next_due and not blocks and now - next_due > MINUTE:
+        problems = _in_the_way(blocks, roles, list(queued)) + self._troubles(
+            now, None if blocks else next_due
+        )
+        if missed := [each.job_name or each.job_id for each in setbacks if not each.over]:
             problems.append(
-                f"A job has been due for {humanize(now - next_due)}. Check that a beat is running."
+                f"Jobs missed their time, and have not run since: {_some(missed, len(missed))}. "
+                "See why with `matins runs --state missed`."
             )
         if counts.dead:
             problems.append(
@@ -40,11 +45,6 @@ class Monitor:
             problems.append(f"Jobs are failing ({counts.failing}). See why with `matins incidents`.")
         if counts.inbox:
             problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
-        problems += [
-            f"Job {job.record.name or job.id}: {notices.backlog(job.record, job.backlog)}"
-            for job in store.jobs.with_backlog(20)
-            if job.backlog
-        ]
         problems += [unreadable_job(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
         return Status(
             store=mask_text(store.url),
@@ -57,7 +57,32 @@ class Monitor:
             queued=queued,
             blocked=bool(blocks),
             problems=problems,
+            setbacks=sorted(setbacks, key=lambda each: each.over)[:20],
         )
+
+    def other_problems(self, status: Status) -> list[str]:
+        """Those of its problems that are not about the roles, and that no count or list in it shows."""
+        due = status.next_run_at and not status.blocked and instant(status.next_run_at)
+        return self._troubles(instant(status.now), due or None)
+
+    def _troubles(self, now: int, next_due: int | None) -> list[str]:
+        store = self._store
+        problems = [str(mishap) for at, mishap in store.mishaps.latest() if abs(now - at) < mishap.shown_for]
+        if next_due and now - next_due > MINUTE:
+            problems.append(
+                f"A job has been due for {humanize(now - next_due)}. Check that a beat is running."
+            )
+        count, ids = store.lapses.skipping(_NAMED)
+        if names := [job.record.name or job.id for job in store.jobs.get_many(ids)]:
+            problems.append(
+                f"Jobs keep being skipped or replaced, since a run has not ended: {_some(names, count)}. "
+                "See `matins runs --state running`."
+            )
+        return problems + [
+            f"Job {job.record.name or job.id}: {notices.backlog(job.record, job.backlog)}"
+            for job in store.jobs.with_backlog(20)
+            if job.backlog
+        ]
 
     def in_the_way(self, status: Status) -> list[str]:
         """Those of its problems that are about the roles, the broker and the replicas."""
@@ -94,6 +119,10 @@ class Monitor:
         """Warnings about the roles that this job needs and that are not running."""
         roles = self._store.fleet.roles()
         return _absent(roles, [job.pool], delivers=job.deliver != ["local"], fires=needs_beat)
+
+
+def _some(names: list[str], count: int) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {count - _NAMED:,} more" * (count > _NAMED)
 
 
 def _in_the_way(blocks: list[str], roles: list[Role], waiting_pools: list[str]) -> list[str]:

@@ -22,6 +22,7 @@ from matins.store.repository import PAGE
 __all__ = ["PAGE", "Page", "PageRequest", "Pages", "RunSummary", "everything"]
 
 _T = TypeVar("_T")
+_CLOSED = "closed-"  # in front of a cursor that is past the open incidents
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +115,22 @@ class Pages:
             return Page(open_incidents(self._lookup, job))
         ids, cursor = self._lookup.open().pages.failing_jobs(window)
         return Page(self._store.incidents.open_of(ids), cursor)
+
+    def closed_incidents(self, window: PageRequest, job: str | None = None) -> Page[Incident]:
+        job_id = None if job is None else self._lookup.job_id(job)
+        names, cursor = self._lookup.open().pages.closed_incidents(window, job_id)
+        return Page(self._store.incidents.closed_by_name(names), cursor)
+
+    def all_incidents(self, window: PageRequest, job: str | None = None) -> Page[Incident]:
+        """The open ones, and then the closed."""
+        opened: Page[Incident] = Page([])
+        if not (window.cursor or "").startswith(_CLOSED):
+            opened = self.incidents(window, job)
+            if opened.cursor or len(opened.items) >= window.limit:
+                return Page(opened.items, opened.cursor or _CLOSED)
+        after = window.cursor[len(_CLOSED) :] if window.cursor and window.cursor.startswith(_CLOSED) else None
+        closed = self.closed_incidents(PageRequest(window.limit - len(opened.items), after), job)
+        return Page(opened.items + closed.items, closed.cursor and _CLOSED + closed.cursor)
 
     def inbox(self, window: PageRequest, origin: str | None = None) -> Page[Letter]:
         ids, cursor = self._lookup.open().pages.inbox(window, self._lookup.inbox(origin))

@@ -33,7 +33,7 @@ class RunMethods(ClientBase):
     def backfill(self, job: str, start: str | datetime, end: str | datetime) -> list[Run]:
         """Run a job for each of its occurrences from `start` to `end`, both included, oldest first and in turn."""
         stored, runs = self._lookup.stored(job), self._store.runs
-        definition = _runnable(stored)
+        definition = runnable(stored)
         with about_field("from"):
             first_at = parse_time(str(start), definition.timezone)
         with about_field("to"):
@@ -124,7 +124,7 @@ def rest_of_last_day(job: Definition, end: str, now: int) -> list[str]:
     ]
 
 
-def _runnable(stored: StoredJob) -> Definition:
+def runnable(stored: StoredJob) -> Definition:
     if stored.definition.expect_ping:
         raise InputError(
             f"Job {stored.id} runs elsewhere, and only expects pings. See `matins ping-url {stored.id}`."
@@ -137,5 +137,5 @@ def request_run(
 ) -> Run:
     """A repeat of a request with a `key` gives the run that the first one made."""
     id = ids.requested_run_id(stored.id, key or ids.new_token())
-    lookup.open().runs.request(stored.id, _runnable(stored), {id: None}, trigger, input)
+    lookup.open().runs.request(stored.id, runnable(stored), {id: None}, trigger, input)
     return lookup.run(id)

@@ -22,8 +22,6 @@ from matins.store.runs import ClaimedRun, Runs
 
 _T = TypeVar("_T")
 
-EMPTY_REPLY = "The agent's reply was empty. To say nothing on purpose, it must reply [SILENT]."
-
 StopReason = Literal["timeout", "cancelled", "taken back", "shutdown"]
 
 
@@ -64,7 +62,7 @@ class Attempt:
         self.variables = own | composer.variables(job, self.run, next(iter(self.targets), None))
         places = [own, job.args, job.deliver, job.origin and str(job.origin), job.monitor_url, job.base_url]
         # A link in these may be meant for the result's reader, so only stderr hides what merely looks like a token.
-        texts = [job.command, job.prompt, job.agent_command]
+        texts = [job.command, job.check, job.prompt, job.agent_command]
         self.masker = settings.masker.including(
             secrets_in([*places, job.failure_target]) + secrets_in(texts, guessing=False)
         )
@@ -93,7 +91,7 @@ class Attempt:
         )
 
     def new_output(self) -> Capture:
-        return Capture(MAX_OUTPUT, self.masker.secrets, keep_whole=self.followed)
+        return Capture(MAX_OUTPUT, self.masker.secrets, keep_whole=self.followed or bool(self.job.check))
 
     @property
     def time_left(self) -> float:

@@ -47,7 +47,7 @@ def end_unheard_run(store: Store, finisher: Finisher, lease: Lease, run: Run) ->
     if not run.error and left > 0:
         store.leases.renew("run", [lease], left)
         return
-    cause = f"It began, and no ping told of its end within {format_duration(timeout)}. To allow longer, raise --timeout."
+    cause = f"It began, and no ping told of its end in {format_duration(timeout)}. To allow longer, raise --timeout."
     result = Result("error", error=run.error) if run.error else Result("timeout", error=cause)
     finisher.finish_run(lease, run, job.definition, result, only_if_expired=True)
 
@@ -56,6 +56,7 @@ def _receive(store: Store, finisher: Finisher, masker: Masker, job: StoredJob, p
     now, history, open_runs = store.now(), history_of(job), store.pings.open_runs(job.id)
     begun = _begun(open_runs, ping)
     digest = derive(ping.signal, ping.exit_code, ping.rid, ping.body)
+    repeated = digest == history.last and abs(now - history.last_at) < _REPEATED_WITHIN
     plan = plan_ping(job.id, job.definition, job.due, now)
     if ping.rid and not begun and ping.rid == history.ended_rid:
         return True
@@ -63,9 +64,8 @@ def _receive(store: Store, finisher: Finisher, masker: Masker, job: StoredJob, p
         if (begun and (ping.rid or plan.occurrence is None)) or len(open_runs) >= _MOST_OPEN:
             return True
         begun = None
-    elif not begun and plan.occurrence is None and digest == history.last:
-        if abs(now - history.last_at) < _REPEATED_WITHIN:
-            return True
+    elif not begun and plan.occurrence is None and repeated:
+        return True
 
     update: dict[str, object] = {"last": digest, "last_at": now}
     update |= {"ended_rid": ping.rid} if ping.signal != "start" else {}

@@ -34,6 +34,7 @@ from matins.store.rejections import Rejections
 from matins.store.runs import Runs
 from matins.store.scripts import BrokerMessage, Scripts
 from matins.store.server_checks import ServerChecks
+from matins.store.setbacks import Setbacks
 from matins.store.wakeups import Wakeups
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Store:
         self.incidents = Incidents(scripts)
         self.rejections = Rejections(scripts)
         self.lapses = Lapses(scripts)
+        self.setbacks = Setbacks(scripts)
         self.pings = Pings(scripts)
         self.mishaps = Mishaps(scripts)
         self.clock = Clock(scripts)

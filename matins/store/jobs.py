@@ -144,7 +144,9 @@ class Jobs(Repository):
 
     def remains_of(self, id: str) -> Definition:
         """Of a job that cannot be read: as much as can be of its name and of whom it tells."""
-        remains = Definition(schedule="", timezone="UTC", rule=ManualRule(manual=True))
+        remains = Definition.model_validate(
+            {"schedule": "", "timezone": "UTC", "rule": ManualRule(manual=True)}
+        )
         for _, encoded, _ in self._records_of([id]):
             for name in ("name", "deliver", "failure_target", "origin", "ladder", "wrap_response"):
                 with suppress(ValueError, LookupError, TypeError, RecursionError):

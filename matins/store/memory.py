@@ -68,7 +68,7 @@ class JobMemory(Repository):
         self, lease: Lease, account: str, call: int, tokens: tuple[int, int], cost: float | None
     ) -> None:
         """Count one model call: its input and output tokens, and its price if that is known."""
-        micros = None if cost is None else round(cost * _MICROS)
+        micros = None if cost is None else max(round(cost * _MICROS), int(cost > 0))
         self._call(
             "runs/charge",
             id=lease.id,

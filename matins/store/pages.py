@@ -62,6 +62,10 @@ class Pages(Repository):
     def failing_jobs(self, window: PageRequest) -> Ids:
         return self._page(self._keys.failing, "", {}, window, newest_first=True)
 
+    def closed_incidents(self, window: PageRequest, job_id: str | None) -> Ids:
+        index = self._keys.job_closed + job_id if job_id else self._keys.closed
+        return self._page(index, "", {}, window, newest_first=True)
+
     def due_jobs(self, until: int, limit: int) -> list[str]:
         return list(map(text, self._read("ZRANGEBYSCORE", self._keys.due, "-inf", until, "LIMIT", 0, limit)))
 

@@ -3,7 +3,8 @@
 import re
 
 _NAMES_AN_ERROR = re.compile(
-    r"(?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception|Exit|Interrupt)\b(?: \[\w+\])?(?::|$)|(?i:fatal|panic|error)\b[^:]{0,20}:"
+    r"(?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception|Exit|Interrupt)\b(?: \[\w+\])?(?::|$)"
+    r"|(?i:fatal|panic|error)\b[^:]{0,20}:"
 )
 
 

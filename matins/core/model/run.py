@@ -167,3 +167,7 @@ class Result:
     @property
     def is_silent(self) -> bool:
         return self.state == "ok" and (is_silent(self.output) if self.silent is None else self.silent)
+
+
+def dollars(cost: float) -> str:
+    return "free" if cost == 0 else "under $0.0001" if cost < 0.0001 else f"${cost:.4f}"

@@ -3,15 +3,33 @@
 import json
 from contextlib import suppress
 
-_MARKERS = {"[SILENT]", "SILENT", "NO_REPLY", "NO REPLY", "HEARTBEAT_OK"}
+_MARKERS = {"[SILENT]", "NO_REPLY", "HEARTBEAT_OK"}
+_PLAIN_WORDS = {"SILENT", "NO REPLY"}  # a report may use these too, so beside text they need capitals
 
 
 def is_silent(output: str) -> bool:
     lines = output.strip().splitlines()
     if not lines:
         return True
-    first, last = lines[0].strip().upper(), lines[-1].strip().upper()
-    return first in _MARKERS or last in _MARKERS or first.startswith("[SILENT]") or wakes_no_agent(lines[-1])
+    ends = [lines[0].strip(), lines[-1].strip()]
+    return (
+        any(line.upper() in _MARKERS or line in _PLAIN_WORDS for line in ends)
+        or all(line.strip().upper() in {"", *_PLAIN_WORDS} for line in lines)
+        or ends[0].upper().startswith("[SILENT]")
+        or wakes_no_agent(lines[-1])
+    )
+
+
+def why_silent(output: str, action: str) -> str:
+    """For a run that was silent. It completes "Nothing was sent, since"."""
+    if output.strip():
+        gate = wakes_no_agent(output.strip().splitlines()[-1])
+        return "its last line has wakeAgent false." if gate else "its output is marked as silent."
+    if action in ("call", "inline"):
+        return "the function returned nothing. What it prints is only a log: return the text to send."
+    return {"prompt": "its agent was not needed.", "expect_ping": "its ping had no body."}.get(
+        action, "it printed nothing on stdout."
+    )
 
 
 def wakes_no_agent(line: str) -> bool:

@@ -46,6 +46,18 @@ class Counts(Model):
     failing: int = Field(description="Jobs with an open incident.")
 
 
+class Setback(Model):
+    """What went wrong with a job that has no open incident."""
+
+    job_id: str
+    job_name: str | None
+    run_id: str = Field(description="Empty if no run tells of it.")
+    error: str
+    at: Moment
+    count: int = Field(description="How many of its kept runs failed or were missed. At least 1.")
+    over: bool = Field(description="The job has succeeded since, or its incident was closed.")
+
+
 class Status(Model):
     store: str
     embedded: bool
@@ -59,3 +71,4 @@ class Status(Model):
         description="The store takes no new work, or the broker or the replicas are out of reach, so no run can start."
     )
     problems: list[str] = Field(description="What stops work from moving, each with its fix.")
+    setbacks: list[Setback] = Field([], description="Of the last 24 hours: the latest of each job, up to 20.")

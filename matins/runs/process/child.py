@@ -63,6 +63,11 @@ def run_process(
     return process.returncode
 
 
+def shell_command(attempt: Attempt, text: str) -> list[str]:
+    """As in cron: sh, unless the job itself names a shell."""
+    return [attempt.job.env.get("SHELL") or "/bin/sh", "-c", text]
+
+
 def check_exit(attempt: Attempt, code: int, hint: str = "", also_good: Container[int] = ()) -> None:
     """Turn a bad exit into a failed run that quotes the end of stderr."""
     if code == 0 or code in also_good:

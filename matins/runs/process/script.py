@@ -3,6 +3,7 @@
 import os
 import shlex
 import stat
+from collections.abc import Container
 from pathlib import Path
 
 from matins.core.settings.places import script_path
@@ -12,7 +13,9 @@ from matins.runs.process.child import check_exit, run_process
 from matins.runs.process.interpreter import python_for, under
 
 
-def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> None:
+def run_script(
+    attempt: Attempt, script: str, output: Capture | None = None, also_good: Container[int] = ()
+) -> int:
     path = script_path(attempt.job, script)
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would block, past any timeout
@@ -32,7 +35,8 @@ def run_script(attempt: Attempt, script: str, output: Capture | None = None) -> 
             f"The script {path} has Windows line endings, which a shell misreads. Save it with LF."
         )
     code = run_process(attempt, command, stdin=attempt.input, output=output)
-    check_exit(attempt, code, under(attempt) if python else "")
+    check_exit(attempt, code, under(attempt) if python else "", also_good)
+    return code
 
 
 def _command(path: Path, first_line: bytes) -> list[str]:

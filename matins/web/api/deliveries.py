@@ -70,9 +70,15 @@ def acknowledge_letter(caller: CurrentCaller, entry_id: str) -> None:
 
 @router.get("/incidents")
 @open_to("read")
-def list_incidents(caller: CurrentCaller, paging: Paged, job: AnyJob = None) -> list[Incident]:
+def list_incidents(
+    caller: CurrentCaller,
+    paging: Paged,
+    job: AnyJob = None,
+    all: Annotated[bool, Query(description="The closed ones too.")] = False,
+) -> list[Incident]:
     """The open ones, newest first. The limit counts jobs."""
-    return paging.items(caller.pages.incidents(paging.window, job))
+    read = caller.pages.all_incidents if all else caller.pages.incidents
+    return paging.items(read(paging.window, job))
 
 
 @router.post("/incidents/{incident_id}/acknowledge")

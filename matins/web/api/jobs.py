@@ -22,6 +22,10 @@ else:
 IfMatch = Annotated[str, Header(alias="If-Match", description="The ETag that you read. 412 if it is stale.")]
 
 
+class PingUrl(BaseModel):
+    url: str
+
+
 class Trigger(Model):
     path: str
     secret: str
@@ -100,6 +104,17 @@ def new_trigger_secret(caller: CurrentCaller, job: str) -> Trigger:
 @router.delete("/{job}/trigger-secret", status_code=204)
 def revoke_trigger_secret(caller: CurrentCaller, job: str) -> None:
     caller.access.revoke_trigger(job)
+
+
+@router.get("/{job}/ping-url")
+def get_ping_url(caller: CurrentCaller, job: str) -> PingUrl:
+    return PingUrl(url=caller.client.ping_url(job))
+
+
+@router.post("/{job}/ping-url", status_code=201)
+def renew_ping_url(caller: CurrentCaller, job: str) -> PingUrl:
+    """The old one stops working."""
+    return PingUrl(url=caller.client.ping_url(job, renew=True))
 
 
 def _revision(if_match: str) -> str | None:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from matins.client.pages import RunSummary
 from matins.core.model.job import Job
 from matins.core.model.rule import Rule
-from matins.core.model.run import Run
+from matins.core.model.run import Run, dollars
 from matins.core.model.time import DAY, HOUR, humanize, instant, moment
 from matins.core.schedule.timeline import timeline
 from matins.web.dashboard.rendering import tone
@@ -94,7 +94,7 @@ def plots(runs: list[Run], zone: str) -> list[Plot]:
     measures: list[tuple[str, Callable[[Run], float | None], Callable[[float], str]]] = [
         ("Duration", lambda run: run.duration, lambda span: humanize(round(span))),
         ("Lateness", lambda run: run.lateness, lambda span: humanize(round(span))),
-        ("Cost", lambda run: run.cost, "${:.4f}".format),
+        ("Cost", lambda run: run.cost, dollars),
     ]
     if not any(run.cost is not None for run in runs):
         measures[2] = (

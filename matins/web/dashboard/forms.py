@@ -10,7 +10,7 @@ from matins.core.model.ids import derive
 from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, Job
 from matins.core.model.options import Option, options
 
-MAIN = ("name", "schedule", "timezone", *ACTIONS, "deliver")  # the form places these itself
+MAIN = ("name", "schedule", "timezone", *ACTIONS, "grace", "deliver")  # the form places these itself
 
 
 def texts(job: Job) -> dict[str, str]:
@@ -24,7 +24,9 @@ def texts(job: Job) -> dict[str, str]:
 
 
 def set_options(job: Job) -> dict[str, str]:
-    return {name: text for name, text in texts(job).items() if text and name not in (*MAIN, "action")}
+    return {
+        name: text for name, text in texts(job).items() if text and name not in {*MAIN, "action"} - {"grace"}
+    }
 
 
 def fingerprint(values: Mapping[str, str]) -> str:
@@ -50,7 +52,7 @@ def touched(form: Mapping[str, str]) -> dict[str, str]:
 def changes(form: Mapping[str, str], before: Mapping[str, str]) -> dict[str, Any]:
     """What differs from `before`. The fields of an action that was not chosen count as empty."""
     action = form.get("action", before.get("action", "prompt"))
-    changed = {}
+    form, changed = {**form, "expect_ping": "yes"}, {}  # that action has no field: choosing it is all
     for name, option in options().items():
         owner = (
             action

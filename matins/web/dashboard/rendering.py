@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 
 from matins.core.model.base import well_formed
 from matins.core.model.ids import new_token
+from matins.core.model.run import dollars
 from matins.core.model.time import format_duration, humanize, millis, relative_to, rfc3339
 
 _TONES = {
@@ -64,6 +65,7 @@ _templates.filters |= {
     "prose": _prose,
     "humanize": humanize,
     "duration": lambda span: format_duration(millis(span)),
+    "dollars": dollars,
     "number": "{:,}".format,
 }
 

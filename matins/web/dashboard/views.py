@@ -33,10 +33,13 @@ def overview(caller: CurrentCaller) -> Response:
         now=now,
         health=status,
         problems=caller.client.monitor.in_the_way(status),
+        other_problems=caller.client.monitor.other_problems(status),
         unreadable=caller.client.monitor.unreadable_jobs(),
         incidents=incidents,
         entries=caller.pages.deliveries(_FEW, state="dead").items + stuck,
-        rows=_timeline(caller, [each.job_id for each in incidents], now),
+        rows=_timeline(
+            caller, [each.job_id for each in incidents] + [each.job_id for each in status.setbacks], now
+        ),
         hours=charts.hours(now, caller.client.settings.zone_or_utc()),
     )
 
@@ -59,6 +62,7 @@ def jobs(
 def job_page(caller: CurrentCaller, job: str) -> Response:
     record, rule = caller.client.job_with_rule(job)
     runs = caller.pages.runs(PageRequest(60), record.id).items
+    is_admin = caller.request.state.token.scope == "admin"
     return page(
         caller.request,
         "job.html",
@@ -69,6 +73,8 @@ def job_page(caller: CurrentCaller, job: str) -> Response:
         runs=runs[:10],
         plots=charts.plots(runs, record.timezone),
         incidents=caller.client.incidents(record.id),
+        closed=caller.pages.closed_incidents(PageRequest(3), record.id).items,
+        ping_url=caller.client.ping_url(record.id) if record.expect_ping and is_admin else None,
         entries=caller.pages.deliveries(_FEW, record.id).items,
     )
 
@@ -94,6 +100,7 @@ def run_page(caller: CurrentCaller, run_id: str) -> Response:
         run=run,
         job=job,
         output=caller.client.output(run.id),
+        why_silent=caller.client.why_silent(run) if run.silent else None,
         entries=caller.pages.deliveries_of(run.id),
     )
 
@@ -110,8 +117,9 @@ def deliveries(
 
 @router.get("/incidents")
 @open_to("read")
-def incidents(caller: CurrentCaller, cursor: str = "") -> Response:
-    return page(caller.request, "incidents.html", found=caller.pages.incidents(PageRequest(_PAGE, cursor)))
+def incidents(caller: CurrentCaller, state: Literal["", "closed"] = "", cursor: str = "") -> Response:
+    read = caller.pages.closed_incidents if state else caller.pages.incidents
+    return page(caller.request, "incidents.html", found=read(PageRequest(_PAGE, cursor)), state=state)
 
 
 @router.get("/inbox")

@@ -18,6 +18,6 @@ def call_action(attempt: Attempt) -> Result:
     code = run_process(attempt, command, stdin=json.dumps(attempt.job.args).encode(), output=said)
     if code == 1 and said.text():  # in place of a value, the child has written what was raised
         raise RunError(f"It raised {said.text().strip()[:1000]}\n{under(attempt)}".strip(), code)
-    check_exit(attempt, code, under(attempt))
+    check_exit(attempt, code, under(attempt), attempt.job.ok_exit)
     attempt.output = said
-    return Result("ok", exit_code=0)
+    return Result("ok", exit_code=code)

@@ -36,7 +36,7 @@ def inline_action(attempt: Attempt) -> Result:
             return Result("ok")
         attempt.stderr.write(traceback.format_exc().encode(errors="replace"))
         raise RunError(
-            f"It raised {''.join(traceback.format_exception_only(error)).strip()[-1000:]}"
+            f"It raised {''.join(traceback.format_exception_only(error)).strip()[:1000]}"
         ) from None
     return Result("ok")
 

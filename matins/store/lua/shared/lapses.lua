@@ -19,9 +19,10 @@ local function note_skip(job_id, job, in_the_way)
   local since = read(K.job .. job_id, 'skips_since').skips_since
   since = since or read(K.run .. in_the_way, 'created_at').created_at or now
   write(K.job .. job_id, {skips = job.skips, skips_since = since, skipped_for = in_the_way})
-  if job.skips >= USUAL_SKIPS then redis.call('ZADD', K.skipping, since, job_id) end
   local most = tonumber(job.max_skips) or USUAL_SKIPS
-  if most > 0 and job.skips >= most then redis.call('ZADD', K.lapses, 'NX', now, 'skipped ' .. job_id) end
+  if most == 0 or job.skips < most then return end
+  redis.call('ZADD', K.skipping, since, job_id)
+  redis.call('ZADD', K.lapses, 'NX', now, 'skipped ' .. job_id)
 end
 
 local function end_skips(job_id, job)

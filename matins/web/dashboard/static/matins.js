@@ -1,9 +1,11 @@
 // Every page works without this. It keeps pages fresh, and previews a schedule as it is typed.
 
+const PATIENCE = 5000;
+const WHILE_HIDDEN = 60000; // the tab's title still speaks
 const main = document.getElementById("main");
 
 async function fetched(url) {
-  const response = await fetch(url);
+  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE) });
   if (response.status === 401) location.reload();
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return new DOMParser().parseFromString(await response.text(), "text/html");
@@ -34,13 +36,34 @@ function inUse() {
   return document.activeElement.matches("input") || !getSelection().isCollapsed || main.matches(":active");
 }
 
+// A page that cannot be refreshed must not go on saying that all is well.
+function showAsStale() {
+  document.title = "No answer · Matins";
+  const verdict = main.querySelector(".verdict");
+  if (!verdict) return;
+  verdict.className = "verdict bad";
+  verdict.textContent = "Matins does not answer";
+}
+
+function nextTurn() {
+  return new Promise((resolve) => {
+    setTimeout(resolve, document.hidden ? WHILE_HIDDEN : Number(main.dataset.live));
+    document.onvisibilitychange = resolve;
+  });
+}
+
 async function keepFresh() {
   while (Number(main.dataset.live)) {
-    await new Promise((resolve) => setTimeout(resolve, Number(main.dataset.live)));
-    if (document.hidden || inUse()) continue;
+    await nextTurn();
     const page = await fetched(location.href).catch(() => null);
+    if (document.getElementById("failure")) {
+      if (page) location.reload(); // it was made with no store, and so has no menu
+      continue;
+    }
     document.getElementById("stale").hidden = Boolean(page);
-    if (page && !inUse()) {
+    main.classList.toggle("stale", !page);
+    if (!page) showAsStale();
+    else if (!inUse()) {
       document.title = page.title;
       swap(page.getElementById("main"));
     }
