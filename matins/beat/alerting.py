@@ -13,6 +13,7 @@ from matins.store import Store
 from matins.store.lapses import WaitingAlerts
 
 BATCH = 50
+_PAUSE = 20  # milliseconds
 _LONGEST_GATHERING = MINUTE  # a beat that never catches up must still tell
 
 
@@ -31,8 +32,9 @@ class Alerting:
         now = self._store.now()
         self._gathering_since = self._gathering_since or now
         more_to_come = len(lapses) == BATCH or (self._store.fleet.next_due() or now) < self._watch.since
-        if not more_to_come or abs(now - self._gathering_since) > _LONGEST_GATHERING:
-            self._tell(waiting, now)
+        if more_to_come and abs(now - self._gathering_since) <= _LONGEST_GATHERING:
+            return 0 if lapses else _PAUSE
+        self._tell(waiting, now)
         return 0
 
     def _look(self, lapse: Lapse) -> None:

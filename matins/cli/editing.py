@@ -115,6 +115,7 @@ def _report(
 ) -> None:
     if as_json:
         print_json(job)
+        warn(matins.who_hears(job) if verb == "Added" else [])
     else:
         rule = matins.job_with_rule(job.id).rule
         verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb

@@ -44,7 +44,7 @@ class Monitor:
         if counts.failing:
             problems.append(f"Jobs are failing ({counts.failing}). See why with `matins incidents`.")
         if counts.inbox:
-            problems.append(f"Results had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
+            problems.append(f"Messages had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
         problems += [unreadable_job(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
         return Status(
             store=mask_text(store.url),

@@ -139,7 +139,7 @@ def dead_entries_can_be_redelivered(client, topics):
 def the_letter_can_be_acknowledged(client):
     [letter] = client.inbox("api_server:session-1")
     client.acknowledge(letter.id)
-    assert (client.inbox(), client.job("letter").undelivered) == ([], 0)
+    assert (client.inbox("api_server:session-1"), client.job("letter").undelivered) == ([], 0)
 
 
 def schedules_go_on(client):

@@ -67,6 +67,7 @@ def runs(client):
     failing = client.add("manual", command="exit 3")
     assert client.run(failing, wait=True).exit_code == 3
     assert client.acknowledge_incident(client.incidents(failing)[0].id).acknowledged
+    assert "/ping/" in client.ping_url(client.add("@daily", expect_ping=True))
 
 
 def deliveries(client):

@@ -73,7 +73,7 @@ def test_a_permanent_failure_kills_only_its_entry(world, job):
     world.settle(world.claim_entry(), "permanent", "gone")
     assert world.attempts("sent") == ["b"]
     assert [entry.state for entry in world.entries()] == ["dead", "delivered"]
-    assert world.client.job(job.id).last_delivery_error is None
+    assert world.client.job(job.id).last_delivery_error == f"{HOOK}: gone"
 
 
 def test_a_wait_holds_the_lane_and_spends_no_rung(world, job):
@@ -140,9 +140,9 @@ def test_redelivering_a_waiting_entry_tries_it_now(world, job):
 def test_one_targets_success_does_not_hide_anothers_failure(world):
     job = world.add(deliver=[HOOK, f"{HOOK}2"])
     world.result(job)
-    world.settle(world.claim_entry(), "permanent", "gone")
+    world.settle(world.claim_entry(), "rejected", "no entry")
     world.attempts("sent")
-    assert world.client.job(job.id).last_delivery_error == f"{HOOK}: gone"
+    assert world.client.job(job.id).last_delivery_error.startswith(f"{HOOK}: no entry")
     world.client.edit(job.id, deliver=[f"{HOOK}2"])
     world.result(job)
     world.attempts("sent")

@@ -80,3 +80,25 @@ def test_a_row_of_skips_spares_the_last_real_run(world):
         world.tick("1m")
     assert world.states() == ["ok", "queued", "skipped", "skipped"]
     assert world.client.output(real.id).output == "done"
+
+
+def test_successes_push_out_no_failure(world):
+    world.configure(store={"keep_runs": 2, "keep_failures": 3})
+    job = world.add(failure_target="local")
+    for state in ["error"] * 4 + ["ok"] * 5:
+        world.result(job, state=state, error="Boom" if state == "error" else None)
+    assert world.states(job) == ["error"] * 3 + ["ok"] * 2
+
+
+def test_a_closed_incident_keeps_its_last_run_until_both_are_old(world):
+    world.configure(store={"keep_runs": 1, "keep_failures": 1})
+    job = world.add("manual", failure_target="local")
+    first = world.result(job, state="error", error="Boom")
+    world.result(job)
+    for _ in range(3):
+        world.result(job, state="error", error="Bang")
+    opened, closed = world.client.incidents(all=True)
+    assert (opened.closed_at, closed.run_id) == (None, first.id)
+    assert world.client.get_run(first.id).error == "Boom"
+    world.beat("31d")
+    assert (world.client.incidents(all=True), world.states(job)) == ([opened], [])

@@ -10,6 +10,7 @@ class ModelServer(LoopbackServer):
     """
 
     reply = "All quiet."
+    finish_reason = "stop"
     prompt_tokens = 10
 
     def __init__(self):
@@ -48,17 +49,20 @@ class ModelServer(LoopbackServer):
                 "content": [text],
             }
             body |= {"object": "response", "created_at": 1, "status": "completed", "output": [message]}
+            if self.finish_reason == "length":
+                body |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
         else:
             body |= {
                 "type": "message",
                 "role": "assistant",
                 "content": [{"type": "text", "text": self.reply}],
             }
-            body |= {"stop_reason": "end_turn", "usage": {"input_tokens": 10, "output_tokens": 5}}
+            reason = "end_turn" if self.finish_reason == "stop" else self.finish_reason
+            body |= {"stop_reason": reason, "usage": {"input_tokens": 10, "output_tokens": 5}}
         return Response(200, body)
 
     def _chat(self, body, stream):
-        message, reason = {"role": "assistant", "content": self.reply}, "stop"
+        message, reason = {"role": "assistant", "content": self.reply}, self.finish_reason
         if self.calls:
             name, arguments = self.calls.pop(0)
             function = {"name": name, "arguments": json.dumps(arguments)}

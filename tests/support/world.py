@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from matins.beat.alerting import Alerting
 from matins.beat.credentials import Credentials
 from matins.beat.firing import Firing
 from matins.beat.loop import Beat
@@ -105,7 +106,11 @@ class World:
             yield queue.popleft()
 
     def add(self, schedule="every 1m", **options):
-        action = {} if {"command", "script", "call", "prompt"} & set(options) else {"command": "true"}
+        action = (
+            {}
+            if {"command", "script", "call", "prompt", "expect_ping"} & set(options)
+            else {"command": "true"}
+        )
         return self.client.add(schedule, **action, **options)
 
     def advance(self, span):
@@ -139,6 +144,14 @@ class World:
 
     def rescue(self):
         Rescue(self.store, self.finisher, self.watch, millis(self.settings.worker.lease)).run_once()
+
+    def look(self, span="0s"):
+        """A `tick`, after which the beat ends runs whose lease is over, and tells of what did not happen."""
+        self.tick(span)
+        self.rescue()
+        alerting = Alerting(self.store, self.services.settings, self.services.composer, self.watch)
+        while alerting.run_once() == 0:
+            pass
 
     def outage(self, span):
         """Time passes with no beat, and then one starts."""

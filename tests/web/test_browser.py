@@ -2,6 +2,7 @@
 
 import re
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -84,3 +85,27 @@ def test_no_page_is_wider_than_a_phone_and_dark_is_dark(page, stack, down_receiv
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 249)")
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 16, 22)")
+
+
+@pytest.mark.parametrize("fault", ["the store is down", "the web role hangs"])
+def test_a_page_left_open_stops_saying_that_all_is_well_and_recovers(stack, own_redis, fault):
+    stack.configure(redis_url=own_redis.url)
+    up = stack.up(web=True)
+    with chromium() as browser:
+        page = browser.new_page()
+        expect.set_options(timeout=60_000)
+        page.goto(until(lambda: re.search(r"Dashboard: (\S+)", up.log.read_text()))[1])
+        expect(page.locator("h1")).to_have_text("All is well")
+        if fault == "the store is down":
+            own_redis.kill()
+            recover = own_redis.start
+        else:
+            [web] = [each for each in psutil.Process(up.pid).children() if "web" in each.cmdline()]
+            web.suspend()
+            recover = web.resume
+        try:
+            expect(page.locator("h1")).to_have_text("Matins does not answer")
+            assert "well" not in page.title()
+        finally:
+            recover()
+        expect(page.locator("h1")).to_have_text("All is well")

@@ -7,10 +7,11 @@ from fastapi.routing import iter_route_contexts
 from matins.web.app import create_app
 
 LISTED = {
-    # A trigger and a sign-in each check a secret of their own.
+    # A trigger, a ping and a sign-in each check a secret of their own.
     "none": """
         GET /healthz, HEAD /healthz, GET /readyz, HEAD /readyz, GET /login, POST /login, GET /static,
-        POST /api/v1/jobs/*/trigger""",
+        POST /api/v1/jobs/*/trigger, GET /ping/*, HEAD /ping/*, POST /ping/*, PUT /ping/*,
+        GET /ping/*/*, HEAD /ping/*/*, POST /ping/*/*, PUT /ping/*/*""",
     "read": """
         GET /openapi.json, HEAD /openapi.json, GET /metrics, GET /api/jobs, GET /api/jobs/*,
         GET /api/v1/jobs, GET /api/v1/jobs/*, GET /api/v1/runs, GET /api/v1/runs/*, GET /api/v1/runs/*/output,

@@ -105,9 +105,8 @@ def _save(caller: Caller, old: Job | None, form: dict[str, str], save: Callable[
         }
         return _form(caller, latest, values, said, None, 409)
     absent = caller.client.monitor.absent_roles(job) if job.next_run_at else []
-    return redirect(
-        f"/jobs/{job.id}", ["Saved.", *(each for each in job.notices if each not in job.problems), *absent]
-    )
+    notices = [each for each in job.notices if each not in job.problems]
+    return redirect(f"/jobs/{job.id}", ["Saved.", *notices, *caller.client.who_hears(job), *absent])
 
 
 def _form(

@@ -21,7 +21,15 @@ def test_silent(output):
 
 
 @pytest.mark.parametrize(
-    "output", ["Silent night", "a\n[SILENT]\nb", "It said [SILENT]", "no reply from the host"]
+    "output",
+    [
+        "Silent night",
+        "a\n[SILENT]\nb",
+        "It said [SILENT]",
+        "no reply from the host",
+        "Host 3 is down. Ping:\nno reply\n",
+        "Silent\nhosts: 3",
+    ],
 )
 def test_not_silent(output):
     assert not is_silent(output)
