@@ -140,9 +140,9 @@ def test_redelivering_a_waiting_entry_tries_it_now(world, job):
 def test_one_targets_success_does_not_hide_anothers_failure(world):
     job = world.add(deliver=[HOOK, f"{HOOK}2"])
     world.result(job)
-    world.settle(world.claim_entry(), "rejected", "no entry")
+    world.store.entries.settle(world.claim_entry().lease, "sent", "ok", warning="The thread is gone")
     world.attempts("sent")
-    assert world.client.job(job.id).last_delivery_error.startswith(f"{HOOK}: no entry")
+    assert world.client.job(job.id).last_delivery_error == f"{HOOK}: The thread is gone"
     world.client.edit(job.id, deliver=[f"{HOOK}2"])
     world.result(job)
     world.attempts("sent")
