@@ -6,27 +6,33 @@ from contextlib import suppress
 
 from matins.core.model.silence import is_silent
 
-_BRACKETED = r"[\[【] ?(?i:silent|no[ _]reply|heartbeat_ok|静默|靜默|沉默) ?[\]】]"
-_SURE = rf"(?:{_BRACKETED}|\[SILENT\b|NO\\?_REPLY|HEARTBEAT\\?_OK)"  # no report would use these as words
-_WRAP = r"[*_~`\"'“”‘’]{0,3}"  # noqa: RUF001
-_WRAPPED = rf"{_WRAP}{_SURE}[.!。]?{_WRAP}[.!。]?"
+_BRACKETED = r"[\[【] ?(?:(?i:silent|no_reply|heartbeat_ok)|NO REPLY|静默|靜默|沉默) ?[\]】]"
+_NAMED = r"(?:NO\\?_REPLY|HEARTBEAT\\?_OK)"
 _PLAIN = r"(?:SILENT|NO REPLY)"
+_WRAP = r"[*_~`\"'“”‘’]{0,3}"  # noqa: RUF001
 
+
+def _wrapped(marker: str) -> str:
+    return rf"{_WRAP}(?:{marker})[.!。]?{_WRAP}[.!。]?"
+
+
+_LAST = _wrapped(rf"{_BRACKETED}|{_NAMED}|\[SILENT")
+_ALONE = re.compile(rf"\s*{_LAST}\s*")
+# "NO_REPLY is the sender" and "host3: NO_REPLY" use the word, and are no markers.
+_IN_FRONT = re.compile(
+    rf"^\s*(?:{_wrapped(_BRACKETED)}[:,]?|{_wrapped(_NAMED)}[:,]?(?! (?:is|was|means|and|or) )"
+    rf"|{_PLAIN}[.:]) +(?:[-—] +)?"
+)
+_BEHIND = re.compile(
+    rf"(?:(?<=\s){_wrapped(_BRACKETED)}|(?<=[^:=]\s){_LAST}|(?<=[.!?。])(?:{_LAST}| {_PLAIN}\.?))$"
+)
 _ANY = re.compile(rf"{_BRACKETED}|silent|no\\?[ _]reply|heartbeat\\?_ok", re.IGNORECASE)
 _FENCE = re.compile(r"^ *```\w*$", re.MULTILINE)
 _ONLY_WRAPPING = re.compile(r"[\s*_~`\"'“”‘’()\[\]【】<>#.,:;!。\\-]*")  # noqa: RUF001
-_ALONE = re.compile(rf"\s*{_WRAPPED}\s*")
-_IN_FRONT = re.compile(rf"^\s*(?:{_WRAPPED}[:,]?|{_PLAIN}[.:]) +(?:[-—] +)?")
-_BEHIND = re.compile(rf"(?:(?<=\s){_WRAPPED}|(?<=[.!?。])(?:{_WRAPPED}| {_PLAIN}\.?))$")
 
 
 def means_silence(answer: str) -> bool:
-    lines = answer.strip().splitlines() or [""]
-    return (
-        is_silent(answer)
-        or any(_ALONE.fullmatch(line) for line in (lines[0], lines[-1]))
-        or _only_markers(_json_value(_FENCE.sub("", answer)))
-    )
+    return is_silent(answer) or _only_markers(_json_value(_FENCE.sub("", answer)))
 
 
 def without_markers(answer: str) -> str:
@@ -38,7 +44,7 @@ def without_markers(answer: str) -> str:
             kept.append(line)
         elif not _ALONE.fullmatch(line):
             kept.append(_BEHIND.sub("", _IN_FRONT.sub("", line.rstrip())).rstrip())
-    return "\n".join(kept)
+    return "\n".join(kept).strip("\n") if kept != answer.split("\n") else answer
 
 
 def _only_markers(text: str) -> bool:

@@ -31,7 +31,8 @@ def _end_of_unopened(reply: str) -> int:
         return 0
     before, after = reply[: tag.start()], reply[tag.end() :]
     line = before.rpartition("\n")[2]
-    if before.count("```") % 2 or line.endswith(("`", '"', "'", "“", "(")):
-        return 0
-    in_a_sentence = line.endswith(" ") and line.rstrip()[-1:] not in ".!?。"
-    return 0 if in_a_sentence and not re.match(r" *\n\s*\S", after) else tag.end()
+    starts_a_line = not line.strip() and before.count("```") % 2 == 0
+    ends_a_sentence = line.rstrip().endswith((".", "!", "?", "。"))
+    ends_a_word = line[-1:].isalnum() and re.match(r"\n|[A-Z\[]", after)
+    is_spoken_of = re.match(r" [a-z]", after)  # as in "</think> appears twice"
+    return tag.end() if (starts_a_line or ends_a_sentence or ends_a_word) and not is_spoken_of else 0

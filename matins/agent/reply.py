@@ -13,10 +13,9 @@ _FAILED = re.compile(r"\s*[*_`]{0,3}\[(?:FAILED|(?i:CRON_FAILURE))\][*_`]{0,3}:?
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 # How each family of models begins a call, when its server does not parse it.
-_CALL = re.compile(
-    r"(?:^|[.:!>]) {0,8}(?:<(?:tool_call|function_calls?|tool_use)>\s{0,20}(?:[{\[<]|\w+\s{0,20}[(<{])"
-    r"|<function=\w|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]calls?[\w▁]*[|｜]>)",  # noqa: RUF001
-    re.MULTILINE,
+_CALL = (
+    r"(?:<(?:tool_call|function_calls?|tool_use)>\s{0,20}(?:[{\[<]|\w+\s{0,20}[(<{])"
+    r"|<function=\w|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]calls?[\w▁]*[|｜]>)"  # noqa: RUF001
 )
 
 
@@ -66,9 +65,9 @@ def _set_output(attempt: Attempt, text: str) -> None:
 
 
 def _is_a_tool_call(answer: str, tools: Container[str]) -> bool:
-    """A call ends the reply. An answer that quotes one goes on, or sets it as code."""
+    """A call begins a line, or ends the reply. An answer that quotes one has it in a sentence, or as code."""
     whole = fenced[1].strip() if (fenced := _FENCED.fullmatch(answer)) else _CODE.sub("code", answer)
-    if _CALL.search(whole) and whole.endswith((">", "}", "]", ")")):
+    if re.search(rf"(?m)^ *{_CALL}", whole) or (whole.endswith((">", "}", "]")) and re.search(_CALL, whole)):
         return True
     with suppress(ValueError, RecursionError, TypeError):
         call = json.loads(fenced[1] if fenced else answer)

@@ -27,7 +27,10 @@ class IncidentMethods(ClientBase):
             stored = next(iter(store.jobs.get_many([found.job_id])), None)
             over = found.kind in lapse.KINDS and stored and stored.record.state == "completed"
             update = {"acknowledged": True, "closed_at": moment(store.now()) if over else None}
-            changed = [each.model_copy(update=update) if each.id == id else each for each in known.incidents]
+            changed = [
+                each.model_copy(update=update) if each.id == id and not each.closed_at else each
+                for each in known.incidents
+            ]
             if store.incidents.replace(found.job_id, known, changed):
                 return found.model_copy(update=update)
         raise NotFoundError(f"There is no open incident {quoted(id)}. `matins incidents` shows them.")

@@ -73,7 +73,9 @@ class Monitor:
                 f"A job has been due for {humanize(now - next_due)}. Check that a beat is running."
             )
         count, ids = store.lapses.skipping(_NAMED)
-        if names := [job.record.name or job.id for job in store.jobs.get_many(ids)]:
+        if names := [
+            job.record.name or job.id for job in store.jobs.get_many(ids) if job.record.state == "scheduled"
+        ]:
             problems.append(
                 f"Jobs keep being skipped or replaced, since a run has not ended: {_some(names, count)}. "
                 "See `matins runs --state running`."

@@ -45,8 +45,8 @@ def judge(facts: Facts, policy: Policy) -> Verdict:
         finding = _unreadable(lapse, policy)
     elif record and lapse.kind in _FINDERS:
         finding = _FINDERS[lapse.kind](facts, record, policy)
-    else:
-        finding = Finding()
+    else:  # its job cannot be read now, or it is of a kind that a later release knows
+        finding = Finding(again=lapse.now + millis(policy.longest_wait))
     if finding.text is None:
         return Verdict(facts.incidents, finding.again)
 
@@ -101,7 +101,7 @@ def _skipped(facts: Facts, record: Job, policy: Policy) -> Finding:
     lapse, job, wait = facts.lapse, facts.job, millis(policy.longest_wait)
     # That no worker takes its run has been told, and is the cause.
     stalled = any(each.kind == "dispatch" and not each.closed_at for each in facts.incidents)
-    if not lapse.skips or job.max_skips == 0 or stalled:
+    if not lapse.skips or job.max_skips == 0 or stalled or record.state != "scheduled":
         return Finding()
     if job.max_skips is None and lapse.now < lapse.since + wait:
         return Finding(again=lapse.since + wait)

@@ -1,6 +1,7 @@
 """Jobs that watch work which runs elsewhere."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from matins.core.model import ids
 from matins.core.model.run import Run
@@ -12,6 +13,13 @@ from matins.store.repository import Repository, text
 PING_TOKEN = "ping"  # such a run has no worker, so whoever hears of its end may record it
 
 
+class OpenRun(NamedTuple):
+    started_at: int
+    id: str
+    rid: str  # its sender's own id for it
+    late: str | None  # no ping began it, and it is about to fail with this error
+
+
 class Pings(Repository):
     def set_secret(self, job_id: str, secret: str, *, replace: bool) -> str | None:
         """The secret that the job then has, or None if it is gone."""
@@ -21,14 +29,15 @@ class Pings(Repository):
     def job_id(self, secret: str) -> str | None:
         return text(self._read("HGET", self._keys.pings, secret) or b"") or None
 
-    def open_runs(self, job_id: str) -> dict[str, str]:
-        """Those that have begun and not ended, oldest first, each with its sender's own id for it."""
+    def open_runs(self, job_id: str) -> list[OpenRun]:
+        """Those that have not ended, oldest first."""
         run_ids = self._members(self._keys.parallel + job_id)
         runs = zip(run_ids, self._hashes(self._keys.run, run_ids), strict=True)
-        pinged = [(id, run) for id, run in runs if "pinged" in run and "error" not in run]
-        return {
-            id: run.get("rid", "") for id, run in sorted(pinged, key=lambda each: int(each[1]["started_at"]))
-        }
+        return sorted(
+            OpenRun(int(run["started_at"]), id, run.get("rid", ""), run.get("error"))
+            for id, run in runs
+            if "pinged" in run
+        )
 
     def record(
         self,

@@ -175,3 +175,29 @@ def test_a_lapse_whose_alert_died_is_told_again(world):
     world.look("1h")
     world.attempts("permanent")
     assert any("no success" in body for body in heard(world, "1h"))
+
+
+def test_a_missed_reminder_whose_alert_died_is_told_again(world):
+    world.add("in 1h", prompt="Call the dentist", deliver=HOOK, catch_up="skip")
+    world.outage("3h")
+    world.look()
+    world.attempts("permanent")
+    assert any("Call the dentist" in body for body in heard(world, "1h"))
+
+
+def test_skips_are_over_when_the_run_in_their_way_fails(world):
+    world.add("every 1s", deliver=HOOK, pause_after=1)
+    world.tick("1s")
+    hung = world.claim()
+    for _ in range(4):
+        world.tick("1s")
+    world.finish(hung, "error", error="Boom")
+    assert len(heard(world, "7h")) == 1
+    assert "skipped" not in " ".join(world.client.status().problems)
+
+
+def test_the_alert_names_the_run_that_hangs_and_not_one_behind_it(world):
+    job = world.add("every 1s", deliver=HOOK, max_skips=2)
+    hung = world.client.run(job.id)
+    world.claim()
+    assert f"matins cancel {hung.id}" in "".join(body for _ in range(3) for body in heard(world, "1s"))

@@ -67,3 +67,12 @@ def test_the_delivery_error_stays_while_results_are_dead(world, way):
     getattr(world.client, way)(world.entries()[0].id)
     world.attempts("sent")
     assert world.client.job(job.id).last_delivery_error is None
+
+
+def test_a_target_that_refuses_all_does_not_pile_up_alerts(world):
+    job = world.add(deliver=HOOK)
+    for _ in range(10):
+        world.advance("1m")
+        fail(world, job)
+        world.attempts("permanent")
+    assert len(world.entries()) == 4

@@ -147,7 +147,7 @@ def test_the_url_gives_no_other_power_and_only_an_admin_sees_it(site, world):
     secret, path = watched.url.rpartition("/")[2], f"/api/v1/jobs/{watched.job.id}"
     assert site.holding(secret).get("/api/v1/jobs").status_code == 401
     assert site.stranger.get(watched.url).text == "OK"
-    assert site.stranger.get(f"{watched.url}/256").status_code == 422
+    assert site.stranger.get(f"{watched.url}/256").status_code == 400
     assert secret in site.admin.get(f"{path}/ping-url").json()["url"]
     assert secret in site.browser().get(f"/jobs/{watched.job.id}").text
     token = site.access.create("planner", "schedule")[1]
@@ -179,3 +179,42 @@ def test_the_form_makes_one_and_keeps_it(site, world):
     browser.post(f"/jobs/{job.id}/edit", data={"action": "expect_ping", "name": "far"})
     job = world.client.job("far")
     assert (job.expect_ping, job.grace.total_seconds()) == (True, 3600)
+
+
+def test_a_ping_that_comes_just_too_late_has_the_last_word(site, world):
+    watched = Watched(site)
+    world.tick("65m")
+    watched.ping()
+    watched.heard()
+    assert (watched.states, world.client.incidents()) == (["error", "ok"], [])
+
+
+def test_a_run_id_may_be_used_again(site):
+    watched = Watched(site)
+    for span, signal in (("1h", "/0"), ("20m", "/fail"), ("1420m", "/0")):
+        watched.heard(span)
+        watched.ping(f"{signal}?rid=a")
+    assert watched.states == ["ok", "error", "ok"]
+
+
+def test_a_repeated_success_does_not_end_a_run_that_crashed(site):
+    watched = Watched(site, "*/10 * * * *")
+    for span, signal in (("10m", "/start"), ("10m", "/start"), ("1m", ""), ("1s", "")):
+        watched.heard(span)
+        watched.ping(signal)
+    assert watched.states == ["running", "ok"]
+
+
+def test_an_interval_counts_from_the_end_of_long_work(site):
+    watched = Watched(site, "every 1h")
+    watched.ping("/start")
+    watched.heard("20m")
+    watched.ping()
+    assert watched.heard("64m") == []
+
+
+def test_pings_cannot_fill_the_store(serve, world):
+    watched = Watched(serve(store={"max_undelivered": 5}))
+    for number in range(20):
+        watched.ping("", "POST", content=f"Result {number}")
+    assert len([each for each in world.entries() if each.type == "run.finished"]) == 5

@@ -13,6 +13,7 @@ from matins.core.schedule.timeline import first_after, timeline
 
 _LEAST_EARLY, _MOST_EARLY = 5 * MINUTE, 30 * MINUTE
 _NEAR_AN_HOUR = 10 * MINUTE
+MAY_BE_LOST = "Matins was down for part of that time, and may have missed the ping."
 
 
 class PingHistory(Model):
@@ -51,6 +52,16 @@ def plan_ping(job_id: str, job: Definition, due: int | None, now: int) -> PingPl
     return PingPlan(occurrence, gap, _next(job_id, job, rule, occurrence))
 
 
+def plan_end(job_id: str, job: Definition, due: int | None, now: int) -> PingPlan:
+    """For the end of a run whose start has been counted."""
+    if due is None:
+        return PingPlan(None, None, None)
+    rule = _counted_from(job.rule, now)
+    return PingPlan(
+        None, None, jittered(job_id, job, due) if rule is job.rule else _next(job_id, job, rule, now)
+    )
+
+
 def plan_lateness(
     job_id: str, job: Definition, due: int, now: int, watching_since: int, history: PingHistory
 ) -> PingPlan:
@@ -62,6 +73,7 @@ def plan_lateness(
         return PingPlan(None, gap, _next(job_id, job, rule, gap.last if gap else due))
     shown = f"{moment(due, ZoneInfo(job.timezone)):%a %Y-%m-%d %H:%M:%S %Z}"
     late = f"No ping came within {format_duration(grace)} of {shown}.{_zone_hint(job, history)}"
+    late += f" {MAY_BE_LOST}" * (due < watching_since)
     return PingPlan(due, None, _next(job_id, job, rule, due), late)
 
 

@@ -5,6 +5,7 @@
 -- Answers the entry's new state, or 0 if the token no longer holds.
 --@batched
 --@include when_full
+--@include lapses
 --@include entries
 --@include outage_notices
 
@@ -60,6 +61,7 @@ end
 local function deliver()
   write(key, {state = 'delivered', delivered_at = now})
   redis.call('HDEL', key, 'last_error')
+  if entry.kind == 'notice' then redis.call('HDEL', K.job .. entry.job_id, 'dead_alerts') end
   if arg.warning then set_delivery_error(arg.warning) elseif heals_job() then clear_delivery_error(entry.job_id) end
   redis.call('HSET', lane_key, 'flush', 1)
   leave_lane(id, arg.lane)
@@ -67,6 +69,9 @@ local function deliver()
   hasten_notice(arg.lane)
   return 'delivered'
 end
+
+-- After so many in a row the cooldown holds again, or a target that refuses all would pile up an alert for each failure.
+local MOST_DEAD_ALERTS = 3
 
 -- An alert counts as told only if it has arrived, or still may, at one of its targets.
 local function note_dead_alert()
@@ -77,7 +82,12 @@ local function note_dead_alert()
     if other.type == alert.type and other.state ~= 'dead' and other.created_at >= alert.created_at then return end
   end
   for _, job_id in ipairs(words(alert.about or entry.job_id)) do
-    if job_exists(job_id) then redis.call('HSET', K.job .. job_id, 'dead_alert', alert.created_at) end
+    if job_exists(job_id) and redis.call('HINCRBY', K.job .. job_id, 'dead_alerts', 1) <= MOST_DEAD_ALERTS then
+      redis.call('HSET', K.job .. job_id, 'dead_alert', alert.created_at)
+      local job = read(K.job .. job_id, 'state', 'last_status')
+      local is_last_word = job.state == 'completed' and job.last_status == 'missed' and redis.call('ZSCORE', K.failing, job_id)
+      if is_last_word then look_at('missed', job_id, now + 3600 * 1000) end
+    end
   end
 end
 

@@ -3,7 +3,7 @@
 -- Answers [{job id, its name, run id, the run's error, a closed incident's JSON, when, failed runs, 1 if it is over}].
 --@no-replica-wait
 
-local found, by_job = {}, {}
+local found, by_job, only_gaps = {}, {}, {}
 local function row_of(job_id)
   if job_id and by_job[job_id] == nil then
     local shown = exists(K.job .. job_id) and not redis.call('ZSCORE', K.failing, job_id)
@@ -16,11 +16,13 @@ end
 local runs = redis.call('ZREVRANGEBYSCORE', K.failures, '+inf', now - arg.span, 'WITHSCORES', 'LIMIT', 0, arg.reach)
 for place = 1, #runs, 2 do
   local row = row_of(read(K.run .. runs[place], 'job_id').job_id)
-  if row and row[7] == 0 then
-    local run = read(K.run .. runs[place], 'job_name', 'error', 'of_incident')
+  -- A gap that was made up for says less than a failure before it.
+  if row and (row[7] == 0 or only_gaps[row] and read(K.run .. runs[place], 'state').state ~= 'missed') then
+    local run = read(K.run .. runs[place], 'job_name', 'error', 'of_incident', 'state')
     local missed = read(K.job .. row[1], 'last_status').last_status == 'missed' and not run.of_incident
     row[2], row[3], row[4] = run.job_name or '', runs[place], run.error or ''
     row[6], row[8] = tonumber(runs[place + 1]), missed and 0 or 1
+    only_gaps[row] = run.state == 'missed' and not missed
   end
   if row then row[7] = row[7] + 1 end
 end

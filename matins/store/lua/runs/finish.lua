@@ -31,13 +31,17 @@ if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
 if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
 
-local job = read(K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes', 'last_status', 'skips', 'stale_after')
+local job = read(
+  K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes', 'last_status', 'skips',
+  'stale_after', 'overlap', 'dead_alerts'
+)
 -- A dropped retry's failure is told, but a later run's success is still how the job stands.
 if job.revision and not (run.seized and job.last_status == 'ok') then
   if arg.only_if_expired then note_crash(arg.id) elseif job.crashes then weigh_suspicion(run, job, arg.failed) end
   note_outcome(arg.id, run, job, arg)
   if arg.hold_until then hold_line(run.job_id) end
   if incidents ~= known_incidents then set_incidents(run.job_id, incidents, arg.change) end
+  if not (arg.retry or fields.state == 'cancelled' and job.overlap == 'replace') then end_skips(run.job_id, job) end
   if succeeded then note_success(run.job_id, job, arg, output, seen) end
 end
 for _, entry in ipairs(arg.entries) do create_entry(arg.id, entry) end

@@ -33,7 +33,8 @@ local function overlap_refusal(job_id, job, trigger, previous_id)
     note_skip(job_id, job, previous_id)
     cancel_run(previous_id, trigger == 'after' and 'A later run replaced it.' or 'A later occurrence replaced it.')
   elseif job.overlap ~= 'allow' and not (job.overlap == 'queue' and previous.queue) then
-    note_skip(job_id, job, previous_id)
+    local begun = previous.queue and previous_id or redis.call('SRANDMEMBER', K.parallel .. job_id) or redis.call('LINDEX', K.line .. job_id, 0)
+    note_skip(job_id, job, begun or previous_id)
     return 'Run ' .. previous_id .. ' had not finished.'
   end
 end

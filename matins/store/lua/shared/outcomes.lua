@@ -22,7 +22,7 @@ local function note_outcome(id, run, job, effects)
 end
 
 local function note_success(job_id, job, effects, output, seen)
-  end_skips(job_id, job)
+  if job.dead_alerts then redis.call('HDEL', K.job .. job_id, 'dead_alerts') end
   if job.stale_after then expect_success(job_id, job.stale_after, now) end
   if not effects.gated then lift_hold(job_id) end
   if not effects.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output, 'answered_at', now) end
