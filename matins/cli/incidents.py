@@ -25,13 +25,13 @@ def incidents(
     matins incidents --ack 5e0c91d27ab4
     """
     matins = client()
-    for id in acknowledged or []:
-        matins.acknowledge_incident(id)
+    changed = [matins.acknowledge_incident(id) for id in acknowledged or []]
     found = matins.incidents(job, all=closed_too)
     if as_json:
         print_json(found)
     elif acknowledged:
-        say(f"{counted(len(acknowledged), 'incident')} acknowledged. You will still hear of the recovery.")
+        then = " You will still hear of the recovery." * (not all(each.closed_at for each in changed))
+        say(f"{counted(len(changed), 'incident')} acknowledged.{then}")
     elif found:
         rows = [
             [

@@ -153,11 +153,13 @@ class Client(Matins):
         runs, typed = self._lookup.open().runs, reference(run_or_job)
         if runs.get(typed.lower()) or not self._lookup.is_job(typed):
             return self.get_run(typed)
-        if latest := next((run for run in runs.newest(self._lookup.job_id(typed), 20) if run.attempt), None):
+        if latest := next(
+            (run for run in runs.newest(self._lookup.job_id(typed), 20) if run.attempt or run.pinged), None
+        ):
             return latest
-        raise NotFoundError(
-            f"Job {quoted(typed)} has not run yet. To run it: matins run {shlex.quote(typed)} --wait"
-        )
+        pinged = (job := self.find_job(typed)) and job.expect_ping
+        hint = "No ping has come." if pinged else f"To run it: matins run {shlex.quote(typed)} --wait"
+        raise NotFoundError(f"Job {quoted(typed)} has not run yet. {hint}")
 
     def watch(self, run_id: str, timeout: float | None = None) -> Iterator[Run]:
         return self._watch(run_id, timeout)

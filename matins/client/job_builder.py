@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from matins.client.action_checks import action_warnings
 from matins.client.preflight import other_host_warnings, preflight_warnings
-from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for
+from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for, stale_too_soon
 from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field
@@ -105,6 +105,8 @@ class JobBuilder:
             check_ahead(job, self._now)
         if old is None or job.rule != old.rule or changed & {"repeat", "jitter", "timezone"}:
             check_repeat_and_jitter(job, self._now)
+        if job.stale_after and changed & {"stale_after", "schedule"} and not job.after:
+            self.notices += stale_too_soon(job, self._now)
         if "args" in changed:
             _check_storable(job)
         if changed & {"deliver", "schedule"} and job.deliver != [LOCAL]:

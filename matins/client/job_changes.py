@@ -35,7 +35,8 @@ def plan_change(
     else:
         due = None if spent else next_due(old.id, job, now)
         if old.due is not None:
-            reason = f"The job was {'paused' if paused else 'edited'} before a beat fired it."
+            awaited = "its ping came" if was.expect_ping else "a beat fired it"
+            reason = f"The job was {'paused' if paused else 'edited'} before {awaited}."
             gap = gap_between(timeline(was.rule, was.timezone), old.due, now, reason)
 
     # A paused job stays paused even with nothing left to fire, or a later edit would start it unasked.

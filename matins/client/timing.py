@@ -1,15 +1,17 @@
 """The rule of a job that is being made or edited."""
 
 import re
+from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
 from matins.core.errors import InputError, about_field
 from matins.core.model.base import quoted
 from matins.core.model.job import Definition, JobSpec
 from matins.core.model.rule import BoundedRule, CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
-from matins.core.model.time import format_duration, instant, millis, moment
+from matins.core.model.time import format_duration, humanize, instant, millis, moment
+from matins.core.schedule.line import occurrences
 from matins.core.schedule.parse import parse_schedule, shortest_gap
-from matins.core.schedule.timeline import first_after
+from matins.core.schedule.timeline import first_after, timeline
 from matins.core.schedule.timing import BOUNDS, Bounds, zone_named_in
 
 
@@ -105,3 +107,14 @@ def unbounded(job: Definition) -> Rule:
 def _by_the_clock(schedule: str) -> bool:
     """Whether a new zone moves it: not a span from when it was typed, nor a time with an offset."""
     return not re.search(r"(?i)^in (?!.* at )|from now$|:\d\d(\.\d+)?(z|[+-][\d:]+)$", schedule.strip())
+
+
+def stale_too_soon(job: Definition, now: int) -> list[str]:
+    coming = islice(occurrences(timeline(job.rule, job.timezone), now), 500)
+    longest = max((later - earlier for earlier, later in pairwise(coming)), default=0)
+    if not job.stale_after or millis(job.stale_after) > longest:
+        return []
+    return [
+        f"Its runs are up to {humanize(longest)} apart, so it would be stale while all is well. "
+        "Give it a longer --stale-after."
+    ]

@@ -93,8 +93,9 @@ def _missed(facts: Facts, record: Job, policy: Policy) -> Finding:
         return Finding()
     first, last = (_shown(each or run.scheduled_for, facts.job) for each in (run.scheduled_for, run.until))
     which = f"its time, {first}" if run.count == 1 else f"{run.count:,} times, from {first} to {last}"
-    fix = f"To run it now: matins run {record.id}" * (not facts.job.expect_ping)
-    return Finding(f"missed {which}.\n{run.error} {fix}".strip())
+    if facts.job.expect_ping:
+        return Finding(f"had no ping for {which}. {run.error}")
+    return Finding(f"missed {which}.\n{run.error} To run it now: matins run {record.id}")
 
 
 def _skipped(facts: Facts, record: Job, policy: Policy) -> Finding:

@@ -8,7 +8,7 @@ from matins.core.model.ids import derive
 from matins.core.model.run import MAX_OUTPUT, Result, Run
 from matins.core.model.secrets import Masker
 from matins.core.model.time import MINUTE, format_duration, instant, millis
-from matins.core.schedule.pings import MAY_BE_LOST, PingHistory, PingPlan, offset_of, plan_end, plan_ping
+from matins.core.schedule.pings import PingHistory, PingPlan, offset_of, plan_end, plan_ping
 from matins.runs.capture import shortened
 from matins.runs.finishing import Finisher
 from matins.store import Store
@@ -47,7 +47,7 @@ def end_unheard_run(store: Store, finisher: Finisher, lease: Lease, run: Run) ->
         store.leases.renew("run", [lease], left)
         return
     cause = f"It began, and no ping told of its end in {format_duration(timeout)}. To allow longer, raise --timeout."
-    cause += f" {MAY_BE_LOST}" * (left < -MINUTE)
+    cause += " Matins was down for part of that time, and may have missed the ping." * (left < -MINUTE)
     result = Result("error", error=run.error) if run.error else Result("timeout", error=cause)
     finisher.finish_run(lease, run, job.definition, result, only_if_expired=True)
 

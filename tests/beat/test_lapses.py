@@ -201,3 +201,8 @@ def test_the_alert_names_the_run_that_hangs_and_not_one_behind_it(world):
     hung = world.client.run(job.id)
     world.claim()
     assert f"matins cancel {hung.id}" in "".join(body for _ in range(3) for body in heard(world, "1s"))
+
+
+@pytest.mark.parametrize(("span", "warned"), [("25h", True), ("73h", False)])
+def test_a_stale_after_that_a_weekend_would_pass_is_warned_of(world, span, warned):
+    assert bool(world.add("0 9 * * 1-5", stale_after=span).notices) == warned

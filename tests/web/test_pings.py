@@ -115,10 +115,11 @@ def test_an_interval_counts_from_each_ping(site):
     assert len(watched.heard("65m")) == 1
 
 
-def test_matins_own_outage_is_not_blamed_on_the_work(site, world):
+@pytest.mark.parametrize("outage", ["62m", "3h"])
+def test_matins_own_outage_is_not_blamed_on_the_work(site, world, outage):
     watched = Watched(site)
-    world.outage("3h")
-    assert "Matins was down" in watched.heard()[0]
+    world.outage(outage)
+    assert "Matins was down" in watched.heard("5m")[0].splitlines()[0]
     assert watched.states == ["missed"]
 
 
@@ -130,7 +131,7 @@ def test_a_paused_job_expects_nothing(site, world):
 
 def test_a_long_log_keeps_its_end(site, world):
     Watched(site).ping("/fail", "POST", content=b"x" * 3_000_000 + b"the end")
-    output = world.client.output(world.client.runs()[0].id).output
+    output = world.client.output(world.client.run_or_latest(world.client.jobs()[0].id).id).output
     assert (output.endswith("the end"), len(output) < 101_000) == (True, True)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from matins.core.errors import InputError
 
 # A shell or a model reads these, and $ means something else to them.
-VERBATIM = ("command", "prompt", "agent_command")
+VERBATIM = ("command", "check", "prompt", "agent_command")
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^}]*)(\}?)")
 

@@ -139,7 +139,9 @@ class CommonFields(_AnyJob):
         None, description="A shell command that reads the output. Unless it exits with 0, the run fails."
     )
     ok_exit: ExitCodes = Field(default_factory=list, description="An exit code that is a success, besides 0.")
-    silence: bool = Field(True, description="A run may have nothing to say. If not, that is a failure.")
+    silence: bool = Field(
+        True, description="A run may have nothing to say. Turn it off to make silence a failure."
+    )
     stale_after: Annotated[Duration, at_least("1s")] | None = Field(
         None, description="Alert when the job has had no success for this long, whatever the reason."
     )

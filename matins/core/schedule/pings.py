@@ -13,7 +13,6 @@ from matins.core.schedule.timeline import first_after, timeline
 
 _LEAST_EARLY, _MOST_EARLY = 5 * MINUTE, 30 * MINUTE
 _NEAR_AN_HOUR = 10 * MINUTE
-MAY_BE_LOST = "Matins was down for part of that time, and may have missed the ping."
 
 
 class PingHistory(Model):
@@ -67,13 +66,14 @@ def plan_lateness(
 ) -> PingPlan:
     """`due` has had its grace, and no ping."""
     rule, grace = _counted_from(job.rule, due), _grace(job)
-    if due + grace < watching_since:
+    if due < watching_since:  # its ping may have come to a closed door
         reason = "Matins was down, and so cannot tell whether the work was done."
-        gap = gap_between(timeline(rule, job.timezone), due, min(now, watching_since) - grace, reason)
+        gap = gap_between(
+            timeline(rule, job.timezone), due, max(min(now - grace, watching_since - 1), due), reason
+        )
         return PingPlan(None, gap, _next(job_id, job, rule, gap.last if gap else due))
     shown = f"{moment(due, ZoneInfo(job.timezone)):%a %Y-%m-%d %H:%M:%S %Z}"
     late = f"No ping came within {format_duration(grace)} of {shown}.{_zone_hint(job, history)}"
-    late += f" {MAY_BE_LOST}" * (due < watching_since)
     return PingPlan(due, None, _next(job_id, job, rule, due), late)
 
 
