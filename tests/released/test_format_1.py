@@ -82,7 +82,9 @@ def test_it_goes_on_working(old, topics, model_server):
     # Last, so that a second copy has had the time to show.
     queued = [run["id"] for run in earlier("runs", "queued")]
     assert lines(old.folder / "queued.log") == queued
-    until(lambda: {entry.state for entry in client.deliveries()} == {"delivered"})
+    until(lambda: {each.target for each in client.deliveries() if each.state != "delivered"} <= {"inbox"})
+    # Jobs with no target tell the inbox of their troubles, but no result is left there.
+    assert "run.finished" not in {letter.type for letter in client.inbox()}
     assert [len(topics.arrived[topic]) for topic in ("down", "unsent", "refusing")] == [2, 1, 1]
 
 
