@@ -20,6 +20,7 @@ from benchmarks import (
     recovery,
     scripts,
     size,
+    steps,
     throughput,
     web,
 )
@@ -61,6 +62,7 @@ GROUPS = {
         "redis_cpu": growth.redis_cpu,
         "migration": migration.migration,
     },
+    "durable": {"steps": steps.steps, "shell_step": steps.shell_step, "sleepers": steps.sleepers},
     "laptop": each_alone(
         *(core.lateness, core.backlog, core.listing, core.idle),
         *(delivery.isolation, agents.agents, web.pages, files.importing),

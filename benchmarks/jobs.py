@@ -21,3 +21,27 @@ def tally(path):
 @cache
 def _opened(path):
     return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+
+def many_steps(count):
+    """The seconds that they took at first, and on the replay after a sleep."""
+    import matins
+
+    step, start = matins.step, time.perf_counter()
+    for _ in range(count):
+        step("empty", _nothing)
+    took = time.perf_counter() - start
+    first = step("first", float, took)
+    matins.sleep("1.5s")
+    return [first, took]
+
+
+def sleeper(span, path):
+    import matins
+
+    matins.sleep(span)
+    tally(path)
+
+
+def _nothing():
+    pass

@@ -23,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 CELERY = "benchmarks.peers.celery_app"
 _PEERS = {
     "celery": ["celery[redis]==5.7.0", "hiredis", "celery-redbeat==2.4.2", "apscheduler==3.11.3", "httpx2"],
+    "dbos": ["dbos==3.9.*"],
     "hermes": ["hermes-agent==0.19.0"],
 }
 _TALLY_LINE = 18  # bytes
@@ -44,10 +45,10 @@ def python_of(peer):
 class Trial(Stack):
     remark = None  # goes after its figures
 
-    def __init__(self):
+    def __init__(self, fsync="everysec"):
         self._temporary = tempfile.TemporaryDirectory()
         folder = Path(self._temporary.name)
-        self.server = RedisServer(folder / "redis", "--appendfsync", "everysec")
+        self.server = RedisServer(folder / "redis", "--appendfsync", fsync)
         self.redis, self.tally = self.server.client, folder / "tally"
         super().__init__(folder, redis_url=self.server.url, log__level="warning")
         self.env |= {

@@ -1,21 +1,26 @@
 """Matins: cron for AI agents and scripts that you always hear back from.
 
-The names in `__all__` and the modules `matins.context` and `matins.plugins` are
+The names in `__all__` and the modules `matins.context`, `matins.plugins` and `matins.pydantic_ai` are
 the public Python API. The rest is private.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from matins import context
-from matins.core.errors import ConflictError, InputError, MatinsError, NotFoundError, StoreUnavailableError
-
+TYPE_CHECKING = False  # as in `typing`, which takes longer to import than a step does to run
 if TYPE_CHECKING:
+    from matins import context
     from matins.client import Matins
+    from matins.core.errors import (
+        ConflictError,
+        InputError,
+        MatinsError,
+        NotFoundError,
+        StoreUnavailableError,
+    )
     from matins.core.model.entry import Entry, Letter
     from matins.core.model.incident import Incident
     from matins.core.model.job import Job
     from matins.core.model.run import Output, Run
+    from matins.core.model.step import Step
+    from matins.core.steps.python import sleep, step
 
 __all__ = [
     "ConflictError",
@@ -29,23 +34,36 @@ __all__ = [
     "NotFoundError",
     "Output",
     "Run",
+    "Step",
     "StoreUnavailableError",
     "context",
+    "sleep",
+    "step",
 ]
 
-# Loaded on first use, so that a job which only reads `matins.context` starts quickly.
-_LAZY = {
-    "Entry": "matins.core.model.entry",
-    "Incident": "matins.core.model.incident",
-    "Job": "matins.core.model.job",
-    "Letter": "matins.core.model.entry",
-    "Matins": "matins.client",
-    "Output": "matins.core.model.run",
-    "Run": "matins.core.model.run",
+# Loaded on first use, so that a job's process starts quickly.
+_MODULES = {
+    "client": "Matins",
+    "core.errors": "ConflictError InputError MatinsError NotFoundError StoreUnavailableError",
+    "core.model.entry": "Entry Letter",
+    "core.model.incident": "Incident",
+    "core.model.job": "Job",
+    "core.model.run": "Output Run",
+    "core.model.step": "Step",
+    "core.steps.python": "sleep step",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'matins' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    from importlib import import_module
+
+    if name == "context":
+        return import_module("matins.context")
+    for module, names in _MODULES.items():
+        if name in names.split():
+            return globals().setdefault(name, getattr(import_module(f"matins.{module}"), name))
+    raise AttributeError(f"module 'matins' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

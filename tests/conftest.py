@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from matins.store.connection import connect
+from tests.support.durable import Code
 from tests.support.http_server import Receiver
 from tests.support.model_server import ModelServer
 from tests.support.redis_server import RedisServer
@@ -82,6 +83,11 @@ def stack(tmp_path):
     stack = Stack(tmp_path, worker__lease="2s", delivery__ladder="300ms,600ms,1s,2s,4s,8s,16s")
     yield stack
     stack.close()
+
+
+@pytest.fixture
+def code(tmp_path):
+    return Code(tmp_path)
 
 
 @pytest.fixture

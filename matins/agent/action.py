@@ -4,9 +4,19 @@ from matins.agent import prechecks
 from matins.agent.dependencies import Dependencies
 from matins.agent.outside import ask_outside
 from matins.agent.prompt import PromptBuilder
-from matins.core.model.run import Result
+from matins.core.model.base import Model
+from matins.core.model.run import MonitorState, Result
 from matins.core.settings.choice import NoModelError, candidates, outside_command
 from matins.runs.attempt import Attempt, RunError
+from matins.runs.journal import Call
+
+_PREPARING = Call("preparing", "prepare")
+
+
+class _Prepared(Model):
+    seen: MonitorState | None = None
+    report: str | None = None
+    gathered: str | None = None
 
 
 def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
@@ -18,19 +28,13 @@ def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
         raise RunError(str(error), fault="model") from None
     prompt_builder = PromptBuilder(attempt, dependencies.memory)
 
-    seen = None
-    if job.monitor_script or job.monitor_url:
-        seen, report = prechecks.monitored_change(attempt, dependencies.memory)
-        if report is None:
-            return Result("ok", gated=True, seen=seen)
-        prompt_builder.add("What the monitor saw", report)
-    if job.script:
-        code, gathered = prechecks.run_gate(attempt, job.script)
-        if gathered is None and not job.silence:
-            raise RunError("Its script did not wake the agent, and the job has --no-silence.", code)
-        if gathered is None:
-            return Result("ok", exit_code=code, gated=True, seen=seen)
-        prompt_builder.add("What the job's script printed", gathered)
+    prepared = _prepare(attempt, dependencies)
+    if isinstance(prepared, Result):
+        return prepared
+    if prepared.report:
+        prompt_builder.add("What the monitor saw", prepared.report)
+    if prepared.gathered:
+        prompt_builder.add("What the job's script printed", prepared.gathered)
 
     if command:
         silent = ask_outside(attempt, command, prompt_builder)
@@ -38,4 +42,27 @@ def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
         from matins.agent.session import ask  # seconds to import, which a worker of scripts is spared
 
         silent = ask(attempt, dependencies, models, prompt_builder)
-    return Result("ok", markdown=True, seen=seen, silent=silent)
+    return Result("ok", markdown=True, seen=prepared.seen, silent=silent)
+
+
+def _prepare(attempt: Attempt, dependencies: Dependencies) -> _Prepared | Result:
+    """A step, since an agent that resumes must be shown the same, and a second look might find nothing new."""
+    job, journal = attempt.job, attempt.journal
+    if not (job.monitor_script or job.monitor_url or job.script):
+        return _Prepared()
+    if recorded := journal.recorded(_PREPARING):
+        return _Prepared.model_validate_json(recorded)
+    seen = report = gathered = None
+    if job.monitor_script or job.monitor_url:
+        seen, report = prechecks.monitored_change(attempt, dependencies.memory)
+        if report is None:
+            return Result("ok", gated=True, seen=seen)
+    if job.script:
+        code, gathered = prechecks.run_gate(attempt, job.script)
+        if gathered is None and not job.silence:
+            raise RunError("Its script did not wake the agent, and the job has --no-silence.", code)
+        if gathered is None:
+            return Result("ok", exit_code=code, gated=True, seen=seen)
+    prepared = _Prepared(seen=seen, report=report, gathered=gathered)
+    journal.end(journal.begin(_PREPARING).key, prepared.model_dump_json().encode(), shown=gathered or report)
+    return prepared

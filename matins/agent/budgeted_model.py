@@ -14,7 +14,7 @@ from pydantic_ai.settings import ModelSettings
 from matins.agent.faults import takes_no_tools, wants_streaming, why_unfinished
 from matins.agent.models import build
 from matins.agent.run_thread import RunThread
-from matins.agent.transcript import Transcript
+from matins.agent.transcript import CANDIDATE, Transcript
 from matins.core.model.time import humanize
 from matins.core.settings.choice import Candidate
 from matins.runs.attempt import Attempt, RunError
@@ -68,7 +68,8 @@ class BudgetedModel(WrapperModel):
                 else:
                     raise
         self._check_context(response.usage.input_tokens)
-        self._transcript.answered(response, str(self._candidate))
+        response.metadata = {**(response.metadata or {}), CANDIDATE: str(self._candidate)}
+        self._transcript.answered(response)
         await self._thread.blocking(partial(self._charge, response, len(messages)))
         cause = why_unfinished(response, streamed=self._streams)
         self._transcript.unfinished = (response.text or "") if cause else ""

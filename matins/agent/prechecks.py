@@ -49,7 +49,7 @@ def monitored_change(attempt: Attempt, memory: JobMemory) -> tuple[MonitorState 
     job, capture = attempt.job, _Hashed(attempt)
     if job.monitor_script:
         try:
-            run_script(attempt, job.monitor_script, capture)
+            run_script(attempt, job.monitor_script, capture, steps=False)
         except RunError as error:
             raise RunError(f"Its monitor script failed. {error}", error.exit_code) from None
     elif url := job.monitor_url:

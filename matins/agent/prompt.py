@@ -63,7 +63,7 @@ class PromptBuilder:
             elif answer and answer.last_status:
                 earlier.append(f"## Your own last answer\n\n{describe(answer, self._now)}")
         if attempt.input:
-            earlier.append(f"## {_INPUTS[attempt.run.trigger]}\n\n{self._input()}")
+            earlier.append(f"## {_INPUTS[attempt.run.cause]}\n\n{self._input()}")
         return "\n\n".join([attempt.job.prompt or "", *earlier, *self._material])
 
     def _input(self) -> str:

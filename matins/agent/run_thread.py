@@ -48,6 +48,8 @@ class RunThread:
                     if reason := attempt.stop_reason:
                         raise StoppedError(reason)
                     self._serve(max(min(attempt.time_left, 3600), 0))
+                if future.cancelled() and (reason := attempt.stop_reason):
+                    raise StoppedError(reason)
                 return future.result()
             finally:
                 if future.cancel():

@@ -1,17 +1,19 @@
 """One agent session: a fresh one for every run."""
 
-from contextlib import ExitStack
-from typing import cast
+from contextlib import AsyncExitStack, ExitStack
+from typing import Any, cast
 
 import pydantic_ai
-from pydantic_ai import Agent, exceptions
+from pydantic_ai import Agent, AgentRunResult, exceptions
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.toolsets import AbstractToolset, DynamicToolset
 from pydantic_ai.usage import UsageLimits
 
 from matins.agent.budgeted_model import BudgetedModel
 from matins.agent.dependencies import Dependencies
 from matins.agent.faults import as_failure
+from matins.agent.own_durability import AgentLink, OwnDurability
 from matins.agent.prompt import PromptBuilder
 from matins.agent.reply import accept_reply, empty_reply, keep_unfinished
 from matins.agent.run_thread import RunThread
@@ -20,6 +22,7 @@ from matins.agent.tools.context import ToolContext
 from matins.agent.transcript import Transcript
 from matins.core.model.ids import new_token
 from matins.core.settings.choice import Candidate, usable
+from matins.core.steps.link import inside_worker
 from matins.runs.attempt import Attempt, RunError
 
 pydantic_ai.BANNER_ENABLED = False
@@ -49,13 +52,25 @@ def ask(
         agent = Agent(
             FallbackModel(*models) if len(models) > 1 else models[0],
             instructions=instructions,
-            toolsets=toolsets,
+            toolsets=[_as_one(name, each) for name, each in toolsets.items()],
+            capabilities=[OwnDurability()],
             retries={"tools": 3, "output": 0},
             model_settings=_effort(attempt),
         )
+
+        async def converse() -> AgentRunResult[str]:
+            inside_worker.set(AgentLink(attempt))
+            async with AsyncExitStack() as servers:  # or each call would start its own
+                for each in toolsets.values():
+                    await servers.enter_async_context(each)
+                return await agent.run(request, usage_limits=limits)
+
         try:
-            reply = thread.run(lambda: agent.run(request, usage_limits=limits)).output
+            result = thread.run(converse)
+            attempt.answer = attempt.journal.latest
+            transcript.asked(result.all_messages())
         except (exceptions.ModelEmptyResponseError, exceptions.OutputRetriesExceeded):
+            attempt.answer = attempt.journal.latest
             raise empty_reply(attempt) from None
         except exceptions.FallbackExceptionGroup as group:
             raise as_failure(group.exceptions) from None
@@ -68,12 +83,22 @@ def ask(
                 f"The agent reached a limit of {turns if 'request_limit' in error.message else tokens}."
             ) from None
         except exceptions.AgentRunError as error:
+            attempt.answer = attempt.journal.latest
             raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
         finally:
             keep_unfinished(attempt, transcript.unfinished)
     if attempt.session.model != str(candidates[0]):
         attempt.note(f"{candidates[0]} failed, so {attempt.session.model} answered.")
-    return accept_reply(attempt, reply, transcript.tools)
+    return accept_reply(attempt, result.output, transcript.tools)
+
+
+def _as_one(name: str, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+    """So that a step records what the model is given, after our wrappers have masked and cut it."""
+
+    async def get(_: object) -> AbstractToolset[Any]:
+        return toolset
+
+    return DynamicToolset(get, id=name, per_run_step=False)
 
 
 def _effort(attempt: Attempt) -> ModelSettings:

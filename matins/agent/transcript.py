@@ -8,6 +8,7 @@ from matins.core.model.base import well_formed
 from matins.core.model.run import TranscriptItem, TranscriptRole
 from matins.runs.attempt import Attempt
 
+CANDIDATE = "matins_model"  # in a reply's metadata: the model as the settings name it
 _LONGEST_ITEM, _LONGEST = 20_000, 500_000  # characters
 _TOKEN_OR_MORE = re.compile(r"[^\W\d_]{1,16}|\d{1,3}")  # a word, or some digits
 _SMALLEST_CONTEXT = 128  # tokens; a lower count comes from a server that does not really count
@@ -23,7 +24,10 @@ class Transcript:
         self._add("instructions", instructions)
 
     def asked(self, messages: list[parts.ModelMessage]) -> None:
+        """Replies that are new to it were replayed from the journal."""
         for message in messages[self._messages :]:
+            if isinstance(message, parts.ModelResponse):
+                self.answered(message)
             for part in message.parts if isinstance(message, parts.ModelRequest) else ():
                 if isinstance(part, parts.UserPromptPart):
                     self._add("prompt", part.content if isinstance(part.content, str) else "(a file)")
@@ -33,9 +37,10 @@ class Transcript:
                     self._add("tool_result", part.model_response(), part.tool_name)
         self._messages = len(messages)
 
-    def answered(self, response: parts.ModelResponse, model: str) -> None:
-        session = self._attempt.session
-        session.model, session.response_id = model, response.provider_response_id
+    def answered(self, response: parts.ModelResponse) -> None:
+        session, self._messages = self._attempt.session, self._messages + 1
+        session.model = (response.metadata or {}).get(CANDIDATE)
+        session.response_id = response.provider_response_id
         for part in response.parts:
             if isinstance(part, parts.TextPart):
                 self._add("reply", part.content)

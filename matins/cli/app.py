@@ -16,6 +16,7 @@ _GROUPS = {
     "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
     "Files": "importing.import_ files.apply files.export files.schema",
     "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output incidents.incidents",
+    "Steps": "steps.steps steps.retry steps.step steps.sleep",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",
     "Operating": "operations.backup operations.restore operations.service web.token web.trigger web.ping_url",

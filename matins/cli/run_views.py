@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from matins.cli.terminal import state, tell
+from matins.cli.terminal import relative, state, tell
 from matins.core.model.entry import INBOX, Entry
 from matins.core.model.run import Output, Run
 
@@ -31,6 +31,15 @@ class Printer:
             sys.stderr.buffer.write(piece.stderr.encode())
             sys.stderr.buffer.flush()
             self._stderr_shown = True
+
+    def follow(self, matins: "Client", run_id: str) -> None:
+        wake_at = None
+        for run, piece in matins.watch_output(run_id):
+            if piece:
+                self.show(piece)
+            if run.wake_at and run.wake_at != wake_at:
+                self.end_line()
+                tell(f"Run {run.id} sleeps, and wakes {relative(wake_at := run.wake_at)}.")
 
     def end_line(self) -> None:
         if self._mid_line:

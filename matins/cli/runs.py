@@ -1,7 +1,7 @@
 """Commands about runs."""
 
 from datetime import UTC, datetime
-from typing import Annotated, cast, get_args
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 from zoneinfo import ZoneInfo
 
 import typer
@@ -24,12 +24,15 @@ from matins.cli.terminal import (
 from matins.core.model.run import Run, RunState, dollars
 from matins.core.model.time import humanize, millis
 
+if TYPE_CHECKING:
+    from matins.client.internal import Client
+
+WAIT = typer.Option("--wait", help="Show its output, and exit 1 unless it ends ok.")
+
 
 def run(
     job: JobName,
-    wait: Annotated[
-        bool, typer.Option("--wait", help="Show its output, and exit 1 unless it ends ok.")
-    ] = False,
+    wait: Annotated[bool, WAIT] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a job now. Its schedule stays as it is.
@@ -37,11 +40,15 @@ def run(
     matins run disk --wait
     """
     matins = client()
-    started, printer = matins.run(job), Printer()
+    report_run(matins, matins.run(job), wait=wait, as_json=as_json)
+
+
+def report_run(matins: "Client", started: Run, *, wait: bool, as_json: bool) -> None:
+    printer = Printer()
     warn(matins.monitor.absent_roles(matins.job(started.job_id), needs_beat=False))
     try:
-        for piece in matins.follow(started.id) if wait and not as_json else ():
-            printer.show(piece)
+        if wait and not as_json:
+            printer.follow(matins, started.id)
         latest = matins.wait(started.id) if wait else started
     except KeyboardInterrupt:
         warn([f"The run goes on. To end it: matins cancel {started.id}"])
@@ -169,8 +176,10 @@ def output(
             say(f"{item.text}\n")
         return
     printer = Printer()
-    for piece in matins.follow(run_id) if follow else [matins.output(run_id)]:
-        printer.show(piece)
+    if follow:
+        printer.follow(matins, run_id)
+    else:
+        printer.show(matins.output(run_id))
     printer.end_line()
     latest = matins.get_run(run_id)
     if latest.state != "ok":
@@ -195,6 +204,7 @@ def _note(run: Run) -> Cell:
         run.trigger.replace("_", "-") if run.trigger != "schedule" else None,
         f"attempt {run.attempt}" if run.attempt > 1 else None,
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
+        f"wakes {relative(run.wake_at)}" if run.wake_at else None,
         "silent" if run.silent else None,
         brief(run.error or ""),
     ]

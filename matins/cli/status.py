@@ -62,7 +62,8 @@ def _print_status(found: Status) -> None:
             (
                 "runs",
                 f"{counts.running:,} running, {sum(found.queued.values()):,} waiting for a worker"
-                + f", {counts.waiting_for_group:,} for their group" * bool(counts.waiting_for_group),
+                + f", {counts.waiting_for_group:,} for their group" * bool(counts.waiting_for_group)
+                + f", {counts.waiting:,} asleep" * bool(counts.waiting),
             ),
             (
                 "delivery",

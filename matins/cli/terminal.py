@@ -25,7 +25,7 @@ _STYLES = {
     "green": "ok delivered scheduled",
     "red": "error timeout lost dead",
     "yellow": "retrying missed paused",
-    "cyan": "running sending",
+    "cyan": "running waiting sending",
     "dim": "skipped cancelled completed",
 }
 _STYLE_OF = {state: style for style, states in _STYLES.items() for state in states.split()}

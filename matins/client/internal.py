@@ -12,6 +12,7 @@ from matins.client.arguments import reference
 from matins.client.lookup import JobWithRule
 from matins.client.pages import Pages
 from matins.client.runs import request_run, rest_of_last_day
+from matins.client.steps import request_retry
 from matins.core.errors import NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.job import Job, owner_for_agent
@@ -141,6 +142,9 @@ class Client(Matins):
         return [
             "If it fails, the notice waits in `matins inbox`. To be sent it, give --failure-target."
         ] * bool(routing.nowhere)
+
+    def retry_with_key(self, run_id: str, from_step: str | None, key: str | None) -> Run:
+        return request_retry(self._lookup, run_id, from_step, key)
 
     def run_with_key(self, job: str, key: str | None) -> Run:
         return request_run(self._lookup, self._lookup.stored(job), "manual", key)

@@ -76,7 +76,7 @@ class RunMethods(ClientBase):
         return deque(self._watch(run_id, timeout), maxlen=1)[0]
 
     def cancel(self, run_id: str) -> Run:
-        """Cancel a queued run, or ask a running one's worker to end it and all its processes."""
+        """Cancel a queued or waiting run, or ask a running one's worker to end it and all its processes."""
         run = self.get_run(run_id)
         if run.finished and run.state != "cancelled":
             raise MatinsError(f"Run {run.id} has already ended ({run.state}), so there is nothing to cancel.")
@@ -95,6 +95,11 @@ class RunMethods(ClientBase):
         seen = Output()
         for run in self._watch(run_id):
             said = self._store.runs.output(run.id)
+            # A run that has woken prints the same again, until it is past its sleep.
+            if run.wakes:
+                said = Output(
+                    output=_further(said.output, seen.output), stderr=_further(said.stderr, seen.stderr)
+                )
             yield run, said.since(seen)
             seen = said
 
@@ -108,6 +113,10 @@ class RunMethods(ClientBase):
                 return
             time.sleep(pause)
             pause = min(pause * 1.5, 0.2)
+
+
+def _further(text: str, seen: str) -> str:
+    return seen if seen.startswith(text) else text
 
 
 def rest_of_last_day(job: Definition, end: str, now: int) -> list[str]:

@@ -40,9 +40,13 @@ def get(name: str, default: str = "") -> str:
 def origin(platform: str, chat_id: str = "", thread_id: str | None = None) -> Iterator[None]:
     """Jobs that are added inside the block, by this thread or task, remember this chat as their origin."""
     place = {"PLATFORM": platform, "CHAT_ID": chat_id, "THREAD_ID": thread_id or ""}
-    token = _values.set(
-        {**_values.get({}), **{f"MATINS_ORIGIN_{name}": str(value) for name, value in place.items()}}
-    )
+    with extended({f"MATINS_ORIGIN_{name}": str(value) for name, value in place.items()}):
+        yield
+
+
+@contextmanager
+def extended(values: Mapping[str, str]) -> Iterator[None]:
+    token = _values.set({**_values.get({}), **values})
     try:
         yield
     finally:

@@ -17,12 +17,14 @@ from matins.delivery.compose import Composer
 from matins.delivery.routing import Router
 from matins.runs.capture import Capture
 from matins.runs.environment import job_variables
+from matins.runs.journal import Journal
+from matins.store import Store
 from matins.store.outage import outage
-from matins.store.runs import ClaimedRun, Runs
+from matins.store.runs import ClaimedRun
 
 _T = TypeVar("_T")
 
-StopReason = Literal["timeout", "cancelled", "taken back", "shutdown"]
+StopReason = Literal["timeout", "cancelled", "taken back", "shutdown", "paused"]
 
 
 class StoppedError(Exception):
@@ -47,7 +49,7 @@ class Attempt:
         self,
         claimed: ClaimedRun,
         job: Definition,
-        runs: Runs,
+        store: Store,
         settings: LiveSettings,
         router: Router,
         composer: Composer,
@@ -55,7 +57,7 @@ class Attempt:
         self.lease, self.run, self.job, self.settings = claimed.lease, claimed.run, job, settings.current
         self._input, self.followed, self.contained = claimed.input, claimed.followed, claimed.contained
         self.session = Session()
-        self._runs = runs
+        self._runs, self.journal = store.runs, Journal(store, self)
 
         own = job_variables(job.env)
         self.targets = router.route(job.deliver, job.origin).targets
@@ -70,6 +72,8 @@ class Attempt:
         self.stderr = Capture(MAX_STDERR, self.masker.including(secrets_in(texts)).secrets)
         self.saved = (0, 0)  # how much of each stream the store has
         self.started = time.monotonic()
+        self.time_waited = 0.0  # in sleeps that were too short to pause for
+        self.answer = ""  # the key of the step that gave an agent's last reply
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._reason: StopReason | None = None
@@ -95,7 +99,7 @@ class Attempt:
 
     @property
     def time_left(self) -> float:
-        return self.started + self.job.timeout.total_seconds() - time.monotonic()
+        return self.started + self.time_waited + self.job.timeout.total_seconds() - time.monotonic()
 
     @property
     def stop_reason(self) -> StopReason | None:
@@ -128,12 +132,15 @@ class Attempt:
         except StoreUnavailableError:
             raise StoppedError(self.stop_reason or "timeout") from None
 
-    def note_side_effect(self, entries: Sequence[NewEntry] = ()) -> None:
-        """Record, before it happens, that the agent has an effect which a re-run would repeat."""
-        if entries or not self.run.has_side_effects:
-            if not self.call_store(lambda: self._runs.note_side_effect(self.lease, entries)):
-                raise StoppedError("taken back")
-            self.run = self.run.model_copy(update={"has_side_effects": True})
+    def note_side_effect(self) -> None:
+        """Record, before it happens, that the run has an effect which no step records, and a re-run would repeat."""
+        if not self.call_store(lambda: self._runs.note_side_effect(self.lease)):
+            raise StoppedError("taken back")
+        self.run = self.run.model_copy(update={"has_side_effects": True})
+
+    def send(self, entries: Sequence[NewEntry]) -> None:
+        if not self.call_store(lambda: self._runs.send(self.lease, entries)):
+            raise StoppedError("taken back")
 
     @contextmanager
     def interrupted_by(self, interrupt: Callable[[], None]) -> Iterator[None]:

@@ -1,8 +1,12 @@
 """What a run's processes inherit. Nothing here writes `os.environ` or changes directory."""
 
 import os
+import shutil
+import sysconfig
 import threading
 from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
 
 _INHERITED = {
     *("PATH", "HOME", "USER", "SHELL", "TZ", "TMPDIR", "LANG", "LANGUAGE", "MATINS_HOME"),
@@ -39,3 +43,20 @@ def job_variables(declared: Mapping[str, str | None]) -> dict[str, str]:
     own = worker_variables() if None in declared.values() else {}
     found = {name: own.get(name) if value is None else value for name, value in declared.items()}
     return {name: value for name, value in found.items() if value is not None}
+
+
+def finding_matins(variables: dict[str, str]) -> dict[str, str]:
+    """With our own folder at the end of PATH, unless `matins` is on it already."""
+    return variables | {"PATH": _path_with_matins(variables.get("PATH", os.defpath))}
+
+
+@lru_cache(maxsize=256)
+def _path_with_matins(path: str) -> str:
+    folders = [
+        sysconfig.get_path("scripts"),
+        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
+    ]
+    ours = (
+        None if shutil.which("matins", path=path) else shutil.which("matins", path=os.pathsep.join(folders))
+    )
+    return f"{path}{os.pathsep}{Path(ours).parent}" if ours else path

@@ -112,6 +112,11 @@ def _skipped(facts: Facts, record: Job, policy: Policy) -> Finding:
             f"never finishes: {lapse.skips:,} runs in a row were replaced by the next, in {span}.\n"
             "Give it a longer interval, or another --overlap."
         )
+    elif facts.run and facts.run.wake_at:
+        text = (
+            f"has skipped {lapse.skips:,} times in a row, since a run sleeps until {_shown(facts.run.wake_at, job)}.\n"
+            "If that is as it should be, give the job --max-skips 0, or --overlap allow."
+        )
     else:
         text = (
             f"has skipped {lapse.skips:,} times in a row, in {span}, since an earlier run has not ended.\n"

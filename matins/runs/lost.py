@@ -36,7 +36,7 @@ def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_b
     elif job.on_lost == "report":
         why_not = "the job's on-lost is 'report'"
     elif job.on_lost is None and run.has_side_effects:
-        why_not = "its agent had begun a tool call"
+        why_not = "its outside agent may have had effects"
     elif not handed_back and _attempts_lost(run) >= MAX_ATTEMPTS:
         why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
     elif store.runs.requeue(lease, only_if_expired=only_if_expired, handed_back=handed_back):

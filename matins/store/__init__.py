@@ -19,6 +19,7 @@ from matins.store.fleet import Fleet
 from matins.store.inbox import Inbox
 from matins.store.incidents import Incidents
 from matins.store.jobs import Jobs
+from matins.store.journals import Journals
 from matins.store.keys import Keys
 from matins.store.lapses import Lapses
 from matins.store.leases import Leases
@@ -69,6 +70,7 @@ class Store:
         self.rejections = Rejections(scripts)
         self.lapses = Lapses(scripts)
         self.setbacks = Setbacks(scripts)
+        self.journals = Journals(scripts)
         self.pings = Pings(scripts)
         self.mishaps = Mishaps(scripts)
         self.clock = Clock(scripts)

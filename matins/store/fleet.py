@@ -20,12 +20,13 @@ class Fleet(Repository):
         return sorted(roles, key=lambda role: (role.kind, role.started_at))
 
     def counts(self) -> Counts:
-        jobs, scheduled, running, open, dead, inbox, failing, waiting = self._call("reads/counts")
+        jobs, scheduled, running, open, dead, inbox, failing, waiting, for_group = self._call("reads/counts")
         return Counts(
             jobs=jobs,
             scheduled=scheduled,
             running=running,
-            waiting_for_group=waiting,
+            waiting=waiting,
+            waiting_for_group=for_group,
             undelivered=open - inbox,
             dead=dead,
             inbox=inbox,

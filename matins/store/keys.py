@@ -80,6 +80,9 @@ class Keys:
         self.job_retries = at + "reruns:"  # set: those of one job
         self.holds = at + "holds"  # zset: held job ids by when their hold ends
         self.held = at + "held:"  # zset: a job's runs that wait for its hold to end, by creation
+        self.waiting = at + "waiting"  # zset: runs that hold no worker while they wait, by when they wake
+        self.steps = at + "steps:"  # hash: a run's steps by id, each as "STARTED FINISHED JSON"
+        self.step_values = at + "step-values:"  # hash: their values; and under "", what the run began with
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far

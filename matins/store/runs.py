@@ -27,6 +27,7 @@ from matins.store.entries import encode_entries
 from matins.store.incidents import Incidents, StoredIncidents, encode_change, encode_incidents
 from matins.store.inputs import encode_input, read_input
 from matins.store.job_records import why_unreadable
+from matins.store.journals import as_begun
 from matins.store.leases import Lease
 from matins.store.repository import (
     PAGE,
@@ -135,12 +136,12 @@ class Runs(Repository):
             return None
         if len(answer) == 2:
             return PassedOver(text(answer[0]), answer[1])
-        fields, definition, handed, followed, contained = answer
+        fields, definition, handed, followed, contained, began = answer
         run = _run(lease.id, decoded(fields))
         if not definition:
             return ClaimedRun(lease, run, None, "The job was removed.")
         try:
-            job = _definition(definition)
+            job = as_begun(_definition(definition), began)
             return ClaimedRun(lease, run, job, None, read_input(handed), bool(followed), bool(contained))
         except ValueError as error:
             return ClaimedRun(lease, run, None, f"The job's record cannot be read: {why_unreadable(error)}")
@@ -197,12 +198,14 @@ class Runs(Repository):
         known = Incidents(self._scripts).of(fields.get("job_id", ""))
         self.finish(lease, result, FinishEffects(known, known.incidents), only_if_expired=only_if_expired)
 
-    def note_side_effect(self, lease: Lease, entries: Sequence[NewEntry] = ()) -> bool:
-        """Note that the run's agent is about to have an effect, and queue what it sends. False if it was taken back."""
+    def note_side_effect(self, lease: Lease) -> bool:
+        """False if the run was taken back."""
+        return bool(self._call("runs/note_side_effect", id=lease.id, token=lease.token))
+
+    def send(self, lease: Lease, entries: Sequence[NewEntry]) -> bool:
+        """Queue what a running run sends. False if it was taken back."""
         encoded, messages = encode_entries(entries, first_blob=1)
-        return bool(
-            self._call("runs/note_side_effect", messages, id=lease.id, token=lease.token, entries=encoded)
-        )
+        return bool(self._call("runs/send", messages, id=lease.id, token=lease.token, entries=encoded))
 
     def take_retry(self, lease: Lease, length: int) -> bool:
         """Take a run that waits for a retry, in order to finish it."""
@@ -312,6 +315,8 @@ _known_definition = lru_cache(maxsize=1024)(Definition.model_validate_json)
 
 
 def _run(id: str, fields: Fields) -> Run:
-    values = with_moments(fields, "scheduled_for", "started_at", "finished_at", "until", "retry_at")
+    values = with_moments(
+        fields, "scheduled_for", "started_at", "finished_at", "until", "retry_at", "wake_at"
+    )
     priced = "micros" in fields and "unpriced" not in fields
     return Run.model_validate(values | {"id": id, "cost": int(fields["micros"]) / 1e6 if priced else None})

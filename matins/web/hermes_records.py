@@ -14,7 +14,13 @@ _SAME = {
     *("id", "skills", "model", "provider", "base_url", "script", "repeat", "state", "origin", "workdir"),
     *("created_at", "next_run_at", "last_run_at", "last_error", "last_delivery_error", "notices"),
 }
-_STATUSES = {"queued": "claimed", "running": "running", "ok": "completed", "lost": "unknown"}
+_STATUSES = {
+    "queued": "claimed",
+    "running": "running",
+    "waiting": "running",
+    "ok": "completed",
+    "lost": "unknown",
+}
 
 
 def schedule_from(text: str) -> tuple[str, list[str]]:

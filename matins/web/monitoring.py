@@ -90,6 +90,7 @@ class _Collector:
             ("jobs", "Jobs that are stored.", counts.jobs),
             ("scheduled_jobs", "Jobs that have a next time.", counts.scheduled),
             ("failing_jobs", "Jobs with an open incident.", counts.failing),
+            ("sleeping_runs", "Runs that wait, and hold no worker.", counts.waiting),
             ("unreadable_jobs", "Jobs that were set aside.", len(self._monitor.unreadable_jobs())),
             (
                 "blocked",

@@ -6,13 +6,14 @@ from functools import partial
 
 from matins.core import run_context
 from matins.core.model.run import Result
-from matins.runs.attempt import Action, Attempt
+from matins.core.steps.link import Paused
+from matins.runs.attempt import Action, Attempt, RunError, StoppedError
 from matins.worker.checks import check_result
 
 
 def perform(action: Action, attempt: Attempt) -> Result:
     with ExitStack() as stack:
-        if attempt.run.trigger in ("after", "event"):
+        if attempt.run.cause in ("after", "event"):
             file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="matins-input-"))
             file.write(attempt.input)
             file.flush()
@@ -21,6 +22,16 @@ def perform(action: Action, attempt: Attempt) -> Result:
 
 
 def _checked(action: Action, attempt: Attempt) -> Result:
-    result = action(attempt)
-    check_result(attempt, result)
-    return result
+    try:
+        result = action(attempt)
+        if not attempt.journal.pause:  # which an inline function may have swallowed
+            check_result(attempt, result)
+        return result
+    except RunError as error:
+        if attempt.answer:  # or the next attempt would replay it, and fail in the same way
+            attempt.journal.reject(attempt.answer, str(error))
+        raise
+    except Paused:
+        raise StoppedError(attempt.stop_reason or "paused") from None
+    finally:
+        attempt.journal.close()

@@ -12,7 +12,7 @@ from matins.core import lifecycle
 from matins.core.logs import log
 from matins.core.model.base import well_formed
 from matins.core.model.job import FEATURES
-from matins.core.model.run import FAILED, Result
+from matins.core.model.run import FAILED, Output, Result
 from matins.core.model.time import format_duration, millis
 from matins.core.settings.live import LiveSettings
 from matins.delivery.compose import Composer
@@ -79,12 +79,14 @@ class Worker:
                 outage.retry_while_unavailable(partial(self._runs.finish_alone, lease, result), self._leaving)
                 outage.retry_while_unavailable(partial(self._set_aside, claimed.run.job_id), self._leaving)
                 return result
-            attempt = Attempt(claimed, claimed.job, self._runs, self._settings, self._router, self._composer)
+            attempt = Attempt(claimed, claimed.job, self._store, self._settings, self._router, self._composer)
         finally:
             if attempt is None:
                 self._renewer.remove(lease)
         self._attempts[lease] = attempt
         self._renewer.add(lease, on_refused=partial(attempt.stop, "taken back"))
+        if self._draining.is_set():
+            self._ask_to_hand_over(attempt)
         if self._grace_is_over:
             attempt.stop("shutdown")
         log.debug("run started", job_id=attempt.run.job_id, run_id=run_id, attempt=attempt.run.attempt)
@@ -96,6 +98,8 @@ class Worker:
         grace = self._settings.current.worker.grace
         if self._attempts:
             log.info("letting runs finish", runs=len(self._attempts), grace=format_duration(millis(grace)))
+        for attempt in list(self._attempts.values()):
+            self._ask_to_hand_over(attempt)
         finished = self._renewer.let_finish(grace.total_seconds())
         if not finished and lifecycle.must_wait_for_runs(self._settings.current.home):
             log.info("waiting for runs past the grace period", runs=len(self._attempts))
@@ -106,6 +110,11 @@ class Worker:
                 attempt.stop("shutdown")
             self._renewer.wait_until_idle(_HAND_BACK)
         self._leaving.set()
+
+    def _ask_to_hand_over(self, attempt: Attempt) -> None:
+        """Not a run that must never start twice, nor one that somebody has asked to wait for."""
+        waited_for = lifecycle.must_wait_for_runs(self._settings.current.home)
+        attempt.journal.hand_over = attempt.job.on_lost != "report" and not waited_for
 
     def cancel(self, run_id: str, reason: str) -> None:
         self._finisher.cancel(run_id, reason)
@@ -145,7 +154,11 @@ class Worker:
         try:
             result = _result_of(attempt, work)
             # From here on, an outage costs only time: the result is kept until the store takes it.
-            if result is None:
+            if result is None and attempt.journal.pause:
+                if outage.retry_while_unavailable(partial(self._pause, attempt), self._leaving):
+                    log.info("run waits" if attempt.journal.pause.wake_at else "run handed over", **about)
+                    return None
+            elif result is None:
                 outage.retry_while_unavailable(partial(self._hand_back, attempt), self._leaving)
             elif decision := outage.retry_while_unavailable(
                 partial(self._finisher.finish_run, attempt.lease, attempt.run, attempt.job, result),
@@ -167,6 +180,16 @@ class Worker:
             del self._attempts[attempt.lease]
             self._renewer.remove(attempt.lease)
 
+    def _pause(self, attempt: Attempt) -> bool:
+        pause, lease = attempt.journal.pause, attempt.lease
+        if pause and pause.wake_at:
+            said = Output(output=attempt.output.text(), stderr=attempt.stderr.text())
+            return self._store.journals.wait(lease, pause.wake_at, said)
+        if self._runs.requeue(lease, handed_back=True):
+            return True
+        recover_lost_run(self._store, self._finisher, lease, handed_back=True)  # it is being cancelled
+        return False
+
     def _hand_back(self, attempt: Attempt) -> None:
         if attempt.stop_reason == "shutdown":
             self._save_output(attempt)
@@ -184,6 +207,7 @@ class Worker:
                 attempt.stop("cancelled")
         for attempt in attempts:
             self._save_output(attempt)
+            attempt.journal.write_starts()
 
     def _save_output(self, attempt: Attempt) -> None:
         """So that it can be followed, and is not lost if this worker is."""
@@ -200,6 +224,7 @@ def _end(pieces: list[tuple[int, bytes]]) -> int:
 
 def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
     """None if the run goes on elsewhere."""
+    result: Result | None
     try:
         result = work()
     except RunError as error:
@@ -207,14 +232,18 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
             "error", error=str(error), exit_code=error.exit_code, fault=error.fault, wait=error.wait
         )
     except StoppedError as stopped:
-        if stopped.reason not in ("timeout", "cancelled"):
-            return None
         limit = format_duration(millis(attempt.job.timeout))
         cause = f"It timed out after {limit}. To allow longer, raise the job's --timeout."
-        result = Result("timeout", error=cause) if stopped.reason == "timeout" else Result("cancelled")
+        result = {"timeout": Result("timeout", error=cause), "cancelled": Result("cancelled")}.get(
+            stopped.reason
+        )
     except Exception as error:
         attempt.stderr.write(traceback.format_exc().encode(errors="replace"))
         result = Result("error", error=f"The worker could not run it: {type(error).__name__}: {error}")
+    if (pause := attempt.journal.pause) and not (result and result.state in ("timeout", "cancelled")):
+        result = Result("error", error=pause.failure) if pause.failure else None
+    if result is None:
+        return None
     cause_shown = result.error and attempt.masker.everything(well_formed(result.error))[:2000]
     output, whole = attempt.output.text(), attempt.output.whole()
     return replace(

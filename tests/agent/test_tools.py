@@ -233,18 +233,8 @@ def test_an_mcp_server_that_is_missing_stops_the_run_before_any_model_call(world
     assert model_server.requests == []
 
 
-def test_an_outage_after_a_tool_has_run_is_not_re_run(world, model_server):
-    model_server.calls, model_server.script = [("save_note", {"name": "a", "text": "b"})], [None, 503]
-    world.add("in 1m", prompt="Go")
-    world.tick("1m")
-    world.work()
-    assert world.states() == ["error"]
-
-
 @pytest.mark.parametrize(("on_lost", "state"), [(None, "lost"), ("rerun", "queued")])
-def test_a_lost_agent_that_had_begun_a_tool_call_is_reported_unless_its_job_says_otherwise(
-    world, on_lost, state
-):
+def test_a_lost_outside_agent_is_reported_unless_its_job_says_otherwise(world, on_lost, state):
     world.client.run(world.add("@yearly", prompt="Go", on_lost=on_lost))
     world.store.runs.note_side_effect(world.claim().lease)
     world.tick("16s")

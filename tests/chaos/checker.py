@@ -26,7 +26,7 @@ def check(schedule, runs, effects, heard, orphans):
             wrong["results with another's content"] += content != run_id
         alerted |= {job} if kind == "run.failed" else set()
     for id, job, _, _, state, attempt in runs:
-        wrong["runs that never ended"] += state in ("queued", "running")
+        wrong["runs that never ended"] += state in ("queued", "running", "waiting")
         wrong["runs that ran more often than their record says"] += executions[id] > attempt
         wrong["results of runs that never ran"] += state == "ok" and not executions[id]
         wrong["results unheard"] += (
@@ -40,3 +40,10 @@ def check(schedule, runs, effects, heard, orphans):
     totals["runs whose side effect was repeated"] = sum(count > 1 for count in executions.values())
     totals["repeats under the same key"] = len(heard) - len({key for key, *_ in heard})
     return +wrong, totals
+
+
+def check_steps(given, totals):
+    """given: "RUN STEP VALUE" for each value that a run's code was given. No two runs of a step give the same."""
+    values = Counter(line.rpartition(" ")[0] for line in set(given))
+    totals["steps"], totals["steps replayed"] = len(values), len(given) - len(set(given))
+    return +Counter({"recorded steps that ran again": sum(count > 1 for count in values.values())})

@@ -12,7 +12,7 @@ from random import Random
 import psutil
 
 from matins.core.model.time import instant
-from tests.chaos.checker import check
+from tests.chaos.checker import check, check_steps
 from tests.chaos.faults import FAULTS, fail_over
 from tests.chaos.proxy import Proxy
 from tests.support.http_server import DROP, Receiver, Response
@@ -26,6 +26,8 @@ ROLES = ["beat", "worker", "deliver"] * 2
 # To show that the checker can fail: a script, and the text to change in a copy of the package.
 GUARDS = {
     "republishing": ("queues/republish.lua", "  dispatch_as(queue,", "  -- dispatch_as(queue,"),
+    "journal": ("runs/write_step.lua", "if arg.is_first then", "if false then"),
+    "waking": ("queues/release_due.lua", "if run.state == 'waiting' then", "if false then"),
     "rescue": ("fleet/expired_leases.lua", "return answer(expired)", "return answer({})"),
 }
 
@@ -105,7 +107,11 @@ class Fleet:
         }
         inline = {"call": "jobs:note", "inline": True, "workdir": HERE, "args": {"path": str(self.effects)}}
         shell = {"command": f"echo $MATINS_RUN_ID | tee -a {self.effects}; sleep 1"}
-        added = self.client.add_many([common | (inline if number % 10 else shell) for number in range(jobs)])
+        staged = inline | {"call": "jobs:staged"}
+        step = "matins step first -- mktemp -u XXXXXXXXXX"
+        staged_shell = f"value=$({step}) || exit; echo $MATINS_RUN_ID first $value >> {self.effects}.steps"
+        kinds = {0: shell, 1: staged, 2: {"command": f"{staged_shell}; matins sleep 2s; {shell['command']}"}}
+        added = self.client.add_many([common | kinds.get(number % 10, inline) for number in range(jobs)])
         random, faults, deadline = Random(seed), Counter(), time.monotonic() + seconds
         while time.monotonic() < deadline:
             fault = random.choice(self.faults)
@@ -126,7 +132,9 @@ class Fleet:
             for run in self.client.runs()
         ]
         wrong, totals = check(schedule, runs, lines(self.effects), self.receiver.heard, self._orphans())
+        wrong += check_steps(lines(Path(f"{self.effects}.steps")), totals)
         if self.faults != FAULTS and not self.client.settings.store.replicas:
+            totals["steps that ran again, unrecorded"] = wrong.pop("recorded steps that ran again", 0)
             # What a failover costs when nothing waits for the replica: guarantee 7.
             totals["runs that ran again, unrecorded"] = wrong.pop(
                 "runs that ran more often than their record says", 0
@@ -141,7 +149,8 @@ class Fleet:
         deadline, last = 0, None
         while last is None or time.monotonic() < deadline:
             status = self.client.status()
-            left = sum(status.queued.values()) + status.counts.running + status.counts.undelivered
+            left = sum(status.queued.values()) + status.counts.running + status.counts.waiting
+            left += status.counts.undelivered
             if not left and all(run.finished for run in self.client.runs()):
                 return
             if (left, len(self.receiver.heard)) != last:

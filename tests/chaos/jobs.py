@@ -1,11 +1,24 @@
 import os
 
-from matins import context
+import matins
 
 
 def note(path):
-    run_id = context.get("MATINS_RUN_ID")
+    return _append(path, matins.context.get("MATINS_RUN_ID"))
+
+
+def staged(path):
+    """Each time that a step runs, it gives another value. The run notes which it was given."""
+    run_id = matins.context.get("MATINS_RUN_ID")
+    for stage in ("first", "second"):
+        value = matins.step(stage, os.urandom(8).hex)
+        _append(f"{path}.steps", f"{run_id} {stage} {value}")
+        matins.sleep("1.2s")
+    return note(path)
+
+
+def _append(path, line):
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    os.write(descriptor, f"{run_id}\n".encode())
+    os.write(descriptor, f"{line}\n".encode())
     os.close(descriptor)
-    return run_id
+    return line

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.chaos.checker import check
+from tests.chaos.checker import check, check_steps
 from tests.chaos.fleet import GUARDS, HERE, Fleet
 
 
@@ -11,7 +11,7 @@ def test_a_minute_of_faults_breaks_no_guarantee(tmp_path):
     with closing(Fleet(tmp_path)) as fleet:
         wrong, totals, faults = fleet.run(jobs=10, seconds=60, seed=1, patience=60)
     assert wrong == {}
-    assert (totals["runs ok"] > 0, len(faults) > 1) == (True, True)
+    assert (totals["runs ok"] > 0, totals["steps replayed"] > 0, len(faults) > 1) == (True, True, True)
 
 
 @pytest.mark.parametrize(("script", "text"), [guard[:2] for guard in GUARDS.values()])
@@ -24,3 +24,4 @@ def test_the_checker_finds_each_kind_of_violation():
     heard = [("k1", "run.finished", "j", "a", "a"), ("k2", "run.finished", "j", "a", "b")]
     wrong, _ = check({"j": [0, 1000]}, runs, ["a", "a"], heard, orphans=1)
     assert list(wrong.values()) == [1] * 10
+    assert check_steps(["a x 1", "a x 1", "b x 1", "b x 2"], {}).total() == 1

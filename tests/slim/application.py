@@ -67,6 +67,8 @@ def runs(client):
     failing = client.add("manual", command="exit 3")
     assert client.run(failing, wait=True).exit_code == 3
     assert client.acknowledge_incident(client.incidents(failing)[0].id).acknowledged
+    staged = client.run(client.add("manual", command="matins step a -- true; exit 3"), wait=True)
+    assert client.steps(client.retry(staged.id, wait=True).id)[0].attempts == 1
     assert "/ping/" in client.ping_url(client.add("@daily", expect_ping=True))
 
 

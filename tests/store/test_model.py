@@ -1,6 +1,7 @@
-"""Any interleaving of edits, fires, claims, expiries, finishes and repeated calls, against a small model."""
+"""Any interleaving of edits, fires, claims, expiries, steps, sleeps, finishes and repeated calls, against a small model."""
 
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,8 +15,11 @@ from hypothesis.stateful import (
 )
 
 from matins.beat.republishing import Republishing
+from matins.core.model.ids import new_token
 from matins.core.model.run import Result
 from matins.core.model.time import MINUTE, instant
+from matins.core.steps.link import Paused
+from matins.runs.journal import Call
 from matins.store.connection import connect
 from tests.store.test_retention import PERMANENT_KEYS, prune
 from tests.support.world import LEASE, SEPARATE_BROKER, World
@@ -51,6 +55,7 @@ class Machine(RuleBasedStateMachine):
         self.results = Counter()  # by run: the results that the store took
         self.ended = {}  # by run: the state that it was first seen to end in
         self.arrived = Counter()
+        self.uses, self.recorded = Counter(), {}  # of steps: by attempt and name; and their values
 
     def pick(self, items, number):
         return items[number % len(items)]
@@ -114,6 +119,31 @@ class Machine(RuleBasedStateMachine):
         self.results[claimed.run.id] += bool(answers[0]) and state == "ok"
 
     @precondition(lambda self: self.claims)
+    @rule(which=ANY, name=st.sampled_from("ab"))
+    def step(self, which, name):
+        """Perhaps by a worker that has lost its run."""
+        claimed = self.pick(self.claims, which)
+        self.uses[claimed.lease, name] += 1
+        which_step, value = (claimed.run.id, name, self.uses[claimed.lease, name]), new_token().encode()
+        with suppress(Paused):
+            begun = claimed.journal.begin(Call("test", name))
+            if begun.verdict == "run":
+                assert which_step not in self.recorded
+                claimed.journal.end(begun.key, value)
+                self.recorded[which_step] = value
+            else:
+                assert begun.value == self.recorded[which_step]
+
+    @precondition(lambda self: self.claims)
+    @rule(which=ANY, span=st.sampled_from(["30s", "3m"]))
+    def sleep(self, which, span):
+        def action(attempt):
+            while True:  # those that it has slept already return at once
+                attempt.journal.sleep(span, Call("sleep", "sleep"))
+
+        assert self.world.perform(self.claims.pop(which % len(self.claims)), action) is None
+
+    @precondition(lambda self: self.claims)
     @rule(which=ANY, cancel=st.booleans())
     def renew_or_cancel(self, which, cancel):
         lease = self.pick(self.claims, which).lease
@@ -150,7 +180,8 @@ class Machine(RuleBasedStateMachine):
             if run.finished or run.id in self.ended:
                 assert self.ended.setdefault(run.id, run.state) == run.state
         running = Counter(run.job_id for run in runs if run.state == "running")
-        assert all(running[job.id] <= 1 for job in self.jobs if job.overlap != "allow")
+        begun = running + Counter(run.job_id for run in runs if run.state == "waiting")
+        assert all(begun[job.id] <= 1 for job in self.jobs if job.overlap != "allow")
         assert sum(running[job.id] for job in self.jobs if job.grouped) <= 1
         assert max(self.results.values(), default=0) <= 1
 

@@ -175,6 +175,9 @@ class World:
             attempt.session = session or attempt.session
             return Result(state, **details)
 
+        return self.perform(claimed, action)
+
+    def perform(self, claimed, action):
         return self._workers[claimed.lease].finish(claimed, partial(perform, action, claimed))
 
     def result(self, job, output="done", **details):
@@ -193,6 +196,15 @@ class World:
         run = self.client.run(job or self.add(**options))
         self.work()
         return self.client.get_run(run.id), self.client.output(run.id)
+
+    def go_on(self, run, span):
+        """Time passes, and what is then queued really runs. Returns that run and its output."""
+        self.tick(span)
+        self.work()
+        return self.client.get_run(run.id), self.client.output(run.id)
+
+    def steps(self, run):
+        return [(step.label, step.state, step.attempts) for step in self.client.steps(run.id)]
 
     def claim_entry(self):
         """A sender takes the next entry that is due, and is silent in mid-send until `settle`."""

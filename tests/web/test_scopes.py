@@ -15,6 +15,7 @@ LISTED = {
     "read": """
         GET /openapi.json, HEAD /openapi.json, GET /metrics, GET /api/jobs, GET /api/jobs/*,
         GET /api/v1/jobs, GET /api/v1/jobs/*, GET /api/v1/runs, GET /api/v1/runs/*, GET /api/v1/runs/*/output,
+        GET /api/v1/runs/*/steps,
         GET /api/v1/runs/*/deliveries, GET /api/v1/runs/*/follow, GET /api/v1/deliveries, GET /api/v1/deliveries/*,
         GET /api/v1/inbox, GET /api/v1/incidents, GET /api/v1/events, GET /api/v1/status, GET /api/v1/next,
         GET /, GET /jobs, GET /jobs/*, GET /runs, GET /runs/*, GET /deliveries, GET /incidents, GET /inbox,

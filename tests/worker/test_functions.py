@@ -7,6 +7,7 @@ import pytest
 
 from matins import context
 from matins.core import run_context
+from matins.runs.environment import finding_matins
 from matins.worker.actions import inline
 from matins.worker.actions.inline_guard import InlineGuard
 from tests.support.waiting import until
@@ -121,7 +122,7 @@ def test_an_inline_functions_variables_and_folder_reach_no_other_job(world, add_
     finally:
         (tmp_path / "done").touch()
         worker.join()
-    assert said.output == f"{before[0]['PATH']}\n"
+    assert said.output == f"{finding_matins(before[0])['PATH']}\n"
     assert (dict(os.environ), Path.cwd()) == before
 
 

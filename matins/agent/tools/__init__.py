@@ -32,7 +32,6 @@ class _Guarded(WrapperToolset[Any]):
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         attempt = self.context.attempt
-        await self.context.thread.blocking(attempt.note_side_effect)
         try:
             answer = await super().call_tool(name, tool_args, ctx, tool)
         except (ModelRetry, InputError, NotFoundError, OSError) as error:  # the model can try another way
@@ -40,10 +39,10 @@ class _Guarded(WrapperToolset[Any]):
         return fitted(answer, attempt.masker)
 
 
-def toolsets_for(context: ToolContext) -> list[AbstractToolset[Any]]:
+def toolsets_for(context: ToolContext) -> dict[str, AbstractToolset[Any]]:
     names = granted(context.attempt.job.toolsets, context.attempt.settings.agent.toolsets)
     chosen = [
         _BUILT_IN[name](context) if name in _BUILT_IN else mcp.toolset(context, name.removeprefix("mcp:"))
         for name in names
     ]
-    return [_Guarded(each, context) for each in chosen]
+    return {name: _Guarded(each, context) for name, each in zip(names, chosen, strict=True)}

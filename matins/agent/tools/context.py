@@ -27,7 +27,7 @@ class ToolContext:
 
     def offer(self, *functions: Callable[..., str]) -> FunctionToolset[Any]:
         """Plain functions as tools. They run in the run's own thread, and so in its context."""
-        return FunctionToolset([self._in_run_thread(function) for function in functions])
+        return FunctionToolset([self._in_run_thread(function) for function in functions], sequential=True)
 
     def _in_run_thread(self, function: Callable[..., str]) -> Callable[..., Awaitable[str]]:
         @wraps(function)

@@ -32,9 +32,7 @@ def toolset(context: ToolContext) -> AbstractToolset[Any]:
         body = attempt.masker.values(well_formed(text))
         result = Result("ok", markdown=True, session=attempt.session)
         which = derive(number, body)  # a re-run that says the same again sends nothing new
-        attempt.note_side_effect(
-            composer.say(attempt.job, attempt.run, result, "run.message", body, others, which)
-        )
+        attempt.send(composer.say(attempt.job, attempt.run, result, "run.message", body, others, which))
         skipped = (
             " Your own delivery target was left out: your final reply goes there." if others != wanted else ""
         )

@@ -10,8 +10,11 @@ from matins.core.model.excerpt import Excerpt
 from matins.core.model.silence import is_silent
 from matins.core.model.time import Moment, millis
 
-RunState = Literal["queued", "running", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"]
-Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping"]
+RunState = Literal[
+    "queued", "running", "waiting", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"
+]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry"]
+WaitingFor = Literal["time"]
 TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -35,7 +38,7 @@ class Run(Model):
     scheduled_for: Moment
     started_at: Moment | None = None
     finished_at: Moment | None = None
-    attempt: int = Field(0, description="How many times a worker has taken it.")
+    attempt: int = Field(0, description="How many times a worker has taken it, not counting wakes.")
     exit_code: int | None = None
     error: str | None = Field(None, description="Why it failed, or why it did not run.")
     count: int = Field(1, description="The occurrences that a missed run stands for.")
@@ -43,6 +46,10 @@ class Run(Model):
     silent: bool = Field(False, description="It succeeded, and had nothing to say.")
     worker: str | None = None
     retry_at: Moment | None = Field(None, description="It has failed, and is queued to be tried again then.")
+    waiting_for: Extensible[WaitingFor] | None = None
+    wake_at: Moment | None = Field(None, description="When a waiting run goes on.")
+    wakes: int = Field(0, description="How many times it has gone on after a wait.")
+    retry_of: str | None = Field(None, description="The run whose steps it took over.")
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -57,7 +64,7 @@ class Run(Model):
 
     # The policy's own bookkeeping.
     has_side_effects: bool = Field(
-        False, exclude=True, repr=False, description="Its agent has begun a tool call."
+        False, exclude=True, repr=False, description="An outside agent has begun, whose work no step records."
     )
     provider_retries: int = Field(0, exclude=True, repr=False)
     retries: int = Field(0, exclude=True, repr=False)
@@ -66,6 +73,11 @@ class Run(Model):
     waits_out_holds: bool = Field(
         False, exclude=True, repr=False, description="Its input will not come again."
     )
+    has_journal: bool = Field(False, exclude=True, repr=False)
+    step_keys: str | None = Field(
+        None, exclude=True, repr=False, description="The run that its steps began in."
+    )
+    input_from: str | None = Field(None, exclude=True, repr=False, description="That run's trigger.")
     pinged: bool = Field(
         False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it."
     )
@@ -76,7 +88,15 @@ class Run(Model):
     @property
     def requested(self) -> bool:
         """Someone asked for it, as opposed to its job firing."""
-        return self.trigger in ("manual", "backfill")
+        return self.trigger in ("manual", "backfill", "retry")
+
+    @property
+    def cause(self) -> str:
+        """Its trigger; or for a retry, that of the first run."""
+        return self.input_from or self.trigger
+
+    def step_key(self, step_id: str) -> str:
+        return f"{self.step_keys or self.id}-{step_id}"
 
     @property
     def duration(self) -> int | None:

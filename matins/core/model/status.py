@@ -39,6 +39,7 @@ class Counts(Model):
     jobs: int
     scheduled: int
     running: int
+    waiting: int = Field(0, description="Runs that sleep, and hold no worker.")
     waiting_for_group: int = Field(description="Runs that wait for room in their concurrency group.")
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int

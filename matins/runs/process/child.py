@@ -16,9 +16,10 @@ from matins.core.model.ids import new_token
 from matins.core.settings.places import workdir
 from matins.runs.attempt import Attempt, RunError, StoppedError
 from matins.runs.capture import Capture
-from matins.runs.environment import inherited
+from matins.runs.environment import finding_matins, inherited
+from matins.runs.journal_access import journal_server
 from matins.runs.process.guardian import guardian
-from matins.runs.process.tree import MARK, end_trees
+from matins.runs.process.tree import MARK, end_trees, kill_at_once
 
 _GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 _CHUNK = 1 << 16
@@ -33,8 +34,12 @@ def run_process(
     stdin: bytes = b"",
     output: Capture | None = None,
     stderr: Capture | None = None,
+    steps: bool = False,
 ) -> int:
-    """Returns the exit code, negative for a signal. Raises StoppedError once the whole tree has been ended."""
+    """Returns the exit code, negative for a signal. Raises StoppedError once the whole tree has been ended.
+
+    With `steps`, the process can reach the run's journal.
+    """
     mark = new_token()
     with ExitStack() as stack:
         woken, wake = os.pipe()
@@ -43,7 +48,8 @@ def run_process(
         stack.enter_context(attempt.interrupted_by(lambda: _poke(wake)))
         guardian.watch(mark)  # before the child exists, so that it is never unguarded
         stack.callback(guardian.forget, mark)
-        process = stack.enter_context(_spawn(attempt, command, mark, stdin))
+        variables = {MARK: mark} | (stack.enter_context(journal_server.serving(attempt)) if steps else {})
+        process = stack.enter_context(_spawn(attempt, command, variables, stdin))
         assert process.stdout
         assert process.stderr
         streams = {
@@ -55,6 +61,8 @@ def run_process(
             _supervise(attempt, process.pid, streams, woken)
         except BaseException:
             # The child has not been reaped, so its id cannot have passed to another session.
+            if attempt.stop_reason == "paused":
+                kill_at_once({process.pid}, {mark})
             end_trees({process.pid}, {mark}, _GRACE)
             _read_the_rest(streams)
             raise
@@ -96,7 +104,9 @@ def _poke(descriptor: int) -> None:
     os.write(descriptor, b".")
 
 
-def _spawn(attempt: Attempt, command: Sequence[str], mark: str, stdin: bytes) -> subprocess.Popen[bytes]:
+def _spawn(
+    attempt: Attempt, command: Sequence[str], own: dict[str, str], stdin: bytes
+) -> subprocess.Popen[bytes]:
     folder = existing_workdir(attempt)
     with ExitStack() as stack:
         source = None
@@ -111,7 +121,7 @@ def _spawn(attempt: Attempt, command: Sequence[str], mark: str, stdin: bytes) ->
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=folder,
-                env=inherited() | _UNBUFFERED | attempt.variables | {MARK: mark},
+                env=finding_matins(inherited() | _UNBUFFERED | attempt.variables | own),
                 start_new_session=True,
             )
         except OSError as error:
@@ -130,7 +140,7 @@ def _supervise(attempt: Attempt, pid: int, streams: dict[int, Capture], woken: i
         while True:
             wait = min(attempt.time_left, 0.05 if exited is None else 3600)
             ready = [key.fd for key, _ in selector.select(wait)]
-            if exited in ready or (exited is None and _has_exited(pid)):
+            if (exited in ready or (exited is None and _has_exited(pid))) and attempt.stop_reason != "paused":
                 return
             if reason := attempt.stop_reason:
                 raise StoppedError(reason)

@@ -14,7 +14,12 @@ from matins.runs.process.interpreter import python_for, under
 
 
 def run_script(
-    attempt: Attempt, script: str, output: Capture | None = None, also_good: Container[int] = ()
+    attempt: Attempt,
+    script: str,
+    output: Capture | None = None,
+    also_good: Container[int] = (),
+    *,
+    steps: bool = True,
 ) -> int:
     path = script_path(attempt.job, script)
     try:
@@ -34,7 +39,7 @@ def run_script(
         raise RunError(
             f"The script {path} has Windows line endings, which a shell misreads. Save it with LF."
         )
-    code = run_process(attempt, command, stdin=attempt.input, output=output)
+    code = run_process(attempt, command, stdin=attempt.input, output=output, steps=steps)
     check_exit(attempt, code, under(attempt) if python else "", also_good)
     return code
 

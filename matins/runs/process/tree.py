@@ -17,7 +17,8 @@ def end_trees(sessions: Collection[int], marks: Collection[str], grace: float) -
 
     Processes are signalled one by one through psutil, which checks that an id still means the same process.
     """
-    members = _members(sessions, marks, set())
+    if not (members := _members(sessions, marks, set())):
+        return
     _signal(members, signal.SIGTERM)
     deadline = time.monotonic() + grace
     while any(map(_alive, members)) and time.monotonic() < deadline:
@@ -27,6 +28,16 @@ def end_trees(sessions: Collection[int], marks: Collection[str], grace: float) -
             return
         _signal(members, signal.SIGKILL)
         time.sleep(0.02)
+
+
+def kill_at_once(sessions: Collection[int], marks: Collection[str]) -> None:
+    """Stop them all before any is killed, so that none sees another die and goes on."""
+    for session in sessions:
+        with suppress(OSError):
+            os.killpg(session, signal.SIGSTOP)
+    members = _members(sessions, marks, set())
+    _signal(members, signal.SIGSTOP)
+    _signal(members, signal.SIGKILL)
 
 
 def _alive(process: psutil.Process) -> bool:

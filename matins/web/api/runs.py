@@ -10,6 +10,7 @@ from matins.core import lifecycle
 from matins.core.model.base import Model
 from matins.core.model.entry import Entry
 from matins.core.model.run import Output, Run, RunState, Trigger
+from matins.core.model.step import Step
 from matins.web.api.common import AnyJob, Key, Paged
 from matins.web.api.waiting import in_threads
 from matins.web.caller import CurrentCaller, open_to
@@ -92,6 +93,26 @@ def cancel_run(caller: CurrentCaller, run_id: str) -> Run:
 def get_output(caller: CurrentCaller, run_id: str) -> Output:
     """For a running one, so far."""
     return caller.client.output(run_id)
+
+
+@router.get("/runs/{run_id}/steps")
+@open_to("read")
+def list_steps(caller: CurrentCaller, run_id: str) -> list[Step]:
+    """In the order in which they began."""
+    return caller.client.steps(run_id)
+
+
+@router.post("/runs/{run_id}/retry", status_code=202)
+def retry_run(
+    caller: CurrentCaller,
+    run_id: str,
+    from_step: Annotated[
+        str | None, Query(alias="from", description="Keep only the steps before this one.")
+    ] = None,
+    key: Key = None,
+) -> Run:
+    """A new run that keeps this one's finished steps."""
+    return caller.client.retry_with_key(run_id, from_step, key)
 
 
 @router.get("/runs/{run_id}/deliveries")

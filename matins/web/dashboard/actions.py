@@ -20,6 +20,11 @@ def run(caller: CurrentCaller, job: str, form: Form) -> Response:
     )
 
 
+@router.post("/runs/{run_id}/retry")
+def retry(caller: CurrentCaller, run_id: str, form: Form) -> Response:
+    return redirect(f"/runs/{caller.client.retry_with_key(run_id, form.get('from'), form.get('key')).id}")
+
+
 @router.post("/jobs/{job}/pause")
 @open_to("schedule")
 def pause(caller: CurrentCaller, job: str, form: Form) -> Response:

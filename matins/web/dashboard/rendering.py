@@ -22,7 +22,7 @@ _TONES = {
     "good": "ok delivered sent",
     "bad": "error timeout lost dead permanent rejected",
     "warn": "retrying missed paused transient wait unknown",
-    "busy": "running sending queued pending scheduled",
+    "busy": "running waiting sending queued pending scheduled",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
 _FLASH = "matins_said"

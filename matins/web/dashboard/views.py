@@ -100,6 +100,7 @@ def run_page(caller: CurrentCaller, run_id: str) -> Response:
         run=run,
         job=job,
         output=caller.client.output(run.id),
+        steps=caller.client.steps(run.id) if run.has_journal else [],
         why_silent=caller.client.why_silent(run) if run.silent else None,
         entries=caller.pages.deliveries_of(run.id),
     )

@@ -15,7 +15,7 @@ def call_action(attempt: Attempt) -> Result:
     command = [python_for(attempt), str(_PROGRAM), attempt.job.call or ""]
     # The arguments go by standard input, since anyone on the machine can read a command line.
     said = attempt.new_output()
-    code = run_process(attempt, command, stdin=json.dumps(attempt.job.args).encode(), output=said)
+    code = run_process(attempt, command, stdin=json.dumps(attempt.job.args).encode(), output=said, steps=True)
     if code == 1 and said.text():  # in place of a value, the child has written what was raised
         raise RunError(f"It raised {said.text().strip()[:1000]}\n{under(attempt)}".strip(), code)
     check_exit(attempt, code, under(attempt), attempt.job.ok_exit)

@@ -14,8 +14,10 @@ from matins.core.logs import log
 from matins.core.model.ids import derive
 from matins.core.model.run import Result
 from matins.core.settings.places import workdir
-from matins.runs.attempt import Attempt, RunError
+from matins.core.steps.link import inside_worker
+from matins.runs.attempt import Attempt, RunError, StoppedError
 from matins.runs.environment import worker_variables
+from matins.runs.journal_access import DirectLink
 from matins.worker.actions.call import call_action
 from matins.worker.actions.call_main import invoke
 from matins.worker.actions.inline_guard import guard
@@ -27,11 +29,14 @@ def inline_action(attempt: Attempt) -> Result:
     if attempt.contained:
         return _in_a_child(attempt)
     module, _, function = (attempt.job.call or "").partition(":")
+    inside_worker.set(DirectLink(attempt))
     try:
         with guard.calling(module):
             value = invoke(_load(module, workdir(attempt.job)), function, attempt.job.args)
         attempt.output.write(value)
     except BaseException as error:  # sys.exit() must end the run, and not the worker's thread
+        if attempt.journal.pause or attempt.journal.closed:
+            raise StoppedError(attempt.stop_reason or "paused") from None
         if isinstance(error, SystemExit) and not error.code:
             return Result("ok")
         attempt.stderr.write(traceback.format_exc().encode(errors="replace"))

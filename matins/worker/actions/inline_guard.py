@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NoReturn
 
+from matins.core.steps.link import hand_down
 from matins.runs.environment import pin_variables
 
 _CHANGES = frozenset({"os.putenv", "os.unsetenv", "os.chdir"})
-_real_exit = os._exit
+_real_exit, _real_start = os._exit, threading.Thread.start
 # A process that the function forks inherits this, and must still be able to exit.
 _guarded_pid: ContextVar[int] = ContextVar("guarded process")
 
@@ -20,6 +21,11 @@ def _exit(status: int) -> NoReturn:
     if _guarded_pid.get(None) == os.getpid():
         raise SystemExit(status)
     _real_exit(status)
+
+
+def _start(thread: threading.Thread) -> None:
+    hand_down(thread)
+    _real_start(thread)
 
 
 class InlineGuard:
@@ -40,6 +46,7 @@ class InlineGuard:
         with self._lock:
             if not self._watching:
                 self._watching, os._exit = True, _exit
+                threading.Thread.start = _start  # type: ignore[method-assign,assignment]
                 sys.addaudithook(self._before_change)
             self._running += 1
             os.environ.update(self._imported | self._imported_in_call.get(module, {}))

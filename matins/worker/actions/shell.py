@@ -7,7 +7,9 @@ from matins.runs.process.script import run_script
 
 
 def command_action(attempt: Attempt) -> Result:
-    code = run_process(attempt, shell_command(attempt, attempt.job.command or ""), stdin=attempt.input)
+    code = run_process(
+        attempt, shell_command(attempt, attempt.job.command or ""), stdin=attempt.input, steps=True
+    )
     check_exit(attempt, code, also_good=attempt.job.ok_exit)
     return Result("ok", exit_code=code)
 

@@ -31,7 +31,8 @@ redis.call('ZREM', K.jobs, arg.id)
 local skip = arg.skip
 local ids = redis.call('ZREVRANGE', K.job_history .. arg.id, skip, skip + RUNS_AT_ONCE - 1)
 for _, id in ipairs(ids) do
-  if read(K.run .. id, 'state').state == 'queued' then cancel_run(id, 'The job was removed.') end
+  local state = read(K.run .. id, 'state').state
+  if state == 'queued' or state == 'waiting' then cancel_run(id, 'The job was removed.') end
   local run = read(K.run .. id, 'state', 'kept')
   if run.state and not run.kept then
     skip = skip + 1

@@ -1,4 +1,4 @@
--- Queues what has waited long enough: lanes, retries, held runs, runs that a worker passed over, and runs whose group has room.
+-- Queues what has waited long enough: lanes, retries, waiting and held runs, runs that a worker passed over, and runs whose group has room.
 -- limit. Answers {the milliseconds until more is due, or -1 if nothing waits; the runs whose retry must be dropped}.
 --@no-replica-wait
 --@include when_full
@@ -20,6 +20,17 @@ for _, id in ipairs(scored_until(K.retries, now, arg.limit)) do
   end
 end
 
+for _, id in ipairs(scored_until(K.waiting, now, arg.limit)) do
+  redis.call('ZREM', K.waiting, id)
+  local run = read(K.run .. id, 'state', 'job_id')
+  if run.state == 'waiting' then
+    redis.call('HDEL', K.run .. id, 'waiting_for', 'wake_at')
+    write(K.run .. id, {state = 'queued', woken = 1})
+    dispatch_run(id)
+    emit('run', id, run.job_id, 'queued')
+  end
+end
+
 local room = arg.limit
 for _, job_id in ipairs(scored_until(K.holds, now, arg.limit)) do
   if room > 0 then room = room - release_held(job_id, room) end
@@ -37,5 +48,7 @@ for _, group in ipairs(redis.call('HKEYS', K.crowded)) do
 end
 
 local soonest = math.huge
-for _, waits in ipairs({K.turns, K.retries, K.holds, K.passed_over}) do soonest = math.min(soonest, lowest_score(waits) or soonest) end
+for _, waits in ipairs({K.turns, K.retries, K.waiting, K.holds, K.passed_over}) do
+  soonest = math.min(soonest, lowest_score(waits) or soonest)
+end
 return answer({soonest < math.huge and math.max(soonest - now, 0) or -1, dropped})

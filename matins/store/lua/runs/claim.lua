@@ -1,6 +1,7 @@
 -- Gives a queued run to one worker, under a lease.
 -- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message.
--- Answers {the run's fields, its job's definition or '', its input or '', whether jobs follow it, whether it is contained};
+-- Answers {the run's fields, its job's definition or '', its input or '', whether jobs follow it, whether it is contained,
+-- what it began with or ''};
 -- or {a feature that the worker lacks, how often the run has been passed over}; or 0 if it is not this caller's to run.
 --@batched
 --@include unless_full
@@ -9,7 +10,7 @@
 local key = K.run .. arg.id
 local run = read(
   key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input',
-  'waits_out_holds', 'crashed'
+  'waits_out_holds', 'crashed', 'woken', 'has_journal'
 )
 local job = run.job_id and read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap', 'crashes')
 
@@ -29,11 +30,16 @@ local function pass_over()
 end
 
 local function start()
-  write(key, {
-    state = 'running', token = arg.token, worker = arg.worker, started_at = now, attempt = (tonumber(run.attempt) or 0) + 1,
-  })
+  local fields = {state = 'running', token = arg.token, worker = arg.worker}
+  if run.woken then  -- its attempt goes on
+    fields.woken_at = now
+    redis.call('HINCRBY', key, 'wakes', 1)
+  else
+    fields.started_at, fields.attempt = now, (tonumber(run.attempt) or 0) + 1
+  end
+  write(key, fields)
   -- A claim that is retried for long enough wins with the same token, so no earlier answer to it may stand.
-  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code', 'failed_as')
+  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code', 'failed_as', 'woken')
   redis.call('DEL', K.output .. arg.id)
   run.state, run.token = 'running', arg.token
   emit('run', arg.id, run.job_id, 'running')
@@ -53,4 +59,5 @@ redis.call('ZADD', K.leases, now + arg.lease, arg.id)
 local definition = redis.call('HGET', K.definitions, run.job_id)
 local followed = redis.call('EXISTS', K.followers .. run.job_id)
 local contained = is_contained(run, job) and 1 or 0
-return answer({redis.call('HGETALL', key), definition or '', shared(run.input), followed, contained})
+local began = run.has_journal and redis.call('HGET', K.step_values .. arg.id, '')
+return answer({redis.call('HGETALL', key), definition or '', shared(run.input), followed, contained, began or ''})

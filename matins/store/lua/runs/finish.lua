@@ -14,7 +14,7 @@ local key, fields = K.run .. arg.id, arg.fields
 local output, known_incidents, incidents, seen, whole = blob(1), blob(2), blob(3), blob(4), blob(5)
 local run = read(
   key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized',
-  'crashed'
+  'crashed', 'woken_at'
 )
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
@@ -29,7 +29,9 @@ redis.call('HDEL', key, 'error', 'exit_code', 'fault')
 write(key, fields)
 if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
-if run.started_at and not (arg.only_if_expired or run.seized) then observe('duration', now - run.started_at) end
+if run.started_at and not (arg.only_if_expired or run.seized) then
+  observe('duration', now - math.max(run.started_at, run.woken_at or 0))
+end
 
 local job = read(
   K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes', 'last_status', 'skips',

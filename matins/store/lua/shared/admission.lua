@@ -16,6 +16,7 @@ local TRIGGERS = {
   event = {waits_out_holds = true},
   backfill = {requested = true, in_turn = true},
   manual = {requested = true},
+  retry = {requested = true},
 }
 local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain from a backfill or a catch-up
 

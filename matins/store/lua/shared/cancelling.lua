@@ -1,6 +1,6 @@
 --@include groups
 --@include retries
--- A running run is asked to stop, and its worker records the end. A queued one ends here, unless it has a failure
+-- A running run is asked to stop, and its worker records the end. Any other ends here, unless it has a failure
 -- to report, which no script can word: that one becomes a retry that is due and must be dropped.
 local function cancel_run(id, reason)
   local key = K.run .. id
@@ -8,7 +8,9 @@ local function cancel_run(id, reason)
   if run.state == 'running' then
     redis.call('HSETNX', key, 'cancel', reason)
     redis.call('SADD', K.cancelling, id)
-  elseif run.state == 'queued' then
+  elseif run.state == 'queued' or run.state == 'waiting' then
+    redis.call('ZREM', K.waiting, id)
+    redis.call('HDEL', key, 'waiting_for', 'wake_at')
     redis.call('ZREM', K.passed_over, id)
     redis.call('ZREM', K.held .. run.job_id, id)
     if run.queue then forget_message(run.queue, id) end

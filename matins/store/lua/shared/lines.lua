@@ -19,7 +19,7 @@ local function join_runs(id, run, overlap)
     return true
   end
   local first
-  local retrying = run.trigger == 'manual' and retrying_in_line(run.job_id)
+  local retrying = (run.trigger == 'manual' or run.trigger == 'retry') and retrying_in_line(run.job_id)
   if retrying then  -- someone waits for this run, and a back-off can last an hour
     redis.call('LINSERT', line, 'BEFORE', retrying, id)
     first = redis.call('LINDEX', line, 0) == id

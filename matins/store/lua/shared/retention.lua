@@ -1,3 +1,4 @@
+--@include sharing
 local RUNS_AT_ONCE = 50  -- that one script drops; each may take 20 entries or more with it
 local WENT_WRONG = {error = true, timeout = true, lost = true, missed = true}  -- such runs are kept apart
 
@@ -10,7 +11,10 @@ local function forget_output_if_over(job_id)
 end
 
 local function drop_run(id, job_id)
-  for _, entry_id in ipairs(words(read(K.run .. id, 'entries').entries)) do
+  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal')
+  if run.keeps_input then unshare(run.input) end
+  if run.has_journal then redis.call('UNLINK', K.steps .. id, K.step_values .. id) end
+  for _, entry_id in ipairs(words(run.entries)) do
     redis.call('DEL', K.entry .. entry_id)
     redis.call('ZREM', K.entries, entry_id)
     redis.call('ZREM', K.job_entries .. job_id, entry_id)

@@ -1,4 +1,3 @@
---@include sharing
 --@include queues
 --@include retention
 -- A later release may have more states, and one that is not known to be final is not.
@@ -41,7 +40,7 @@ local function end_run(id, job_id, state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
   if WENT_WRONG[state] then redis.call('ZADD', K.failures, now, id) end
   local run = read(K.run .. id, 'undelivered', 'input')
-  unshare(run.input)
+  if state == 'ok' then unshare(run.input) elseif run.input then redis.call('HSET', K.run .. id, 'keeps_input', 1) end  -- for `retry`
   if (tonumber(run.undelivered) or 0) == 0 then keep_run(id, job_id, state) end
 end
 

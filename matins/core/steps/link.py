@@ -1,0 +1,83 @@
+"""Finds the journal of the run that this thread works for."""
+
+import os
+import threading
+from contextvars import ContextVar
+from typing import Protocol
+from weakref import WeakKeyDictionary
+
+from matins.core import run_context
+from matins.core.errors import InputError, MatinsError
+from matins.core.steps.channel import ADDRESS, STEP_KEY, Connection, as_bytes
+
+
+class Paused(BaseException):
+    """Unwinds code that runs inside the worker. It is no `Exception`, so that a broad `except` lets it pass."""
+
+
+class Link(Protocol):
+    pid: int
+    main_thread: int | None
+
+    def request(self, *fields: bytes) -> list[bytes]: ...
+
+
+class _SocketLink:
+    def __init__(self, address: str) -> None:
+        self.pid, self.main_thread = os.getpid(), threading.main_thread().ident
+        self._address, self._idle = address, [Connection(address)]
+        self.is_over = self._idle[0].is_over
+
+    def request(self, *fields: bytes) -> list[bytes]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:  # other threads are using them all
+            connection = Connection(self._address)
+        answer = connection.request(*fields)
+        self._idle.append(connection)
+        return answer
+
+
+inside_worker: ContextVar[Link | None] = ContextVar("journal", default=None)
+_inherited: WeakKeyDictionary[threading.Thread, Link] = WeakKeyDictionary()
+_to_worker: dict[int, _SocketLink] = {}  # by process, since a fork must not share a connection
+
+
+def current_link() -> Link | None:
+    """None outside a run."""
+    pid = os.getpid()
+    if link := _of_this_thread():
+        return link if link.pid == pid else None
+    if pid not in _to_worker:
+        if not (address := os.environ.get(ADDRESS)):
+            return None
+        _to_worker.setdefault(pid, _SocketLink(address))
+    return None if _to_worker[pid].is_over else _to_worker[pid]
+
+
+def hand_down(thread: threading.Thread) -> None:
+    """To a thread that an inline function is starting, since that inherits no context."""
+    if link := _of_this_thread():
+        _inherited[thread] = link
+
+
+def _of_this_thread() -> Link | None:
+    return inside_worker.get() or (_inherited.get(threading.current_thread()) if _inherited else None)
+
+
+def ask(link: Link, *fields: bytes) -> list[bytes]:
+    answer = link.request(*fields)
+    if answer[0] == b"refused":
+        raise InputError(answer[1].decode())
+    if answer[0] == b"over":
+        raise MatinsError(
+            "The run that started this thread has ended, so it can take no steps. Start threads inside the function."
+        )
+    return answer
+
+
+def whereabouts(link: Link) -> tuple[bytes, bytes, bytes]:
+    """The step that this code is inside, who is calling, and the flag for code whose order may differ on a replay."""
+    thread = threading.get_ident()
+    flags = b"" if thread == link.main_thread else b"unordered"
+    return as_bytes(run_context.get(STEP_KEY)), b"%d %d" % (link.pid, thread), flags

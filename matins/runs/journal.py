@@ -1,0 +1,310 @@
+"""A run's journal, as one attempt holds it. Any of the run's threads and processes may call it."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple, NoReturn, Protocol, TypeVar
+
+from matins.core.errors import InputError
+from matins.core.model.ids import derive
+from matins.core.model.job import Definition
+from matins.core.model.run import Run
+from matins.core.model.secrets import Masker
+from matins.core.model.step import MAX_JOURNAL, MAX_NAME, MAX_STEPS, wake_time
+from matins.core.model.time import SECOND
+from matins.core.steps.link import Paused
+from matins.runs.step_matching import Unused
+from matins.store import Store
+from matins.store.journals import StoredStep
+from matins.store.leases import Lease
+
+_T = TypeVar("_T")
+
+_SHORT_SLEEP = 1.0  # seconds; to start the run again would take about as long
+_STARTS_A_SECOND = (
+    50  # that are written at once. In a faster burst, only those of steps that turn out to last
+)
+_SHOWN = 200  # characters of a value
+
+
+class Owner(Protocol):
+    """The attempt."""
+
+    lease: Lease
+    run: Run
+    job: Definition
+    masker: Masker
+    time_waited: float
+
+    @property
+    def stop_reason(self) -> str | None: ...
+    def call_store(self, call: Callable[[], _T]) -> _T: ...
+
+
+class Call(NamedTuple):
+    kind: str  # steps of different kinds never stand for each other
+    name: str
+    parent: str = ""  # the key of the step that it is made inside
+    arguments: str = ""
+    caller: str = ""  # its thread
+    unordered: bool = False
+    once: bool = False
+    is_heading: bool = False
+
+
+class Begun(NamedTuple):
+    verdict: Literal["run", "ok", "error", "unknown"]
+    key: str
+    value: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Why the run's code is broken off. With neither field, the run is handed to another worker."""
+
+    wake_at: int | None = None
+    failure: str | None = None
+
+
+class _UnderWay(NamedTuple):
+    step: StoredStep
+    caller: str
+    since: float
+    deadline: float | None = None  # of a sleep
+
+
+class Journal:
+    def __init__(self, store: Store, owner: Owner) -> None:
+        self._store, self._owner = store, owner
+        self._changed = threading.Condition()
+        self._steps: dict[str, StoredStep] = {}
+        self._groups: dict[str, list[StoredStep]] = defaultdict(list)
+        self._values: dict[str, bytes] = {}
+        self._unused: dict[str, dict[str, Unused]] = defaultdict(dict)  # by the parent's id, then by group
+        self._under_way: dict[str, _UnderWay] = {}
+        self._unwritten: set[str] = set()
+        self._size = self._sleeps = self._last_order = 0
+        self._starts = (0, 0)  # a second, and how many steps began in it
+        self._loaded = self._written = self.closed = False
+        self.pause: Pause | None = None
+        self.hand_over = False  # the worker is stopping
+        self.latest = ""  # the key of the step that was begun or replayed last
+
+    def begin(self, call: Call) -> Begun:
+        with self._changed:
+            step = self._take(call)
+            key = self.latest = self._owner.run.step_key(step.id)
+            self._unused.pop(step.id, None)
+            if step.is_settled(self._sleeps) and not step.unknown:
+                # One inside another is needed again if that one is retried.
+                value = self._values.get(step.id, b"") if step.parent else self._values.pop(step.id, b"")
+                return Begun("ok" if step.state == "ok" else "error", key, value)
+            if step.unknown or (step.once and step.state == "running" and step.attempts):
+                step.state, step.unknown, step.error = "error", True, "It was cut off, and is not repeated."
+                self._write(step, ago=0)
+                return Begun("unknown", key)
+            if call.is_heading:
+                step.state, step.attempts, step.is_heading = "ok", 1, True
+                self._write(step, ago=0)
+                return Begun("ok", key)
+            if self._written:
+                self._hand_over_if_asked()
+            self._start(step, call.caller)
+            return Begun("run", key)
+
+    def recorded(self, call: Call) -> bytes | None:
+        """The value of a step that a run takes once at most, if it has finished. This begins nothing."""
+        with self._changed:
+            self._load()
+            steps = self._groups[derive("", call.kind, call.name)]
+            return self._values.get(steps[0].id) if steps and steps[0].state == "ok" else None
+
+    def again(self, key: str, caller: str = "") -> None:
+        """For a step's own retry."""
+        with self._changed:
+            self._check_open()
+            step = self._by_key(key)
+            self._unused.pop(step.id, None)
+            self._start(step, caller)
+
+    def end(self, key: str, value: bytes, error: str | None = None, *, shown: str | None = None) -> None:
+        with self._changed:
+            step = self._by_key(key)
+            began = self._under_way.pop(step.id, None)
+            if too_much := self._size + len(value) > MAX_JOURNAL:
+                value, error = (
+                    b"",
+                    (
+                        f"With step {step.name!r}, the run's steps have over {MAX_JOURNAL >> 20} MiB of values. "
+                        "Write large values to files, and keep their paths."
+                    ),
+                )
+            mask = self._owner.masker.everything
+            step.state, step.error = ("ok", "") if error is None else ("error", mask(error)[:1000])
+            step.sleeps_before = 0 if error is None else self._sleeps
+            shown = value[: 20 * _SHOWN].decode(errors="replace") if shown is None else shown[: 20 * _SHOWN]
+            step.shown = mask(shown)[:_SHOWN] if error is None and shown not in ("", "null") else ""
+            self._write(step, value, ago=round((time.monotonic() - began.since) * SECOND) if began else 0)
+            self._size += len(value)
+            if step.parent:
+                self._values[step.id] = value
+            if too_much:
+                self._stop(Pause(failure=error))
+            self._changed.notify_all()
+            # An agent goes on to its next step at once, and after its last it has only to finish.
+            if error is None and not self._owner.job.prompt:
+                self._hand_over_if_asked()
+
+    def reject(self, key: str, error: str) -> None:
+        """A finished step's value has turned out to be of no use."""
+        with self._changed, suppress(Paused):
+            step = self._by_key(key)
+            step.state, step.sleeps_before = "error", self._sleeps
+            step.error = self._owner.masker.everything(error)[:1000]
+            self._write(step, ago=step.finished_at - step.started_at)
+
+    def leave(self, key: str) -> None:
+        """Its caller has given up on it, without an outcome."""
+        with self._changed:
+            self._under_way.pop(key.rpartition("-")[2], None)
+            self._changed.notify_all()
+
+    def sleep(self, spelled: str, call: Call) -> None:
+        """Returns once the time is over. Or pauses the run, as soon as that would cut off no other thread's step."""
+        with self._changed:
+            try:
+                wake_time(spelled, 0)
+                step = self._take(call)
+            except InputError as error:  # which the code might ignore, and go on without having waited
+                self._stop(Pause(failure=str(error)))
+            if step.state == "ok":
+                return
+            now = self._owner.call_store(self._store.now)
+            if not step.wake_at:
+                step.wake_at, step.attempts, step.started_at = wake_time(spelled, now), 1, now
+                self._sleeps += 1
+                self._write(step, ago=0)
+            since = time.monotonic()
+            deadline = since + (step.wake_at - now) / SECOND
+            if 0 < deadline - since <= _SHORT_SLEEP:
+                self._owner.time_waited += deadline - since
+            self._under_way[step.id] = _UnderWay(step, call.caller, since, deadline)
+            while (left := deadline - time.monotonic()) > 0:
+                self._check_open()
+                self._pause_if_idle()
+                self._changed.wait(min(left, 0.2))
+            del self._under_way[step.id]
+            step.state = "ok"
+            self._write(step, ago=max(now, step.wake_at) - step.started_at)
+            self._hand_over_if_asked()
+
+    def write_starts(self) -> None:
+        """Of the steps that began in a burst, and are still under way. It waits for nothing."""
+        if self._unwritten and self._changed.acquire(blocking=False):
+            try:
+                for step, _, since, _ in filter(None, map(self._under_way.get, self._unwritten)):
+                    ago = round((time.monotonic() - since) * SECOND)
+                    self._store.journals.write(self._owner.lease, step, b"", ago, None)
+                self._unwritten.clear()
+            finally:
+                self._changed.release()
+
+    def close(self) -> None:
+        self.closed = True
+
+    def _take(self, call: Call) -> StoredStep:
+        self._check_open()
+        self._load()
+        if not 0 < len(call.name.strip()) <= MAX_NAME:
+            raise InputError(f"A step needs a name, of at most {MAX_NAME} characters.")
+        outer = self._steps.get(call.parent.rpartition("-")[2])
+        parent = outer.id if outer else ""
+        group = derive(parent, call.kind, call.name)
+        recorded, unused = self._groups[group], self._unused[parent]
+        if recorded and group not in unused:
+            unused[group] = Unused(recorded)
+        elif not recorded:
+            unused[group] = _NOTHING
+        if step := unused[group].take(call.arguments):
+            step.once = step.once or call.once
+            return step
+        if len(self._steps) >= MAX_STEPS:
+            raise InputError(
+                f"With step {call.name!r}, the run has over {MAX_STEPS:,} steps. Do more in each."
+            )
+        number = int(recorded[-1].id.rpartition(".")[2]) + 1 if recorded else 1
+        name = self._owner.masker.everything(call.name)
+        self._last_order += 1
+        step = StoredStep(f"{group}.{number}", self._last_order, name, parent, call.arguments, once=call.once)
+        others = (each for each in self._under_way.values() if each.caller != call.caller)
+        step.unordered = call.unordered or any(each.step.group == group for each in others)
+        self._steps[step.id] = step
+        recorded.append(step)
+        return step
+
+    def _load(self) -> None:
+        owner, journals = self._owner, self._store.journals
+        if owner.run.has_journal and not self._loaded:
+            steps = owner.call_store(partial(journals.steps, owner.run.id))
+            self._values = owner.call_store(partial(journals.values, owner.run.id))
+            for step in steps:
+                self._steps[step.id], self._last_order = step, step.order
+                self._groups[step.group].append(step)
+            self._size = sum(map(len, self._values.values()))
+            self._sleeps = sum(bool(step.wake_at) for step in steps)
+        self._loaded = True
+
+    def _by_key(self, key: str) -> StoredStep:
+        return self._steps[key.rpartition("-")[2]]
+
+    def _start(self, step: StoredStep, caller: str) -> None:
+        now = time.monotonic()
+        step.state, step.error, step.attempts = "running", "", step.attempts + 1
+        self._under_way[step.id] = _UnderWay(step, caller, now)
+        self._starts = (int(now), self._starts[1] + 1 if self._starts[0] == int(now) else 1)
+        if step.once or self._starts[1] <= _STARTS_A_SECOND:
+            self._write(step, ago=0)
+        else:
+            self._unwritten.add(step.id)
+
+    def _write(self, step: StoredStep, value: bytes = b"", *, ago: int) -> None:
+        owner = self._owner
+        job = None if self._written else owner.job
+        self._unwritten.discard(step.id)
+        if not owner.call_store(partial(self._store.journals.write, owner.lease, step, value, ago, job)):
+            self.close()  # it was taken back
+            raise Paused
+        self._written, step.finished_at = True, step.started_at + ago
+
+    def _pause_if_idle(self) -> None:
+        sleeps = [each for each in self._under_way.values() if each.deadline]
+        blocked = {each.caller for each in sleeps}
+        around = {id for each in sleeps for id in self._ancestors(each.step)}
+        busy = any(each.caller not in blocked and id not in around for id, each in self._under_way.items())
+        first = min(sleeps, key=lambda each: each.step.wake_at)
+        if not busy and (first.deadline or 0) - time.monotonic() > _SHORT_SLEEP:
+            self._stop(Pause(wake_at=first.step.wake_at))
+
+    def _ancestors(self, step: StoredStep) -> list[str]:
+        return [step.parent, *self._ancestors(self._steps[step.parent])] if step.parent else []
+
+    def _hand_over_if_asked(self) -> None:
+        if self.hand_over and not self._under_way:
+            self._stop(Pause())
+
+    def _check_open(self) -> None:
+        if self.pause or self.closed or self._owner.stop_reason:
+            raise Paused
+
+    def _stop(self, pause: Pause) -> NoReturn:
+        if not self.closed:
+            self.pause = self.pause or pause
+        self._changed.notify_all()
+        raise Paused
+
+
+_NOTHING = Unused([])

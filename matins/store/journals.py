@@ -1,0 +1,113 @@
+"""Runs' journals: their steps, and the values of those that have finished."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+from matins.core.errors import MatinsError, NotFoundError
+from matins.core.model.job import Definition
+from matins.core.model.run import Output
+from matins.store.leases import Lease
+from matins.store.repository import Repository, compress, text
+
+_KEPT_FROM_JOB = ("prompt", "args")
+
+
+@dataclass(slots=True)
+class StoredStep:
+    id: str  # GROUP.NUMBER, where steps of one name in one place are a group
+    order: int
+    name: str  # as it is shown
+    parent: str = ""  # the id of the step that it is inside
+    arguments: str = ""  # a digest
+    state: str = "running"
+    attempts: int = 0
+    error: str = ""
+    shown: str = ""  # the start of its value
+    unordered: bool = False  # others of its group may begin before it on a replay
+    once: bool = False  # if it is cut off, it is not run again
+    unknown: bool = False  # that has happened
+    is_heading: bool = False  # it has no work of its own, and ends at once: others are counted under it
+    wake_at: int = 0  # of a sleep
+    sleeps_before: int = 0  # how many sleeps the run had begun when this failed
+    started_at: int = 0
+    finished_at: int = 0
+
+    @property
+    def group(self) -> str:
+        return self.id.rpartition(".")[0]
+
+    def is_settled(self, sleeps: int) -> bool:
+        """Whether a replay gets its outcome. So it is with a failure that the run went on past, and into a sleep."""
+        return self.state == "ok" or (self.state == "error" and self.sleeps_before < sleeps)
+
+
+_NAMES = {each.name for each in fields(StoredStep)}
+_WRITTEN = [each.name for each in fields(StoredStep) if each.name not in ("id", "started_at", "finished_at")]
+
+
+class Journals(Repository):
+    def steps(self, run_id: str) -> list[StoredStep]:
+        """In the order in which they first began."""
+        try:
+            found = [
+                _step(id, encoded) for id, encoded in dict(self._scan(self._keys.steps + run_id)).items()
+            ]
+        except (ValueError, TypeError, AttributeError) as error:
+            raise MatinsError(f"The steps of run {run_id} cannot be read: {error}") from None
+        return sorted(found, key=lambda step: step.order)
+
+    def values(self, run_id: str) -> dict[str, bytes]:
+        return dict(self._scan(self._keys.step_values + run_id))
+
+    def write(self, lease: Lease, step: StoredStep, value: bytes, ago: int, job: Definition | None) -> bool:
+        """False if the run was taken back. `job` comes with an attempt's first write."""
+        encoded = json.dumps(
+            {name: each for name in _WRITTEN if (each := getattr(step, name))}, separators=(",", ":")
+        )
+        kept = (
+            job.model_dump(mode="json", include={*_KEPT_FROM_JOB}) if job and (job.prompt or job.call) else {}
+        )
+        began = json.dumps([job.action, kept]).encode() if job and kept else b""
+        arguments = {
+            "step": step.id,
+            "ago": ago,
+            "ended": step.state != "running",
+            "is_first": job is not None,
+        }
+        blobs = [encoded.encode(), value, began]
+        return bool(self._call("runs/write_step", blobs, id=lease.id, token=lease.token, **arguments))
+
+    def wait(self, lease: Lease, wake_at: int, said: Output) -> bool:
+        printed = compress(said.model_dump_json(exclude_defaults=True)) if said.output or said.stderr else b""
+        return bool(self._call("runs/wait", [printed], id=lease.id, token=lease.token, wake_at=wake_at))
+
+    def retry(self, old_id: str, id: str, job_name: str | None, dropped: list[str]) -> None:
+        answer = self._call("runs/retry", id=id, old=old_id, job_name=job_name, dropped=dropped)
+        if answer == b"gone":
+            raise NotFoundError(f"Run {old_id}, or its job, has just been removed.")
+        if answer == b"no input":
+            raise MatinsError(f"The input of run {old_id} has not been kept, so it cannot be retried.")
+
+    def _scan(self, key: str) -> Iterator[tuple[str, bytes]]:
+        cursor = ""
+        while cursor != "0":
+            position, flat = self._read("HSCAN", key, cursor or "0", "COUNT", 500)
+            yield from zip(map(text, flat[::2]), flat[1::2], strict=True)
+            cursor = text(position)
+
+
+def as_begun(job: Definition, began: bytes) -> Definition:
+    """With the prompt and the arguments that a run began with, unless its job now does another kind of thing."""
+    if not began:
+        return job
+    action, kept = json.loads(began)
+    same = action == job.action or {action, job.action} == {"call", "inline"}
+    return job.model_copy(update=kept) if same else job
+
+
+def _step(id: str, encoded: bytes) -> StoredStep:
+    started, finished, rest = encoded.split(b" ", 2)
+    known: dict[str, Any] = {name: value for name, value in json.loads(rest).items() if name in _NAMES}
+    return StoredStep(id=id, started_at=int(started), finished_at=int(finished), **known)
