@@ -1,4 +1,4 @@
-"""Any interleaving of edits, fires, claims, expiries, steps, sleeps, finishes and repeated calls, against a small model."""
+"""Any interleaving of edits, fires, claims, expiries, steps, sleeps and finishes, against a small model."""
 
 from collections import Counter
 from contextlib import suppress
