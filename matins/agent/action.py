@@ -8,7 +8,7 @@ from matins.core.model.base import Model
 from matins.core.model.run import MonitorState, Result
 from matins.core.settings.choice import NoModelError, candidates, outside_command
 from matins.runs.attempt import Attempt, RunError
-from matins.runs.journal import Call
+from matins.runs.step_matching import Call
 
 _PREPARING = Call("preparing", "prepare")
 

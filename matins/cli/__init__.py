@@ -35,7 +35,7 @@ def _run(arguments: list[str]) -> None:
     if command in ("step", "sleep") and arguments[1:2] not in (["-h"], ["--help"]):
         from matins.core.steps.shell import main as run_in_script
 
-        sys.exit(run_in_script(arguments))
+        os._exit(run_in_script(arguments))  # it has flushed its output, and Python's own exit is slow
 
     from matins.core.distribution import NAME, SLIM
 

@@ -2,22 +2,21 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import Literal, NamedTuple, NoReturn, Protocol, TypeVar
 
 from matins.core.errors import InputError
-from matins.core.model.ids import derive
 from matins.core.model.job import Definition
 from matins.core.model.run import Run
 from matins.core.model.secrets import Masker
-from matins.core.model.step import MAX_JOURNAL, MAX_NAME, MAX_STEPS, wake_time
+from matins.core.model.step import MAX_JOURNAL, wake_time
 from matins.core.model.time import SECOND
 from matins.core.steps.link import Paused
-from matins.runs.step_matching import Unused
+from matins.runs.step_matching import Call, KnownSteps, id_in
 from matins.store import Store
 from matins.store.journals import StoredStep
 from matins.store.leases import Lease
@@ -28,6 +27,8 @@ _SHORT_SLEEP = 1.0  # seconds; to start the run again would take about as long
 _STARTS_A_SECOND = (
     50  # that are written at once. In a faster burst, only those of steps that turn out to last
 )
+_READ_AHEAD = 1 << 18  # bytes
+_NO_STEPS = KnownSteps([])  # until they are loaded
 _SHOWN = 200  # characters of a value
 
 
@@ -43,17 +44,6 @@ class Owner(Protocol):
     @property
     def stop_reason(self) -> str | None: ...
     def call_store(self, call: Callable[[], _T]) -> _T: ...
-
-
-class Call(NamedTuple):
-    kind: str  # steps of different kinds never stand for each other
-    name: str
-    parent: str = ""  # the key of the step that it is made inside
-    arguments: str = ""
-    caller: str = ""  # its thread
-    unordered: bool = False
-    once: bool = False
-    is_heading: bool = False
 
 
 class Begun(NamedTuple):
@@ -81,15 +71,13 @@ class Journal:
     def __init__(self, store: Store, owner: Owner) -> None:
         self._store, self._owner = store, owner
         self._changed = threading.Condition()
-        self._steps: dict[str, StoredStep] = {}
-        self._groups: dict[str, list[StoredStep]] = defaultdict(list)
+        self._known = _NO_STEPS
         self._values: dict[str, bytes] = {}
-        self._unused: dict[str, dict[str, Unused]] = defaultdict(dict)  # by the parent's id, then by group
         self._under_way: dict[str, _UnderWay] = {}
         self._unwritten: set[str] = set()
-        self._size = self._sleeps = self._last_order = 0
+        self._size = self._sleeps = 0
         self._starts = (0, 0)  # a second, and how many steps began in it
-        self._loaded = self._written = self.closed = False
+        self._written = self.closed = False
         self.pause: Pause | None = None
         self.hand_over = False  # the worker is stopping
         self.latest = ""  # the key of the step that was begun or replayed last
@@ -98,7 +86,7 @@ class Journal:
         with self._changed:
             step = self._take(call)
             key = self.latest = self._owner.run.step_key(step.id)
-            self._unused.pop(step.id, None)
+            self._known.start_over(step)
             if step.is_settled(self._sleeps) and not step.unknown:
                 # One inside another is needed again if that one is retried.
                 value = self._values.get(step.id, b"") if step.parent else self._values.pop(step.id, b"")
@@ -120,20 +108,33 @@ class Journal:
         """The value of a step that a run takes once at most, if it has finished. This begins nothing."""
         with self._changed:
             self._load()
-            steps = self._groups[derive("", call.kind, call.name)]
-            return self._values.get(steps[0].id) if steps and steps[0].state == "ok" else None
+            step = self._known.first(call)
+            return self._values.get(step.id) if step and step.state == "ok" else None
+
+    def read_ahead(self, key: str) -> list[tuple[StoredStep, bytes]]:
+        """The steps that followed this one, with their values. To ask for each would be most of a replay's time."""
+        with self._changed:
+            steps = self._known.lend(self._known.by_key(key))
+            sizes = accumulate(len(self._values.get(step.id, b"")) for step in steps)
+            del steps[sum(size <= _READ_AHEAD for size in sizes) :]
+            return [(step, self._values.get(step.id, b"")) for step in steps]
+
+    def give_back(self, used: int) -> None:
+        """The code took another way, after so many of the steps that were read ahead."""
+        with self._changed:
+            self._known.settle_loan(used)
 
     def again(self, key: str, caller: str = "") -> None:
         """For a step's own retry."""
         with self._changed:
             self._check_open()
-            step = self._by_key(key)
-            self._unused.pop(step.id, None)
+            step = self._known.by_key(key)
+            self._known.start_over(step)
             self._start(step, caller)
 
     def end(self, key: str, value: bytes, error: str | None = None, *, shown: str | None = None) -> None:
         with self._changed:
-            step = self._by_key(key)
+            step = self._known.by_key(key)
             began = self._under_way.pop(step.id, None)
             if too_much := self._size + len(value) > MAX_JOURNAL:
                 value, error = (
@@ -162,7 +163,7 @@ class Journal:
     def reject(self, key: str, error: str) -> None:
         """A finished step's value has turned out to be of no use."""
         with self._changed, suppress(Paused):
-            step = self._by_key(key)
+            step = self._known.by_key(key)
             step.state, step.sleeps_before = "error", self._sleeps
             step.error = self._owner.masker.everything(error)[:1000]
             self._write(step, ago=step.finished_at - step.started_at)
@@ -170,7 +171,7 @@ class Journal:
     def leave(self, key: str) -> None:
         """Its caller has given up on it, without an outcome."""
         with self._changed:
-            self._under_way.pop(key.rpartition("-")[2], None)
+            self._under_way.pop(id_in(key), None)
             self._changed.notify_all()
 
     def sleep(self, spelled: str, call: Call) -> None:
@@ -219,47 +220,22 @@ class Journal:
     def _take(self, call: Call) -> StoredStep:
         self._check_open()
         self._load()
-        if not 0 < len(call.name.strip()) <= MAX_NAME:
-            raise InputError(f"A step needs a name, of at most {MAX_NAME} characters.")
-        outer = self._steps.get(call.parent.rpartition("-")[2])
-        parent = outer.id if outer else ""
-        group = derive(parent, call.kind, call.name)
-        recorded, unused = self._groups[group], self._unused[parent]
-        if recorded and group not in unused:
-            unused[group] = Unused(recorded)
-        elif not recorded:
-            unused[group] = _NOTHING
-        if step := unused[group].take(call.arguments):
-            step.once = step.once or call.once
-            return step
-        if len(self._steps) >= MAX_STEPS:
-            raise InputError(
-                f"With step {call.name!r}, the run has over {MAX_STEPS:,} steps. Do more in each."
-            )
-        number = int(recorded[-1].id.rpartition(".")[2]) + 1 if recorded else 1
-        name = self._owner.masker.everything(call.name)
-        self._last_order += 1
-        step = StoredStep(f"{group}.{number}", self._last_order, name, parent, call.arguments, once=call.once)
-        others = (each for each in self._under_way.values() if each.caller != call.caller)
-        step.unordered = call.unordered or any(each.step.group == group for each in others)
-        self._steps[step.id] = step
-        recorded.append(step)
+        step = self._known.take(call)
+        if not step.name:
+            step.name, step.once = self._owner.masker.everything(call.name), call.once
+            others = (each.step for each in self._under_way.values() if each.caller != call.caller)
+            step.unordered = step.unordered or any(each.group == step.group for each in others)
         return step
 
     def _load(self) -> None:
-        owner, journals = self._owner, self._store.journals
-        if owner.run.has_journal and not self._loaded:
+        if self._known is not _NO_STEPS:
+            return
+        owner, journals, steps = self._owner, self._store.journals, []
+        if owner.run.has_journal:
             steps = owner.call_store(partial(journals.steps, owner.run.id))
             self._values = owner.call_store(partial(journals.values, owner.run.id))
-            for step in steps:
-                self._steps[step.id], self._last_order = step, step.order
-                self._groups[step.group].append(step)
-            self._size = sum(map(len, self._values.values()))
-            self._sleeps = sum(bool(step.wake_at) for step in steps)
-        self._loaded = True
-
-    def _by_key(self, key: str) -> StoredStep:
-        return self._steps[key.rpartition("-")[2]]
+        self._known, self._size = KnownSteps(steps), sum(map(len, self._values.values()))
+        self._sleeps = sum(bool(step.wake_at) for step in steps)
 
     def _start(self, step: StoredStep, caller: str) -> None:
         now = time.monotonic()
@@ -290,7 +266,7 @@ class Journal:
             self._stop(Pause(wake_at=first.step.wake_at))
 
     def _ancestors(self, step: StoredStep) -> list[str]:
-        return [step.parent, *self._ancestors(self._steps[step.parent])] if step.parent else []
+        return [step.parent, *self._ancestors(self._known.by_key(step.parent))] if step.parent else []
 
     def _hand_over_if_asked(self) -> None:
         if self.hand_over and not self._under_way:
@@ -305,6 +281,3 @@ class Journal:
             self.pause = self.pause or pause
         self._changed.notify_all()
         raise Paused
-
-
-_NOTHING = Unused([])

@@ -12,9 +12,10 @@ from pathlib import Path
 from matins.core.errors import InputError
 from matins.core.logs import log
 from matins.core.steps import channel
-from matins.core.steps.link import Paused
+from matins.core.steps.link import Paused, ReadAhead
 from matins.runs.attempt import Attempt, StoppedError
-from matins.runs.journal import Call, Pause
+from matins.runs.journal import Pause
+from matins.runs.step_matching import Call
 
 _PATIENCE = 30.0  # seconds for a stranger to name its run, and for a paused process to be killed
 
@@ -39,6 +40,13 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
         elif what == b"sleep":
             spelled, parent, caller, flags = map(bytes.decode, fields[1:])
             journal.sleep(spelled, Call("sleep", "sleep", parent, spelled, caller, "unordered" in flags))
+        elif what == b"ahead":
+            ahead = journal.read_ahead(fields[1].decode())
+            return b"ok", b"\n".join(
+                f"{step.group} {step.arguments} ".encode() + value for step, value in ahead
+            )
+        elif what == b"used":
+            journal.give_back(int(fields[1]))
         elif what == b"again":
             journal.again(*map(bytes.decode, fields[1:]))
         elif what == b"leave":
@@ -55,7 +63,7 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
 class DirectLink:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
-        self.pid = os.getpid()
+        self.pid, self.ahead = os.getpid(), ReadAhead()
         self.main_thread: int | None = threading.get_ident()
 
     def request(self, *fields: bytes) -> list[bytes]:

@@ -2,11 +2,105 @@
 
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterable
+from itertools import islice, takewhile
+from typing import NamedTuple
 
+from matins.core.errors import InputError
+from matins.core.model.ids import derive
+from matins.core.model.step import MAX_NAME, MAX_STEPS
 from matins.store.journals import StoredStep
 
+_READ_AHEAD = 500  # steps
 
-class Unused:
+
+class Call(NamedTuple):
+    kind: str  # steps of different kinds never stand for each other
+    name: str
+    parent: str = ""  # the key of the step that it is made inside
+    arguments: str = ""
+    caller: str = ""  # its thread
+    unordered: bool = False
+    once: bool = False
+    is_heading: bool = False
+
+
+class KnownSteps:
+    def __init__(self, recorded: list[StoredStep]) -> None:
+        self._steps = {step.id: step for step in recorded}
+        self._groups: dict[str, list[StoredStep]] = defaultdict(list)
+        self._unused: dict[str, dict[str, _Unused]] = defaultdict(dict)  # by the parent's id, then by group
+        self._outermost = [step for step in recorded if not step.parent]
+        self._places = {step.id: place for place, step in enumerate(self._outermost)}
+        self._last_order = recorded[-1].order if recorded else 0
+        self._last_caller = ""
+        self._lent: list[StoredStep] = []
+        for step in recorded:
+            self._groups[step.group].append(step)
+
+    def by_key(self, key: str) -> StoredStep:
+        """Or by id."""
+        return self._steps[id_in(key)]
+
+    def first(self, call: Call) -> StoredStep | None:
+        return next(iter(self._groups[derive("", call.kind, call.name)]), None)
+
+    def take(self, call: Call) -> StoredStep:
+        """A recorded step, or a new one, which has had no attempt."""
+        if not 0 < len(call.name.strip()) <= MAX_NAME:
+            raise InputError(f"A step needs a name, of at most {MAX_NAME} characters.")
+        self.settle_loan(len(self._lent))
+        parent = id_in(call.parent) if id_in(call.parent) in self._steps else ""
+        group, follows = derive(parent, call.kind, call.name), call.caller == self._last_caller
+        self._last_caller = self._last_caller if parent else call.caller
+        if step := self._unused_of(parent, group).take(call.arguments):
+            return step
+        if len(self._steps) >= MAX_STEPS:
+            raise InputError(
+                f"With step {call.name!r}, the run has over {MAX_STEPS:,} steps. Do more in each."
+            )
+        earlier = self._groups[group]
+        number, self._last_order = (
+            int(earlier[-1].id.rpartition(".")[2]) + 1 if earlier else 1,
+            self._last_order + 1,
+        )
+        step = StoredStep(f"{group}.{number}", self._last_order, "", parent, call.arguments)
+        step.follows, step.unordered = follows, call.unordered
+        self._steps[step.id] = step
+        earlier.append(step)
+        return step
+
+    def start_over(self, outer: StoredStep) -> None:
+        """Its code runs from the top, and will come to the steps inside it again."""
+        self._unused.pop(outer.id, None)
+
+    def lend(self, last: StoredStep) -> list[StoredStep]:
+        """The finished steps that its caller took next, for it to replay by itself. They count as taken."""
+        following = islice(self._outermost, self._places.get(last.id, len(self._outermost)) + 1, None)
+        self._lent = list(islice(takewhile(self._may_lend, following), _READ_AHEAD))
+        return self._lent
+
+    def settle_loan(self, used: int) -> None:
+        for step in self._lent[:used]:
+            self._unused_of("", step.group).discard(step)
+        self._lent = []
+
+    def _may_lend(self, step: StoredStep) -> bool:
+        plain = (
+            step.state == "ok" and step.follows and not (step.unordered or step.wake_at or step.is_heading)
+        )
+        return plain and step in self._unused_of("", step.group)
+
+    def _unused_of(self, parent: str, group: str) -> "_Unused":
+        if group not in (unused := self._unused[parent]):
+            unused[group] = _Unused(self._groups[group])
+        return unused[group]
+
+
+def id_in(key: str) -> str:
+    return key.rpartition("-")[2]
+
+
+class _Unused:
     """The recorded steps of one group that this pass of the code has not come to.
 
     Calls that are made side by side may come in any order, so one with the same arguments is preferred. Where the
@@ -19,6 +113,12 @@ class Unused:
         self._by_arguments: dict[str, deque[StoredStep]] = defaultdict(deque)
         for step in self._steps.values():
             self._by_arguments[step.arguments].append(step)
+
+    def __contains__(self, step: StoredStep) -> bool:
+        return step.id in self._steps
+
+    def discard(self, step: StoredStep) -> None:
+        self._steps.pop(step.id, None)
 
     def take(self, arguments: str) -> StoredStep | None:
         alike = self._by_arguments.get(arguments)

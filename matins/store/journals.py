@@ -25,6 +25,7 @@ class StoredStep:
     attempts: int = 0
     error: str = ""
     shown: str = ""  # the start of its value
+    follows: bool = False  # the thread that took the step before it took this one
     unordered: bool = False  # others of its group may begin before it on a replay
     once: bool = False  # if it is cut off, it is not run again
     unknown: bool = False  # that has happened

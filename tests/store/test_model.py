@@ -19,7 +19,7 @@ from matins.core.model.ids import new_token
 from matins.core.model.run import Result
 from matins.core.model.time import MINUTE, instant
 from matins.core.steps.link import Paused
-from matins.runs.journal import Call
+from matins.runs.step_matching import Call
 from matins.store.connection import connect
 from tests.store.test_retention import PERMANENT_KEYS, prune
 from tests.support.world import LEASE, SEPARATE_BROKER, World

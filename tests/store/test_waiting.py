@@ -5,7 +5,7 @@ import pytest
 from matins import ConflictError, InputError, NotFoundError
 from matins.core.model.run import Result
 from matins.runs.attempt import RunError
-from matins.runs.journal import Call
+from matins.runs.step_matching import Call
 
 
 def act(world, *steps, sleep=None, fail=False):

@@ -7,7 +7,7 @@ import pytest
 
 import matins
 from matins.core.model.time import HOUR, instant
-from matins.runs import journal
+from matins.runs import journal, step_matching
 
 
 @pytest.fixture(params=["child", "inline"])
@@ -106,7 +106,7 @@ def test_a_value_that_cannot_be_kept_fails_at_once(world, start, value, cause):
     ("limit", "size", "cause"), [("MAX_STEPS", 3, "over 3 steps"), ("MAX_JOURNAL", 10, "to files")]
 )
 def test_a_journal_is_bounded(world, code, monkeypatch, limit, size, cause):
-    monkeypatch.setattr(journal, limit, size)
+    monkeypatch.setattr(step_matching if limit == "MAX_STEPS" else journal, limit, size)
     run, _ = world.run(**code.function("def main():\n    while True: matins.step('a', str, 'abc')"))
     assert cause in run.error
 
@@ -298,3 +298,31 @@ def test_outside_a_run_a_step_just_runs():
 def test_a_step_that_is_written_wrongly_says_how(arguments, options):
     with pytest.raises(matins.InputError):
         matins.step(*arguments, **options)
+
+
+def test_a_replay_that_takes_another_way_loses_no_step(world, code, start):
+    run, _ = start(
+        """
+        def main():
+            order = "abdxc" if (HERE / "done").exists() else "abcd"
+            found = [matins.step(name, did, name) for name in order]
+            matins.sleep("1h")
+            return "".join(found)
+        """
+    )
+    assert (world.go_on(run, "1h")[1].output, code.done) == ("abdxc", list("abcdx"))
+
+
+def test_a_process_that_the_code_starts_counts_on_from_it(world, code):
+    source = """
+        import subprocess, sys
+        def main():
+            mine = lambda: matins.step("n", time.time_ns)
+            theirs = [sys.executable, "-c", "import matins, time; print(matins.step('n', time.time_ns))"]
+            did([mine(), mine(), mine(), int(subprocess.check_output(theirs)), mine(), mine()])
+            matins.sleep("1h")
+        """
+    run, _ = world.run(schedule="manual", **code.function(source))
+    world.go_on(run, "1h")
+    first, replayed = code.done
+    assert first == replayed

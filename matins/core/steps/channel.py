@@ -4,6 +4,8 @@
     begin KIND NAME PARENT ARGUMENTS CALLER FLAGS   run | ok | error | unknown, each with KEY and VALUE
     end KEY STATE VALUE SHOWN                       ok
     again KEY CALLER, leave KEY                     ok
+    ahead KEY                                       ok, with a line of GROUP ARGUMENTS VALUE for each step that followed
+    used COUNT                                      ok; the rest of those are given back
     sleep SPAN PARENT CALLER FLAGS                  ok, once the time is over
 
 SHOWN is a failure's cause, or what to show in place of the value.

@@ -15,7 +15,23 @@ class Paused(BaseException):
     """Unwinds code that runs inside the worker. It is no `Exception`, so that a broad `except` lets it pass."""
 
 
+class ReadAhead:
+    """Finished steps that the main thread is expected to come to next."""
+
+    def __init__(self) -> None:
+        self.lines: list[bytes] = []
+        self.used = 0
+
+    def take(self, group: str, arguments: bytes) -> bytes | None:
+        start = b"%s %s " % (group.encode(), arguments)
+        if self.used == len(self.lines) or not self.lines[self.used].startswith(start):
+            return None
+        self.used += 1
+        return self.lines[self.used - 1][len(start) :]
+
+
 class Link(Protocol):
+    ahead: ReadAhead
     pid: int
     main_thread: int | None
 
@@ -25,6 +41,7 @@ class Link(Protocol):
 class _SocketLink:
     def __init__(self, address: str) -> None:
         self.pid, self.main_thread = os.getpid(), threading.main_thread().ident
+        self.ahead = ReadAhead()
         self._address, self._idle = address, [Connection(address)]
         self.is_over = self._idle[0].is_over
 
@@ -66,6 +83,10 @@ def _of_this_thread() -> Link | None:
 
 
 def ask(link: Link, *fields: bytes) -> list[bytes]:
+    ahead = link.ahead
+    if ahead.lines and threading.get_ident() == link.main_thread:
+        link.request(b"used", b"%d" % ahead.used)
+        ahead.lines, ahead.used = [], 0
     answer = link.request(*fields)
     if answer[0] == b"refused":
         raise InputError(answer[1].decode())

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, overload
 
 from matins.core import run_context
 from matins.core.errors import InputError
+from matins.core.model.ids import derive
 from matins.core.steps import channel, failures
 from matins.core.steps.channel import as_bytes
 from matins.core.steps.link import ask, current_link, whereabouts
@@ -165,12 +166,17 @@ class _Step:
             return _MISSING
         parent, self._caller, flags = whereabouts(self._link)
         name, arguments = as_bytes(self._name[:1000]), digest([self._args, self._kwargs])
+        link, may_read_ahead = self._link, not (parent or flags)
+        if may_read_ahead and link.ahead.lines and (known := link.ahead.take(_group(name), arguments)):
+            return _loaded(known)
         verdict, self._key, value = ask(
-            self._link, b"begin", b"python", name, parent, arguments, self._caller, flags
+            link, b"begin", b"python", name, parent, arguments, self._caller, flags
         )
+        if verdict == b"ok" and may_read_ahead and (lines := ask(link, b"ahead", self._key)[1]):
+            link.ahead.lines = lines.split(b"\n")
         if verdict == b"error":
             raise failures.restored(value)
-        return json.loads(value.decode(errors="surrogatepass")) if verdict == b"ok" else _MISSING
+        return _loaded(value) if verdict == b"ok" else _MISSING
 
     @contextmanager
     def _under_way(self) -> Iterator[None]:
@@ -222,6 +228,14 @@ def digest(value: object) -> bytes:
         return b"%x" % zlib.crc32(_outline(value).encode())
     except (ValueError, RecursionError):
         return b""
+
+
+def _group(name: bytes) -> str:
+    return derive("", "python", name.decode())
+
+
+def _loaded(value: bytes) -> Any:
+    return json.loads(value.decode(errors="surrogatepass"))
 
 
 def _why_not_json(value: object, error: Exception) -> str:
