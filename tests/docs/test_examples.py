@@ -51,6 +51,13 @@ def tutorial(reader):
     ]
 
 
+@scene("reference/steps.md")
+def steps(reader):
+    reader.start("matins worker")
+    yield
+    assert "Sending 3 rows" in reader.printed
+
+
 @scene("python.md")
 def python(reader):
     reader.start("matins worker")

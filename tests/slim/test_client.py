@@ -112,3 +112,10 @@ def test_with_no_store_it_says_to_name_one(bare, stack):
     stack.env |= {"PATH": str(bare.bin), "HOME": str(stack.folder), "XDG_CACHE_HOME": str(stack.folder)}
     done = run_python(bare, stack, "-c", "from matins import Matins; Matins().jobs()")
     assert "set MATINS_REDIS_URL to the store that your workers use" in done.stderr
+
+
+def test_steps_work_in_a_python_with_only_the_slim_client(bare, world, code):
+    source = "def main():\n    matins.step('a', did, 'a')\n    matins.sleep('1h')\n    return matins.__file__"
+    run, _ = world.run(schedule="manual", interpreter=str(bare.python), **code.function(source))
+    assert Path(world.go_on(run, "1h")[1].output).is_relative_to(bare.folder)
+    assert code.done == ["a"]

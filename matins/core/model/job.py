@@ -114,7 +114,7 @@ class CommonFields(_AnyJob):
     )
     on_lost: Literal["rerun", "report"] | None = Field(
         None,
-        description="If its worker dies. By default it is run again, unless its agent had begun a tool call.",
+        description="If its worker dies. By default it is run again, unless its agent is an outside one.",
     )
     jitter: Duration | None = Field(None, description="Delay each occurrence by up to this long.")
     pool: Pool = Field(DEFAULT_POOL, description="Run only on the workers of this pool.")

@@ -1,6 +1,5 @@
 """A step: a part of a run that is not repeated once it has finished."""
 
-import time
 from datetime import datetime
 from typing import Literal
 
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from matins.core.errors import InputError
 from matins.core.model.base import Extensible, Model
-from matins.core.model.time import SECOND, Moment, instant, parse_duration
+from matins.core.model.time import Moment, instant, parse_duration
 
 StepState = Literal["running", "ok", "error"]
 
@@ -43,8 +42,3 @@ def wake_time(spelled: str, now: int) -> int:
     except ValueError as error:
         raise InputError(f"Cannot sleep: {error}.") from None
     return instant(until)
-
-
-def plain_sleep(spelled: str) -> None:
-    now = round(time.time() * SECOND)
-    time.sleep(max(wake_time(spelled, now) - now, 0) / SECOND)

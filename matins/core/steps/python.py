@@ -91,7 +91,7 @@ def sleep(span: str | float | timedelta | datetime, /) -> "_Over":
     if link:
         ask(link, b"sleep", as_bytes(spelled[:200]), *whereabouts(link))
     else:
-        from matins.core.model.step import plain_sleep
+        from matins.core.steps.plain_sleep import plain_sleep
 
         plain_sleep(spelled)
     return _Over()

@@ -74,7 +74,7 @@ def run_sleep(spelled: str) -> int:
         raise
     if worker is None:
         from matins.core.errors import InputError
-        from matins.core.model.step import plain_sleep
+        from matins.core.steps.plain_sleep import plain_sleep
 
         try:
             plain_sleep(spelled)
