@@ -100,19 +100,24 @@ def shell_step():
 def sleepers():
     """Each sleeps for as long as putting them all to sleep takes, and then some. So they wake as fast as they came."""
     with Trial() as trial:
+
+        def asleep():
+            time.sleep(1)
+            return trial.client.monitor.counts().waiting
+
         used = trial.redis.info("memory")["used_memory"]
         beat = psutil.Process(trial.start("beat")[0].pid)
-        arguments = {"span": "8m", "path": str(trial.tally)}
+        arguments = {"span": "5m", "path": str(trial.tally)}
         trial.backlog(SLEEPERS, call="benchmarks.jobs:sleeper", inline=True, args=arguments)
         worker = psutil.Process(trial.start("worker")[0].pid)
-        until(lambda: trial.client.status().counts.waiting == SLEEPERS, 420)
+        until(lambda: asleep() == SLEEPERS, 260)
         each = (trial.redis.info("memory")["used_memory"] - used) / SLEEPERS
         before = sum(beat.cpu_times()[:2])
         time.sleep(30)
         busy = (sum(beat.cpu_times()[:2]) - before) / 30
         yield f"{each:,.0f} bytes each; the beat takes {busy:.2%} of a core; {len(worker.children())} child processes"
         due = {run.id: instant(run.wake_at) for run in trial.client.runs()[::100]}
-        until(lambda: trial.client.status().counts.waiting == 0, 1200)
+        until(lambda: asleep() == 0, 1200)
         trial.ran(SLEEPERS)
         late = sorted(instant(trial.client.wait(id).finished_at) - at for id, at in due.items())
     yield f"from its time to its end, of {len(late):,}: median {median(late):,.0f} ms, at most {late[-1]:,} ms"

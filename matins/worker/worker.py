@@ -156,8 +156,9 @@ class Worker:
             # From here on, an outage costs only time: the result is kept until the store takes it.
             if result is None and attempt.journal.pause:
                 if outage.retry_while_unavailable(partial(self._pause, attempt), self._leaving):
-                    log.info("run waits" if attempt.journal.pause.wake_at else "run handed over", **about)
-                    return None
+                    waits = attempt.journal.pause.wake_at
+                    log.info("run waits" if waits else "run handed over", **about)
+                    return Result("waiting" if waits else "queued")
             elif result is None:
                 outage.retry_while_unavailable(partial(self._hand_back, attempt), self._leaving)
             elif decision := outage.retry_while_unavailable(

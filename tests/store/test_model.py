@@ -141,7 +141,7 @@ class Machine(RuleBasedStateMachine):
             while True:  # those that it has slept already return at once
                 attempt.journal.sleep(span, Call("sleep", "sleep"))
 
-        assert self.world.perform(self.claims.pop(which % len(self.claims)), action) is None
+        self.world.perform(self.claims.pop(which % len(self.claims)), action)
 
     @precondition(lambda self: self.claims)
     @rule(which=ANY, cancel=st.booleans())

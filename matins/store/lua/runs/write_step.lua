@@ -1,6 +1,7 @@
 -- Records that a step has begun or ended.
 -- id; token; step: its id; ago: how long ago it began; ended; is_first: of the run's journal.
 -- blobs: the step as JSON; its value; what the run began with. Answers 1, or 0 if the token no longer holds.
+--@batched
 --@include unless_full
 --@include runs
 
