@@ -230,10 +230,8 @@ class Journal:
     def _load(self) -> None:
         if self._known is not _NO_STEPS:
             return
-        owner, journals, steps = self._owner, self._store.journals, []
-        if owner.run.has_journal:
-            steps = owner.call_store(partial(journals.steps, owner.run.id))
-            self._values = owner.call_store(partial(journals.values, owner.run.id))
+        owner, read = self._owner, partial(self._store.journals.read, self._owner.run.id)
+        steps, self._values = owner.call_store(read) if owner.run.has_journal else ([], {})
         self._known, self._size = KnownSteps(steps), sum(map(len, self._values.values()))
         self._sleeps = sum(bool(step.wake_at) for step in steps)
 

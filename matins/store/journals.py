@@ -1,7 +1,6 @@
 """Runs' journals: their steps, and the values of those that have finished."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -50,17 +49,22 @@ _WRITTEN = [each.name for each in fields(StoredStep) if each.name not in ("id", 
 
 class Journals(Repository):
     def steps(self, run_id: str) -> list[StoredStep]:
-        """In the order in which they first began."""
+        return self.read(run_id, values=False)[0]
+
+    def read(self, run_id: str, *, values: bool = True) -> tuple[list[StoredStep], dict[str, bytes]]:
+        """Its steps, in the order in which they first began; and their values, by id."""
+        found: dict[str, dict[str, bytes]] = {"steps": {}, "values": {}}
+        cursors = {"steps": "0", "values": "0" if values else None}
+        while any(cursors.values()):
+            pages = self._call("reads/journal", id=run_id, **cursors)
+            for name, (cursor, flat) in zip(found, pages, strict=True):
+                found[name].update(zip(map(text, flat[::2]), flat[1::2], strict=True))
+                cursors[name] = None if cursor == b"0" else text(cursor)
         try:
-            found = [
-                _step(id, encoded) for id, encoded in dict(self._scan(self._keys.steps + run_id)).items()
-            ]
+            steps = [_step(id, encoded) for id, encoded in found["steps"].items()]
         except (ValueError, TypeError, AttributeError) as error:
             raise MatinsError(f"The steps of run {run_id} cannot be read: {error}") from None
-        return sorted(found, key=lambda step: step.order)
-
-    def values(self, run_id: str) -> dict[str, bytes]:
-        return dict(self._scan(self._keys.step_values + run_id))
+        return sorted(steps, key=lambda step: step.order), found["values"]
 
     def write(self, lease: Lease, step: StoredStep, value: bytes, ago: int, job: Definition | None) -> bool:
         """False if the run was taken back. `job` comes with an attempt's first write."""
@@ -90,13 +94,6 @@ class Journals(Repository):
             raise NotFoundError(f"Run {old_id}, or its job, has just been removed.")
         if answer == b"no input":
             raise MatinsError(f"The input of run {old_id} has not been kept, so it cannot be retried.")
-
-    def _scan(self, key: str) -> Iterator[tuple[str, bytes]]:
-        cursor = ""
-        while cursor != "0":
-            position, flat = self._read("HSCAN", key, cursor or "0", "COUNT", 500)
-            yield from zip(map(text, flat[::2]), flat[1::2], strict=True)
-            cursor = text(position)
 
 
 def as_begun(job: Definition, began: bytes) -> Definition:

@@ -175,3 +175,11 @@ def test_a_backup_holds_journals_and_sleeping_runs(world, tmp_path):
     world.client.restore(tmp_path / "backup", replace=True)
     world.tick("1h")
     assert (act(world, "a", "b", sleep="1h"), world.client.get_run(run.id).state) == (["b"], "ok")
+
+
+def test_runs_that_wake_together_go_on_in_order(world):
+    runs = [world.client.run(world.add("manual").id) for _ in range(3)]
+    for minutes in (1, 2, 3):
+        act(world, sleep=f"{minutes}m")
+    world.tick("3m")
+    assert [world.claim().run.id for _ in runs] == [run.id for run in runs]

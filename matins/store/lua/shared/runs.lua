@@ -27,7 +27,7 @@ end
 
 -- Sends a queued run to its job's pool. A run has a `queue` only once it has been sent out.
 local function dispatch_run(id)
-  local run = read(K.run .. id, 'job_id', 'job_name', 'queue', 'attempt')
+  local run = read(K.run .. id, 'job_id', 'job_name', 'queue', 'attempt', 'woken')
   local queue = read(K.job .. run.job_id, 'queue').queue or run.queue or 'runs'
   if run.queue then forget_message(run.queue, id) end
   redis.call('HSET', K.run .. id, 'queue', queue)
