@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextvars import ContextVar
 from typing import Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 from pydantic_ai import RunContext
 from pydantic_ai.agent import AbstractAgent, EventStreamHandler
@@ -42,6 +44,7 @@ class _ToolCall(NamedTuple):
 
 
 _tool_call: ContextVar[_ToolCall | None] = ContextVar("tool call", default=None)
+_under_way: WeakKeyDictionary[Link, int] = WeakKeyDictionary()  # conversations
 
 
 class MatinsDurability(BaseDurabilityCapability[Any]):
@@ -86,16 +89,21 @@ class MatinsDurability(BaseDurabilityCapability[Any]):
         """Each conversation's steps are counted apart, under a step of its own, so that several can go side by side."""
         if (link := current_link()) is None:
             return await super().wrap_run(ctx, handler=handler)
-        with run_context.extended({channel.STEP_KEY: self._heading(link, ctx.prompt)}):
-            return await super().wrap_run(ctx, handler=handler)
+        heading = self._heading(link, ctx.prompt)
+        _under_way[link] = _under_way.get(link, 0) + 1
+        try:
+            with run_context.extended({channel.STEP_KEY: heading}):
+                return await super().wrap_run(ctx, handler=handler)
+        finally:
+            _under_way[link] -= 1
 
     def _heading(self, link: Link, prompt: object) -> str:
         """Not awaited, so that conversations which are started together are counted in order."""
-        parent, caller, flags = whereabouts(link)
-        name = as_bytes(self.name)
-        return ask(
-            link, b"begin", b"conversation", name, parent, digest(prompt), caller, flags + b" heading"
-        )[1].decode()
+        parent, caller, _ = whereabouts(link)
+        # pydantic-ai calls this in a task of its own, which says nothing of who else may be calling.
+        alone = threading.get_ident() == link.main_thread and not _under_way.get(link)
+        name, flags = as_bytes(self.name), b"heading" if alone else b"heading unordered"
+        return ask(link, b"begin", b"conversation", name, parent, digest(prompt), caller, flags)[1].decode()
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any, handler: Any
@@ -141,7 +149,9 @@ class _Backend(JournalCallableOperationBackend[tuple[()]]):
         if verdict == b"unknown":
             raise ToolFailed(_OUTCOME_UNKNOWN)
         if verdict == b"error":
-            raise failures.restored(value)
+            if (error := failures.restored(value)) is not None:
+                raise error
+            await asyncio.to_thread(ask, link, b"again", key, caller, b"")
         return json.loads(value if verdict == b"ok" else await _recorded(link, key, shown, body))
 
 

@@ -6,6 +6,7 @@ import typer
 
 from matins.cli.common import AsJson, JobName, client
 from matins.cli.job_views import print_job, print_jobs
+from matins.cli.run_views import waiting_line
 from matins.cli.terminal import counted, print_json, tell, warn
 from matins.client.arguments import first
 from matins.client.pages import PAGE, everything
@@ -53,8 +54,12 @@ def show(job: JobName, as_json: AsJson = False) -> None:
 
     matins show disk
     """
-    record, rule = client().job_with_rule(job)
+    matins = client()
+    record, rule = matins.job_with_rule(job)
     if as_json:
         print_json(record)
     else:
         print_job(record, describe(rule, record.timezone))
+        for run in matins.runs(record.id):
+            if run.wake_at:
+                tell(waiting_line(run))

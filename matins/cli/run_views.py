@@ -39,7 +39,8 @@ class Printer:
                 self.show(piece)
             if run.wake_at and run.wake_at != wake_at:
                 self.end_line()
-                tell(f"Run {run.id} sleeps, and wakes {relative(wake_at := run.wake_at)}.")
+                wake_at = run.wake_at
+                tell(waiting_line(run))
 
     def end_line(self) -> None:
         if self._mid_line:
@@ -50,6 +51,10 @@ class Printer:
         """The run's error, without its quote of the stderr that has just been printed."""
         error = run.error or ""
         return error.partition("\n")[0] if self._stderr_shown else error
+
+
+def waiting_line(run: Run) -> str:
+    return f"Run {run.id} sleeps, and wakes {relative(run.wake_at)}."
 
 
 def tell_deliveries(matins: "Client", run: Run) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from matins.cli.common import AsJson, RunId, client
+from matins.cli.run_views import waiting_line
 from matins.cli.runs import WAIT, report_run
-from matins.cli.terminal import brief, print_json, print_table, relative, state, tell
+from matins.cli.terminal import brief, print_json, print_table, relative, state, tell, warn
 from matins.core.model.step import Step
 from matins.core.model.time import humanize, millis
 from matins.core.steps.shell import run_sleep, run_step
@@ -45,7 +46,7 @@ def steps(
     else:
         tell(f"Run {run.id} has taken no steps.")
     if run.wake_at:
-        tell(f"Run {run.id} wakes {relative(run.wake_at)}.")
+        tell(waiting_line(run))
 
 
 def retry(
@@ -62,7 +63,11 @@ def retry(
     matins retry 3f9c2a7be01d44a8 --from fetch
     """
     matins = client()
-    report_run(matins, matins.retry(run_id, from_step=from_step), wait=wait, as_json=as_json)
+    run = matins.retry(run_id, from_step=from_step)
+    others = (each for each in matins.runs(run.job_id) if each.retry_of == run.retry_of and each.id != run.id)
+    if other := next(others, None):
+        warn([f"Run {other.id} ({other.state}) was a retry of it too. What that did is done again."])
+    report_run(matins, run, wait=wait, as_json=as_json)
 
 
 # These two give the help. To start sooner, `main` hands their arguments straight to `core/steps/shell.py`.

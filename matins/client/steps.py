@@ -47,11 +47,10 @@ def _worth_keeping(steps: list[StoredStep]) -> set[str]:
     sleeps = sum(bool(step.wake_at) and step.state == "ok" for step in steps)
     kept: dict[str, list[str]] = {}
     for step in reversed(steps):
-        cut_off = step.unknown or (
-            step.once and step.state == "running"
-        )  # which a retry does not repeat either
-        # One that failed holds its place, if later ones of its name stay.
-        if step.is_settled(sleeps) or cut_off or step.group in kept:
+        # A retry does not repeat such a one either.
+        cut_off = step.unknown or (step.once and step.state == "running")
+        # One that failed holds its place, and so its key, if later ones of its name stay or may come first.
+        if step.is_settled(sleeps) or cut_off or step.unordered or step.group in kept:
             kept.setdefault(step.group, []).append(step.id)
     return {id for group in kept.values() for id in group}
 
@@ -84,6 +83,7 @@ def _shown(run: Run, steps: list[StoredStep]) -> list[Step]:
         name = f"{shown[step.parent].label}/{step.name}" if step.parent in shown else step.name
         uses[name] += 1
         cut_off = step.state == "running" and run.finished
+        why = "The run was cancelled." if run.state == "cancelled" else "It was cut off."
         shown[step.id] = Step(
             name=name,
             number=uses[name],
@@ -92,7 +92,7 @@ def _shown(run: Run, steps: list[StoredStep]) -> list[Step]:
             attempts=step.attempts,
             started_at=moment(step.started_at),
             finished_at=moment(step.finished_at) if step.finished_at else None,
-            error="It was cut off." if cut_off else step.error or None,
+            error=why if cut_off else step.error or None,
             value=step.shown or None,
         )
     return list(shown.values())

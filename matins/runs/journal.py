@@ -24,9 +24,9 @@ from matins.store.leases import Lease
 _T = TypeVar("_T")
 
 _SHORT_SLEEP = 1.0  # seconds; to start the run again would take about as long
-_STARTS_A_SECOND = (
-    50  # that are written at once. In a faster burst, only those of steps that turn out to last
-)
+_FOR_OTHER_SLEEPERS = 0.5  # seconds
+# So many starts are written at once. In a faster burst, only those of steps that turn out to last.
+_STARTS_A_SECOND = 50
 _READ_AHEAD = 1 << 18  # bytes
 _NO_STEPS = KnownSteps([])  # until they are loaded
 _SHOWN = 200  # characters of a value
@@ -44,6 +44,7 @@ class Owner(Protocol):
     @property
     def stop_reason(self) -> str | None: ...
     def call_store(self, call: Callable[[], _T]) -> _T: ...
+    def note(self, text: str) -> None: ...
 
 
 class Begun(NamedTuple):
@@ -65,6 +66,7 @@ class _UnderWay(NamedTuple):
     caller: str
     since: float
     deadline: float | None = None  # of a sleep
+    may_start_threads: bool = False  # or processes, which do not know that they are inside it
 
 
 class Journal:
@@ -75,6 +77,7 @@ class Journal:
         self._values: dict[str, bytes] = {}
         self._under_way: dict[str, _UnderWay] = {}
         self._unwritten: set[str] = set()
+        self._noted: set[str] = set()
         self._size = self._sleeps = 0
         self._starts = (0, 0)  # a second, and how many steps began in it
         self._written = self.closed = False
@@ -88,6 +91,7 @@ class Journal:
             key = self.latest = self._owner.run.step_key(step.id)
             self._known.start_over(step)
             if step.is_settled(self._sleeps) and not step.unknown:
+                self._note_other_arguments(step, call)
                 # One inside another is needed again if that one is retried.
                 value = self._values.get(step.id, b"") if step.parent else self._values.pop(step.id, b"")
                 return Begun("ok" if step.state == "ok" else "error", key, value)
@@ -101,7 +105,8 @@ class Journal:
                 return Begun("ok", key)
             if self._written:
                 self._hand_over_if_asked()
-            self._start(step, call.caller)
+            step.error = ""
+            self._start(step, call.caller, may_start_threads=call.kind == "python" and not step.unordered)
             return Begun("run", key)
 
     def recorded(self, call: Call) -> bytes | None:
@@ -114,23 +119,24 @@ class Journal:
     def read_ahead(self, key: str) -> list[tuple[StoredStep, bytes]]:
         """The steps that followed this one, with their values. To ask for each would be most of a replay's time."""
         with self._changed:
-            steps = self._known.lend(self._known.by_key(key))
+            steps = self._known.lend(last := self._known.by_key(key))
             sizes = accumulate(len(self._values.get(step.id, b"")) for step in steps)
-            del steps[sum(size <= _READ_AHEAD for size in sizes) :]
+            self._known.settle_loan(last, sum(size <= _READ_AHEAD for size in sizes))
             return [(step, self._values.get(step.id, b"")) for step in steps]
 
-    def give_back(self, used: int) -> None:
+    def give_back(self, key: str, used: int) -> None:
         """The code took another way, after so many of the steps that were read ahead."""
         with self._changed:
-            self._known.settle_loan(used)
+            self._known.settle_loan(self._known.by_key(key), used)
 
-    def again(self, key: str, caller: str = "") -> None:
-        """For a step's own retry."""
+    def again(self, key: str, caller: str, error: str) -> None:
+        """For a step's own retry. It stays under way through its wait, so that no sleep cuts its tries short."""
         with self._changed:
             self._check_open()
             step = self._known.by_key(key)
             self._known.start_over(step)
-            self._start(step, caller)
+            step.error, before = self._owner.masker.everything(error)[:1000], self._under_way.get(step.id)
+            self._start(step, caller, may_start_threads=bool(before and before.may_start_threads))
 
     def end(self, key: str, value: bytes, error: str | None = None, *, shown: str | None = None) -> None:
         with self._changed:
@@ -179,6 +185,10 @@ class Journal:
         with self._changed:
             try:
                 wake_time(spelled, 0)
+                self._load()
+                # Its span may be computed, or the recorded sleep may be another thread's.
+                if self._known.is_in_doubt(call):
+                    self._changed.wait_for(lambda: False, _FOR_OTHER_SLEEPERS)
                 step = self._take(call)
             except InputError as error:  # which the code might ignore, and go on without having waited
                 self._stop(Pause(failure=str(error)))
@@ -189,6 +199,10 @@ class Journal:
                 step.wake_at, step.attempts, step.started_at = wake_time(spelled, now), 1, now
                 self._sleeps += 1
                 self._write(step, ago=0)
+                for outer in map(self._known.by_key, self._ancestors(step)):
+                    if outer.once:  # a tool that sleeps expects to be run again
+                        outer.once = False
+                        self._write(outer, ago=0)
             since = time.monotonic()
             deadline = since + (step.wake_at - now) / SECOND
             if 0 < deadline - since <= _SHORT_SLEEP:
@@ -207,9 +221,9 @@ class Journal:
         """Of the steps that began in a burst, and are still under way. It waits for nothing."""
         if self._unwritten and self._changed.acquire(blocking=False):
             try:
-                for step, _, since, _ in filter(None, map(self._under_way.get, self._unwritten)):
-                    ago = round((time.monotonic() - since) * SECOND)
-                    self._store.journals.write(self._owner.lease, step, b"", ago, None)
+                for each in filter(None, map(self._under_way.get, self._unwritten)):
+                    ago = round((time.monotonic() - each.since) * SECOND)
+                    self._store.journals.write(self._owner.lease, each.step, b"", ago, None)
                 self._unwritten.clear()
             finally:
                 self._changed.release()
@@ -220,12 +234,21 @@ class Journal:
     def _take(self, call: Call) -> StoredStep:
         self._check_open()
         self._load()
-        step = self._known.take(call)
+        others = [each for each in self._under_way.values() if each.caller != call.caller]
+        outer = (each.step.id for each in others if each.may_start_threads and not call.parent)
+        step = self._known.take(call, next(outer, ""))
         if not step.name:
             step.name, step.once = self._owner.masker.everything(call.name), call.once
-            others = (each.step for each in self._under_way.values() if each.caller != call.caller)
-            step.unordered = step.unordered or any(each.group == step.group for each in others)
+            step.unordered = step.unordered or any(each.step.group == step.group for each in others)
         return step
+
+    def _note_other_arguments(self, step: StoredStep, call: Call) -> None:
+        if step.arguments != call.arguments and step.group not in self._noted:
+            self._noted.add(step.group)
+            self._owner.note(
+                f"Step {step.name!r} was not run again, though its arguments are not those that it had. "
+                "If they come from the time or from a query, take those in a step too."
+            )
 
     def _load(self) -> None:
         if self._known is not _NO_STEPS:
@@ -235,12 +258,14 @@ class Journal:
         self._known, self._size = KnownSteps(steps), sum(map(len, self._values.values()))
         self._sleeps = sum(bool(step.wake_at) for step in steps)
 
-    def _start(self, step: StoredStep, caller: str) -> None:
+    def _start(self, step: StoredStep, caller: str, *, may_start_threads: bool) -> None:
         now = time.monotonic()
-        step.state, step.error, step.attempts = "running", "", step.attempts + 1
-        self._under_way[step.id] = _UnderWay(step, caller, now)
+        step.state, step.attempts = "running", step.attempts + 1
+        self._under_way[step.id] = _UnderWay(step, caller, now, None, may_start_threads)
+        for id in self._unwritten - self._under_way.keys():  # it was given up, and must still hold its place
+            self._write(self._known.by_key(id), ago=0)
         self._starts = (int(now), self._starts[1] + 1 if self._starts[0] == int(now) else 1)
-        if step.once or self._starts[1] <= _STARTS_A_SECOND:
+        if step.once or step.unordered or self._starts[1] <= _STARTS_A_SECOND:
             self._write(step, ago=0)
         else:
             self._unwritten.add(step.id)

@@ -46,7 +46,7 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
                 f"{step.group} {step.arguments} ".encode() + value for step, value in ahead
             )
         elif what == b"used":
-            journal.give_back(int(fields[1]))
+            journal.give_back(fields[1].decode(), int(fields[2]))
         elif what == b"again":
             journal.again(*map(bytes.decode, fields[1:]))
         elif what == b"leave":

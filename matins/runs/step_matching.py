@@ -33,7 +33,7 @@ class KnownSteps:
         self._places = {step.id: place for place, step in enumerate(self._outermost)}
         self._last_order = recorded[-1].order if recorded else 0
         self._last_caller = ""
-        self._lent: list[StoredStep] = []
+        self._loans: dict[str, list[StoredStep]] = {}  # by the step that they followed
         for step in recorded:
             self._groups[step.group].append(step)
 
@@ -44,16 +44,18 @@ class KnownSteps:
     def first(self, call: Call) -> StoredStep | None:
         return next(iter(self._groups[derive("", call.kind, call.name)]), None)
 
-    def take(self, call: Call) -> StoredStep:
+    def take(self, call: Call, during: str = "") -> StoredStep:
         """A recorded step, or a new one, which has had no attempt."""
         if not 0 < len(call.name.strip()) <= MAX_NAME:
             raise InputError(f"A step needs a name, of at most {MAX_NAME} characters.")
-        self.settle_loan(len(self._lent))
-        parent = id_in(call.parent) if id_in(call.parent) in self._steps else ""
-        group, follows = derive(parent, call.kind, call.name), call.caller == self._last_caller
+        parent, group = self._place(call)
+        follows = call.caller == self._last_caller
         self._last_caller = self._last_caller if parent else call.caller
-        if step := self._unused_of(parent, group).take(call.arguments):
-            return step
+        while step := self._unused_of(parent, group).take(call.arguments, any_will_do=call.kind == "sleep"):
+            # A step's threads do not know their parent. What they did for one that is over is not asked for again.
+            outer = self._steps.get(step.during) if during and step.during != during else None
+            if not (outer and outer.state == "ok"):
+                return step
         if len(self._steps) >= MAX_STEPS:
             raise InputError(
                 f"With step {call.name!r}, the run has over {MAX_STEPS:,} steps. Do more in each."
@@ -64,10 +66,14 @@ class KnownSteps:
             self._last_order + 1,
         )
         step = StoredStep(f"{group}.{number}", self._last_order, "", parent, call.arguments)
-        step.follows, step.unordered = follows, call.unordered
+        step.follows, step.during, step.unordered = follows, during, call.unordered or bool(during)
         self._steps[step.id] = step
         earlier.append(step)
         return step
+
+    def is_in_doubt(self, call: Call) -> bool:
+        """Whether the only recorded steps that are left for it may be other callers'."""
+        return self._unused_of(*self._place(call)).is_in_doubt(call.arguments)
 
     def start_over(self, outer: StoredStep) -> None:
         """Its code runs from the top, and will come to the steps inside it again."""
@@ -76,13 +82,19 @@ class KnownSteps:
     def lend(self, last: StoredStep) -> list[StoredStep]:
         """The finished steps that its caller took next, for it to replay by itself. They count as taken."""
         following = islice(self._outermost, self._places.get(last.id, len(self._outermost)) + 1, None)
-        self._lent = list(islice(takewhile(self._may_lend, following), _READ_AHEAD))
-        return self._lent
-
-    def settle_loan(self, used: int) -> None:
-        for step in self._lent[:used]:
+        self._loans[last.id] = loan = list(islice(takewhile(self._may_lend, following), _READ_AHEAD))
+        for step in loan:
             self._unused_of("", step.group).discard(step)
-        self._lent = []
+        return loan
+
+    def settle_loan(self, last: StoredStep, used: int) -> None:
+        loan = self._loans[last.id]
+        while len(loan) > used:
+            self._unused_of("", loan[-1].group).put_back(loan.pop())
+
+    def _place(self, call: Call) -> tuple[str, str]:
+        parent = id_in(call.parent) if id_in(call.parent) in self._steps else ""
+        return parent, derive(parent, call.kind, call.name)
 
     def _may_lend(self, step: StoredStep) -> bool:
         plain = (
@@ -120,9 +132,25 @@ class _Unused:
     def discard(self, step: StoredStep) -> None:
         self._steps.pop(step.id, None)
 
-    def take(self, arguments: str) -> StoredStep | None:
+    def put_back(self, step: StoredStep) -> None:
+        self._steps[step.id] = step
+        self._steps.move_to_end(step.id, last=False)
+        self._by_arguments[step.arguments].appendleft(step)
+
+    def is_in_doubt(self, arguments: str) -> bool:
+        return (
+            self._unordered
+            and bool(self._steps)
+            and not any(map(self.__contains__, self._by_arguments[arguments]))
+        )
+
+    def take(self, arguments: str, *, any_will_do: bool) -> StoredStep | None:
         alike = self._by_arguments.get(arguments)
         while alike:
             if step := self._steps.pop(alike.popleft().id, None):
                 return step
-        return self._steps.popitem(last=False)[1] if self._steps and not self._unordered else None
+        return (
+            self._steps.popitem(last=False)[1]
+            if self._steps and (any_will_do or not self._unordered)
+            else None
+        )

@@ -24,6 +24,7 @@ class StoredStep:
     attempts: int = 0
     error: str = ""
     shown: str = ""  # the start of its value
+    during: str = ""  # another thread's step that was under way, and that it may be inside
     follows: bool = False  # the thread that took the step before it took this one
     unordered: bool = False  # others of its group may begin before it on a replay
     once: bool = False  # if it is cut off, it is not run again

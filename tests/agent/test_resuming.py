@@ -66,7 +66,7 @@ def test_a_reply_that_failed_the_run_is_asked_for_again(world, model_server, cod
 def test_a_tool_call_that_was_cut_off_is_told_as_unknown(world, model_server, code):
     world.run(prompt="Hello")  # so that the timeout is not spent on imports
     model_server.calls = shell("echo 1 >> done; sleep 60")
-    run = scheduled(world, code, timeout="2s", retries=1)
+    run = scheduled(world, code, timeout="5s", retries=1)
     assert (world.go_on(run, "5s")[0].state, code.done) == ("ok", ["1"])
     assert "outcome is unknown" in model_server.tool_results[0]
 
@@ -88,10 +88,10 @@ from matins.pydantic_ai import MatinsDurability
 def model(messages, info):
     did("model")
     if len(messages) == 1:
-        return ModelResponse([ToolCallPart("look", {"at": messages[0].parts[0].content})])
+        return ModelResponse([ToolCallPart("look", {"at": messages[0].parts[0].content[0]})])
     return ModelResponse([TextPart(messages[-1].parts[0].content)])
 
-agent = Agent(FunctionModel(model), capabilities=[MatinsDurability(read_only=["look"])])
+agent = Agent(FunctionModel(model), capabilities=[MatinsDurability()])
 
 @agent.tool_plain
 def look(at: str) -> str:
@@ -99,7 +99,7 @@ def look(at: str) -> str:
     return did(at)
 
 async def main():
-    return [(await agent.run(each)).output for each in "ab"]
+    return [(await agent.run(f"{each} at {time.time()}")).output for each in "ab"]
 """
 
 

@@ -326,3 +326,134 @@ def test_a_process_that_the_code_starts_counts_on_from_it(world, code):
     world.go_on(run, "1h")
     first, replayed = code.done
     assert first == replayed
+
+
+def test_a_burst_of_async_steps_keeps_each_value_and_key(world, code, start):
+    run, _ = start(
+        """
+        @matins.step
+        async def fetch(number):
+            if number in (100, 101):
+                did(f"{number} {matins.context.get('MATINS_STEP_KEY')}")
+                await asyncio.sleep(60 if not (HERE / "failed once").exists() else 0)
+            if number == 119:
+                fail_once()
+            return number
+
+        async def main():
+            order = range(120) if not (HERE / "failed once").exists() else reversed(range(120))
+            return await asyncio.gather(*(fetch(n) for n in order)) == list(reversed(range(120)))
+        """
+    )
+    assert world.go_on(world.client.retry(run.id), "0s")[1].output == "True"
+    assert (len(code.done), len(set(code.done))) == (4, 2)
+
+
+def test_tasks_that_come_in_another_order_get_their_own_values(world, code, start):
+    run, _ = start(
+        """
+        async def one(name, late):
+            await asyncio.sleep(0.2 * late)
+            value = matins.step("store", did, name)
+            if name == "b":
+                matins.sleep("1h")
+            return value
+
+        async def main():
+            woken = (HERE / "done").exists()
+            return await asyncio.gather(one("a", not woken), one("b", woken), return_exceptions=True)
+        """
+    )
+    assert code.done == ["b"]
+    assert (world.go_on(run, "1h")[1].output, code.done) == ('["a", "b"]', ["b", "a"])
+
+
+def test_a_steps_threads_get_no_value_of_an_earlier_steps(world, start):
+    run, _ = start(
+        """
+        def load(day):
+            with ThreadPoolExecutor() as pool:
+                return list(pool.map(lambda page: matins.step("page", lambda page: f"{day}{page}", page), [1, 2]))
+
+        def main():
+            monday = matins.step("load", load, "mon")
+            matins.sleep("1h")
+            return monday + matins.step("load", load, "tue")
+        """
+    )
+    assert world.go_on(run, "1h")[1].output == '["mon1", "mon2", "tue1", "tue2"]'
+
+
+def test_a_threads_sleep_ends_though_its_span_is_computed(world, start):
+    run, _ = start(
+        """
+        def main():
+            with ThreadPoolExecutor() as pool:
+                pool.submit(matins.sleep, 3000 + time.time() % 100).result()
+        """
+    )
+    assert world.go_on(run, "1h")[0].state == "ok"
+
+
+def test_another_threads_step_does_not_use_up_what_was_read_ahead(world, code, start):
+    run, _ = start(
+        """
+        def main():
+            matins.step("a", did, "a")
+            if len((HERE / "done").read_text()) > 2:
+                ThreadPoolExecutor().submit(matins.step, "new", did, "new").result()
+            matins.step("b", lambda _: did("b"), time.time())
+            matins.step("c", did, "c")
+            matins.sleep("1h")
+        """
+    )
+    assert (world.go_on(run, "1h")[0].state, code.done) == ("ok", ["a", "b", "c", "new"])
+
+
+def test_a_sleep_waits_for_another_threads_retries(world, start):
+    run, _ = start(
+        """
+        def main():
+            with ThreadPoolExecutor() as pool:
+                flaky = pool.submit(matins.step, "flaky", fail_once, retries=1, retry_wait=0.5)
+                while not (HERE / "failed once").exists():
+                    time.sleep(0.01)
+                matins.sleep("1h")
+                flaky.result()
+        """
+    )
+    assert world.go_on(run, "1h")[0].state == "ok"
+
+
+def test_a_failure_that_cannot_be_made_again_is_had_again(world, start):
+    run, _ = start(
+        """
+        def both():
+            raise ExceptionGroup("Both", [ValueError()])
+
+        def main():
+            try:
+                matins.step("both", both)
+            except ExceptionGroup:
+                matins.sleep("1h")
+        """
+    )
+    assert world.go_on(run, "1h")[0].state == "ok"
+
+
+def test_a_replayed_failure_keeps_its_bytes_and_other_arguments_are_noted(world, code):
+    source = """
+import subprocess
+
+def main():
+    matins.step("now", did, str(time.time()))
+    try:
+        matins.step("x", subprocess.run, ["sh", "-c", "echo no >&2; exit 3"], check=True, capture_output=True)
+    except subprocess.CalledProcessError as error:
+        matins.sleep("1h")
+        return error.stderr.decode()
+"""
+    run, _ = world.run(schedule="manual", **code.function(source))
+    said = world.go_on(run, "1h")[1]
+    assert (said.output.strip(), len(code.done)) == ("no", 1)
+    assert "its arguments are not those that it had" in said.stderr

@@ -3,9 +3,9 @@
     hello SECRET                                    ok | over
     begin KIND NAME PARENT ARGUMENTS CALLER FLAGS   run | ok | error | unknown, each with KEY and VALUE
     end KEY STATE VALUE SHOWN                       ok
-    again KEY CALLER, leave KEY                     ok
+    again KEY CALLER SHOWN, leave KEY               ok
     ahead KEY                                       ok, with a line of GROUP ARGUMENTS VALUE for each step that followed
-    used COUNT                                      ok; the rest of those are given back
+    used KEY COUNT                                  ok; the rest of those are given back
     sleep SPAN PARENT CALLER FLAGS                  ok, once the time is over
 
 SHOWN is a failure's cause, or what to show in place of the value.
@@ -59,9 +59,8 @@ class Connection:
             self._socket.close()
             raise WorkerGoneError from None
         self._stream = self._socket.makefile("rb")
-        self.is_over = self.request(b"hello", secret.encode()) != [
-            b"ok"
-        ]  # the run has left this process behind
+        # If so, the run has left this process behind.
+        self.is_over = self.request(b"hello", secret.encode()) != [b"ok"]
 
     def request(self, *fields: bytes) -> list[bytes]:
         try:

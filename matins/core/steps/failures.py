@@ -3,8 +3,10 @@
 import json
 import sys
 from functools import reduce
+from typing import Any
 
-from matins.core.errors import MatinsError
+_BYTES = "matins.bytes"
+_MOST = 1 << 20
 
 
 def described(error: BaseException) -> str:
@@ -12,34 +14,38 @@ def described(error: BaseException) -> str:
 
 
 def kept(error: Exception) -> bytes:
-    plain = {name: value for name, value in vars(error).items() if _is_plain(value)}
-    plain |= {name: getattr(error, name) for name in ("errno", "strerror") if isinstance(error, OSError)}
-    arguments = [each if _is_plain(each) else str(each)[:2000] for each in error.args]
-    kinds = [f"{kind.__module__}:{kind.__qualname__}" for kind in type(error).__mro__]
-    return json.dumps([kinds, arguments, plain]).encode()
-
-
-def restored(encoded: bytes) -> Exception:
-    """Of its own class, or the nearest one that is loaded. Nothing is imported, and no constructor runs."""
-    kinds, arguments, plain = json.loads(encoded)
-    for spelled in kinds:
-        module, _, name = spelled.partition(":")
-        try:
-            kind = reduce(getattr, name.split("."), sys.modules[module])
-            if isinstance(kind, type) and issubclass(kind, Exception):
-                error = kind.__new__(kind)
-                error.args = tuple(arguments)
-                for attribute, value in plain.items():
-                    if value is not None or not hasattr(error, attribute):
-                        setattr(error, attribute, value)
-                return error
-        except (KeyError, AttributeError, TypeError):
-            continue
-    return MatinsError(str(arguments))
-
-
-def _is_plain(value: object) -> bool:
+    """Empty if it holds what JSON cannot, such as a response: the code that catches it may need that."""
+    attributes = {name: getattr(error, name) for name in ("errno", "strerror") if isinstance(error, OSError)}
+    whole = [type(error).__module__, type(error).__qualname__, error.args, vars(error) | attributes]
     try:
-        return len(json.dumps(value)) < 10_000
+        encoded = json.dumps(whole, default=_from_bytes).encode()
     except (TypeError, ValueError, RecursionError):
-        return False
+        return b""
+    return encoded if len(encoded) <= _MOST else b""
+
+
+def restored(encoded: bytes) -> Exception | None:
+    """None if its class is not loaded, or cannot be made without its constructor. Nothing is imported."""
+    try:
+        module, name, arguments, plain = json.loads(encoded, object_hook=_to_bytes)
+        kind = reduce(getattr, name.split("."), sys.modules[module])
+        if not (isinstance(kind, type) and issubclass(kind, Exception)):
+            return None
+        error = kind.__new__(kind)
+        error.args = tuple(arguments)
+        for attribute, value in plain.items():
+            if value is not None or not hasattr(error, attribute):
+                setattr(error, attribute, value)
+    except (KeyError, AttributeError, TypeError, ValueError):
+        return None
+    return error
+
+
+def _from_bytes(value: object) -> dict[str, str]:
+    if not isinstance(value, bytes):
+        raise TypeError
+    return {_BYTES: value.hex()}
+
+
+def _to_bytes(value: dict[str, Any]) -> Any:
+    return bytes.fromhex(value[_BYTES]) if value.keys() == {_BYTES} else value

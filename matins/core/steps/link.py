@@ -1,6 +1,7 @@
 """Finds the journal of the run that this thread works for."""
 
 import os
+import sys
 import threading
 from contextvars import ContextVar
 from typing import Protocol
@@ -11,8 +12,8 @@ from matins.core.errors import InputError, MatinsError
 from matins.core.steps.channel import ADDRESS, STEP_KEY, Connection, as_bytes
 
 
-class Paused(BaseException):
-    """Unwinds code that runs inside the worker. It is no `Exception`, so that a broad `except` lets it pass."""
+class Paused(SystemExit):
+    """Unwinds code that runs inside the worker. Neither `except Exception` nor an asyncio task stops this kind."""
 
 
 class ReadAhead:
@@ -20,7 +21,7 @@ class ReadAhead:
 
     def __init__(self) -> None:
         self.lines: list[bytes] = []
-        self.used = 0
+        self.key, self.used = b"", 0  # the step that they followed, and how many have been taken
 
     def take(self, group: str, arguments: bytes) -> bytes | None:
         start = b"%s %s " % (group.encode(), arguments)
@@ -57,6 +58,7 @@ class _SocketLink:
 
 inside_worker: ContextVar[Link | None] = ContextVar("journal", default=None)
 _inherited: WeakKeyDictionary[threading.Thread, Link] = WeakKeyDictionary()
+_lone_tasks: WeakKeyDictionary[object, int] = WeakKeyDictionary()  # by event loop: a task's id, or 0
 _to_worker: dict[int, _SocketLink] = {}  # by process, since a fork must not share a connection
 
 
@@ -85,7 +87,7 @@ def _of_this_thread() -> Link | None:
 def ask(link: Link, *fields: bytes) -> list[bytes]:
     ahead = link.ahead
     if ahead.lines and threading.get_ident() == link.main_thread:
-        link.request(b"used", b"%d" % ahead.used)
+        link.request(b"used", ahead.key, b"%d" % ahead.used)
         ahead.lines, ahead.used = [], 0
     answer = link.request(*fields)
     if answer[0] == b"refused":
@@ -100,5 +102,18 @@ def ask(link: Link, *fields: bytes) -> list[bytes]:
 def whereabouts(link: Link) -> tuple[bytes, bytes, bytes]:
     """The step that this code is inside, who is calling, and the flag for code whose order may differ on a replay."""
     thread = threading.get_ident()
-    flags = b"" if thread == link.main_thread else b"unordered"
+    flags = b"" if thread == link.main_thread and _is_lone_task() else b"unordered"
     return as_bytes(run_context.get(STEP_KEY)), b"%d %d" % (link.pid, thread), flags
+
+
+def _is_lone_task() -> bool:
+    """Also true outside asyncio. A task that was alone at its loop's first step is the one that starts the others."""
+    if (asyncio := sys.modules.get("asyncio")) is None:
+        return True
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        return True
+    if loop not in _lone_tasks:
+        _lone_tasks[loop] = id(asyncio.current_task()) if len(asyncio.all_tasks()) == 1 else 0
+    return _lone_tasks[loop] == id(asyncio.current_task())

@@ -141,7 +141,6 @@ class _Step:
                     break
                 except Exception as error:
                     time.sleep(self._failed(error))
-                self._tell(b"again", self._caller)
         return self._succeeded(value)
 
     async def _run_async(self) -> Any:
@@ -156,7 +155,6 @@ class _Step:
                     break
                 except Exception as error:
                     await asyncio.sleep(self._failed(error))
-                self._tell(b"again", self._caller)
         return self._succeeded(value)
 
     def _begin(self) -> Any:
@@ -173,9 +171,11 @@ class _Step:
             link, b"begin", b"python", name, parent, arguments, self._caller, flags
         )
         if verdict == b"ok" and may_read_ahead and (lines := ask(link, b"ahead", self._key)[1]):
-            link.ahead.lines = lines.split(b"\n")
+            link.ahead.key, link.ahead.lines = self._key, lines.split(b"\n")
         if verdict == b"error":
-            raise failures.restored(value)
+            if (error := failures.restored(value)) is not None:
+                raise error
+            self._tell(b"again", self._caller, b"")
         return _loaded(value) if verdict == b"ok" else _MISSING
 
     @contextmanager
@@ -189,10 +189,11 @@ class _Step:
 
     def _failed(self, error: Exception) -> float:
         """The seconds until its next try. If it has none, the error is raised."""
-        self._record_failure(error)
         self._failures += 1
         if self._failures > self._retries:
+            self._record_failure(error)
             raise error
+        self._tell(b"again", self._caller, as_bytes(failures.described(error)))
         return channel.pause_before_retry(self._retry_wait, self._failures)
 
     def _record_failure(self, error: Exception) -> None:

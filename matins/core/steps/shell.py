@@ -24,6 +24,7 @@ def main(arguments: list[str]) -> int:
         else:
             names.append(word)
     retries, wait, command = options["--retries"], options["--retry-wait"], arguments[split + 1 :]
+    wait = wait.removesuffix("s")
     numbers = retries.isdecimal() and wait.replace(".", "", 1).isdecimal() and len(retries + wait) < 20
     if len(names) != 1 or names[0].startswith("-") or not (command and numbers):
         return _complain("Write it as: matins step NAME [--retries N] [--retry-wait SECONDS] -- COMMAND", 2)
@@ -49,20 +50,18 @@ def run_step(name: str, command: list[str], retries: int = 0, retry_wait: float 
             recorded_code, _, value = (value if verdict == b"error" else b"0 " + value).partition(b" ")
             return _print(value, int(recorded_code))
 
-    for failures in range(retries + 1):
-        if failures:
-            time.sleep(channel.pause_before_retry(retry_wait, failures))
-        if failures and worker:
-            worker.request(b"again", key, _caller())
+    for failures in range(1, retries + 2):
         code, output, error_text = _run(name, command, key.decode(), held=bool(worker or retries))
-        if worker:
-            ending = (b"error", b"%d %s" % (code, output)) if code else (b"ok", output)
-            if (answer := worker.request(b"end", key, *ending, as_bytes(error_text))) != [b"ok"]:
-                return _complain(b" ".join(answer[1:]).decode())
-        if not code or failures == retries or error_text.endswith(channel.TOO_LARGE):
+        if not code or failures > retries or error_text.endswith(channel.TOO_LARGE):
             break
         sys.stderr.buffer.write(output)  # it is no part of the step's value
         sys.stderr.flush()
+        if worker:
+            worker.request(b"again", key, _caller(), as_bytes(error_text))
+        time.sleep(channel.pause_before_retry(retry_wait, failures))
+    ending = (b"error", b"%d %s" % (code, output)) if code else (b"ok", output)
+    if worker and (answer := worker.request(b"end", key, *ending, as_bytes(error_text))) != [b"ok"]:
+        return _complain(b" ".join(answer[1:]).decode())
     return _print(output, code)
 
 
@@ -108,6 +107,7 @@ def _run(name: str, command: list[str], key: str, *, held: bool) -> tuple[int, b
             pid = os.posix_spawnp(command[0], command, variables, file_actions=actions, setsigdef=[_SIGPIPE])
         except (OSError, ValueError) as error:
             cause = f"Step {name!r} could not start {command[0]!r}: {getattr(error, 'strerror', error)}."
+            cause += " For a whole command line, write: -- sh -c '…'" * (" " in command[0])
             return _complain(cause, 127 if isinstance(error, FileNotFoundError) else 126), b"", cause
         finally:
             os.close(writing)

@@ -102,17 +102,22 @@ def list_steps(caller: CurrentCaller, run_id: str) -> list[Step]:
     return caller.client.steps(run_id)
 
 
+class Retry(Model):
+    model_config = ConfigDict(extra="forbid", defer_build=False)
+
+    from_step: str | None = Field(None, alias="from", description="Keep only the steps before this one.")
+
+
 @router.post("/runs/{run_id}/retry", status_code=202)
 def retry_run(
     caller: CurrentCaller,
     run_id: str,
-    from_step: Annotated[
-        str | None, Query(alias="from", description="Keep only the steps before this one.")
-    ] = None,
+    body: Retry | None = None,
+    from_step: Annotated[str | None, Query(alias="from", description="As in the body.")] = None,
     key: Key = None,
 ) -> Run:
     """A new run that keeps this one's finished steps."""
-    return caller.client.retry_with_key(run_id, from_step, key)
+    return caller.client.retry_with_key(run_id, (body.from_step if body else None) or from_step, key)
 
 
 @router.get("/runs/{run_id}/deliveries")

@@ -14,7 +14,7 @@ from matins.core.logs import log
 from matins.core.model.ids import derive
 from matins.core.model.run import Result
 from matins.core.settings.places import workdir
-from matins.core.steps.link import inside_worker
+from matins.core.steps.link import Paused, inside_worker
 from matins.runs.attempt import Attempt, RunError, StoppedError
 from matins.runs.environment import worker_variables
 from matins.runs.journal_access import DirectLink
@@ -35,7 +35,7 @@ def inline_action(attempt: Attempt) -> Result:
             value = invoke(_load(module, workdir(attempt.job)), function, attempt.job.args)
         attempt.output.write(value)
     except BaseException as error:  # sys.exit() must end the run, and not the worker's thread
-        if attempt.journal.pause or attempt.journal.closed:
+        if attempt.journal.pause or isinstance(error, Paused):
             raise StoppedError(attempt.stop_reason or "paused") from None
         if isinstance(error, SystemExit) and not error.code:
             return Result("ok")
