@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from matins.core.model.entry import Entry, Letter
     from matins.core.model.incident import Incident
     from matins.core.model.job import Job
+    from matins.core.model.question import Question
     from matins.core.model.run import Output, Run
     from matins.core.model.step import Step
+    from matins.core.steps.asking import ask
     from matins.core.steps.python import sleep, step
 
 __all__ = [
@@ -33,9 +35,11 @@ __all__ = [
     "MatinsError",
     "NotFoundError",
     "Output",
+    "Question",
     "Run",
     "Step",
     "StoreUnavailableError",
+    "ask",
     "context",
     "sleep",
     "step",
@@ -48,8 +52,10 @@ _MODULES = {
     "core.model.entry": "Entry Letter",
     "core.model.incident": "Incident",
     "core.model.job": "Job",
+    "core.model.question": "Question",
     "core.model.run": "Output Run",
     "core.model.step": "Step",
+    "core.steps.asking": "ask",
     "core.steps.python": "sleep step",
 }
 

@@ -6,6 +6,7 @@ from matins.agent.outside import ask_outside
 from matins.agent.prompt import PromptBuilder
 from matins.core.model.base import Model
 from matins.core.model.run import MonitorState, Result
+from matins.core.model.values import START
 from matins.core.settings.choice import NoModelError, candidates, outside_command
 from matins.runs.attempt import Attempt, RunError
 from matins.runs.step_matching import Call
@@ -22,6 +23,9 @@ class _Prepared(Model):
 def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
     job = attempt.job
     command = outside_command(job, attempt.settings.agent)
+    if command and (attempt.run.reply_to or set(job.approve) - {START}):
+        what = "go on with a conversation" if attempt.run.reply_to else "wait for the approval of a tool call"
+        raise RunError(f"It was not started: an outside agent cannot {what}. Use the built-in agent.")
     try:
         models = [] if command else candidates(job, attempt.settings.agent, attempt.variables)
     except NoModelError as error:

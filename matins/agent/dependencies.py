@@ -8,6 +8,7 @@ from matins.core.model.job import Definition, Job
 from matins.core.model.target import Target
 from matins.delivery.compose import Composer
 from matins.delivery.routing import Router
+from matins.store.conversations import Conversations
 from matins.store.memory import JobMemory
 
 
@@ -23,6 +24,7 @@ class Scheduler(Protocol):
 @dataclass(frozen=True, slots=True)
 class Dependencies:
     memory: JobMemory
+    conversations: Conversations
     router: Router
     composer: Composer
     scheduler_for: Callable[

@@ -29,7 +29,7 @@ from matins.core import run_context
 from matins.core.errors import InputError
 from matins.core.steps import channel, failures
 from matins.core.steps.channel import as_bytes
-from matins.core.steps.link import Link, Paused, ask, current_link, whereabouts
+from matins.core.steps.link import Link, Paused, call_journal, current_link, whereabouts
 from matins.core.steps.python import digest, sleep
 
 _OUTCOME_UNKNOWN = (
@@ -103,7 +103,9 @@ class MatinsDurability(BaseDurabilityCapability[Any]):
         # pydantic-ai calls this in a task of its own, which says nothing of who else may be calling.
         alone = threading.get_ident() == link.main_thread and not _under_way.get(link)
         name, flags = as_bytes(self.name), b"heading" if alone else b"heading unordered"
-        return ask(link, b"begin", b"conversation", name, parent, digest(prompt), caller, flags)[1].decode()
+        return call_journal(link, b"begin", b"conversation", name, parent, digest(prompt), caller, flags)[
+            1
+        ].decode()
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any, handler: Any
@@ -145,13 +147,13 @@ class _Backend(JournalCallableOperationBackend[tuple[()]]):
             kind, shown = f"tool {tool.call.tool_call_id}", tool.call.tool_name
             flags = b"" if tool.only_reads else b"once"
         begin = (b"begin", as_bytes(kind), as_bytes(shown[:200]), parent, arguments, caller, flags)
-        verdict, key, value = await asyncio.to_thread(ask, link, *begin)
+        verdict, key, value = await asyncio.to_thread(call_journal, link, *begin)
         if verdict == b"unknown":
             raise ToolFailed(_OUTCOME_UNKNOWN)
         if verdict == b"error":
             if (error := failures.restored(value)) is not None:
                 raise error
-            await asyncio.to_thread(ask, link, b"again", key, caller, b"")
+            await asyncio.to_thread(call_journal, link, b"again", key, caller, b"")
         return json.loads(value if verdict == b"ok" else await _recorded(link, key, shown, body))
 
 
@@ -163,12 +165,12 @@ async def _recorded(link: Link, key: bytes, name: str, body: Callable[[], Awaita
             raise InputError(f"The value of step {name!r} {channel.TOO_LARGE}")
     except Exception as error:
         said = as_bytes(failures.described(error))
-        await asyncio.to_thread(ask, link, b"end", key, b"error", failures.kept(error), said)
+        await asyncio.to_thread(call_journal, link, b"end", key, b"error", failures.kept(error), said)
         raise
     except BaseException:
         asyncio.get_running_loop().run_in_executor(None, link.request, b"leave", key)
         raise
-    await asyncio.to_thread(ask, link, b"end", key, b"ok", value, as_bytes(_gist(payload)[:4000]))
+    await asyncio.to_thread(call_journal, link, b"end", key, b"ok", value, as_bytes(_gist(payload)[:4000]))
     return value
 
 

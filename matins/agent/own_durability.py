@@ -7,7 +7,7 @@ from matins.agent.durability import MatinsDurability
 from matins.core.steps.link import Link, Paused
 from matins.runs.journal_access import DirectLink
 
-_READ_ONLY = ("list_files", "read_file", "web_fetch", "list_jobs")
+_READ_ONLY = ("list_files", "read_file", "web_fetch", "list_jobs", "ask")
 
 
 class OwnDurability(MatinsDurability):

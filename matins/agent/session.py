@@ -1,10 +1,12 @@
 """One agent session: a fresh one for every run."""
 
 from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from typing import Any, cast
 
 import pydantic_ai
 from pydantic_ai import Agent, AgentRunResult, exceptions
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.toolsets import AbstractToolset, DynamicToolset
@@ -44,6 +46,7 @@ def ask(
 
         instructions, request = prompt_builder.instructions(), prompt_builder.request()
         transcript = Transcript(attempt, instructions)
+        transcript.recall(history := _history(attempt, dependencies))
         models = usable(
             candidates,
             lambda each: BudgetedModel(each, attempt, dependencies.memory, thread, transcript),
@@ -63,7 +66,7 @@ def ask(
             async with AsyncExitStack() as servers:  # or each call would start its own
                 for each in toolsets.values():
                     await servers.enter_async_context(each)
-                return await agent.run(request, usage_limits=limits)
+                return await agent.run(request, message_history=history, usage_limits=limits)
 
         try:
             result = thread.run(converse)
@@ -89,7 +92,16 @@ def ask(
             keep_unfinished(attempt, transcript.unfinished)
     if attempt.session.model != str(candidates[0]):
         attempt.note(f"{candidates[0]} failed, so {attempt.session.model} answered.")
-    return accept_reply(attempt, result.output, transcript.tools)
+    silent = accept_reply(attempt, result.output, transcript.tools)
+    attempt.call_store(partial(dependencies.conversations.keep, attempt.lease, result.all_messages_json()))
+    return silent
+
+
+def _history(attempt: Attempt, dependencies: Dependencies) -> list[ModelMessage]:
+    if not attempt.run.reply_to:
+        return []
+    said = attempt.call_store(partial(dependencies.conversations.before, attempt.run.id))
+    return ModelMessagesTypeAdapter.validate_json(said)
 
 
 def _as_one(name: str, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:

@@ -23,6 +23,11 @@ class Transcript:
         self.unfinished = ""  # the text of the latest reply, if that was cut off
         self._add("instructions", instructions)
 
+    def recall(self, history: list[parts.ModelMessage]) -> None:
+        """What was said before a reply."""
+        self.asked(history)
+        self._attempt.session.tool_calls = 0
+
     def asked(self, messages: list[parts.ModelMessage]) -> None:
         """Replies that are new to it were replayed from the journal."""
         for message in messages[self._messages :]:

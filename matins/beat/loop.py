@@ -9,6 +9,7 @@ from matins.beat.credentials import Credentials
 from matins.beat.firing import Firing
 from matins.beat.heartbeat import Heartbeat
 from matins.beat.pruning import Pruning
+from matins.beat.questions import Questions
 from matins.beat.reinstating import Reinstating
 from matins.beat.releasing import Releasing
 from matins.beat.replanning import Replanning
@@ -60,6 +61,7 @@ class Beat:
             _Slot(Alerting(store, settings, composer, self._watch)),
             _Slot(Replanning(store, lease)),
             _Slot(Telling(store, settings, composer)),
+            _Slot(Questions(store, settings, composer)),
             _Slot(Stalls(store, settings, finisher, self._watch)),
             _Slot(Rescue(store, finisher, self._watch, lease)),
             _Slot(Republishing(store.queues, store.broker)),

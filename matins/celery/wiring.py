@@ -19,6 +19,7 @@ from matins.core.errors import StoreUnavailableError
 from matins.core.logs import configure_logs
 from matins.core.model.queues import DELIVERIES, run_queue
 from matins.core.model.time import millis
+from matins.delivery.listening.supervisor import Listening
 from matins.delivery.sender import Sender
 from matins.services import Services, start_role
 from matins.store.lease_renewer import LeaseRenewer
@@ -57,7 +58,9 @@ def standalone_app() -> Any:
 
 def build_worker(services: Services, renewer: LeaseRenewer) -> Worker:
     store, router, composer = services.store, services.router, services.composer
-    agent = Dependencies(store.memory, router, composer, partial(for_agent, Client(services)))
+    agent = Dependencies(
+        store.memory, store.conversations, router, composer, partial(for_agent, Client(services))
+    )
     actions = ACTIONS | {"prompt": partial(prompt_action, agent)}
     return Worker(store, services.settings, router, composer, renewer, actions, stop_consuming)
 
@@ -78,5 +81,7 @@ def _app(services: Services) -> Any:
     fit_slots_at_start(app)
     announce_when_ready(app, store, settings)
     register_runs(app, build_worker(services, renewer("run")))
-    register_deliveries(app, build_sender(services, renewer("lane")))
+    register_deliveries(
+        app, build_sender(services, renewer("lane")), Listening(store, settings, services.composer)
+    )
     return app

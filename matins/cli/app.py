@@ -17,6 +17,8 @@ _GROUPS = {
     "Files": "importing.import_ files.apply files.export files.schema",
     "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output incidents.incidents",
     "Steps": "steps.steps steps.retry steps.step steps.sleep",
+    "Questions": "questions.questions questions.answer questions.approve questions.reject questions.reply "
+    "questions.ask",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",
     "Operating": "operations.backup operations.restore operations.service web.token web.trigger web.ping_url",

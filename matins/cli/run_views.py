@@ -1,11 +1,13 @@
 """A run's output and its fate, as the terminal shows them."""
 
+import shlex
 import sys
 import time
 from typing import TYPE_CHECKING
 
 from matins.cli.terminal import relative, state, tell
 from matins.core.model.entry import INBOX, Entry
+from matins.core.model.question import Question
 from matins.core.model.run import Output, Run
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ class Printer:
                 self.end_line()
                 wake_at = run.wake_at
                 tell(waiting_line(run))
+                for question in (each for each in matins.answers.of_run(run.id) if each.state == "open"):
+                    tell(f"{question.text}\n{how_to_answer(question)}")
 
     def end_line(self) -> None:
         if self._mid_line:
@@ -54,7 +58,16 @@ class Printer:
 
 
 def waiting_line(run: Run) -> str:
+    if run.waiting_for == "answer":
+        return f"Run {run.id} waits for an answer. See: matins questions"
     return f"Run {run.id} sleeps, and wakes {relative(run.wake_at)}."
+
+
+def how_to_answer(question: Question) -> str:
+    if question.kind == "approval":
+        return f"To answer: matins approve {question.id}, or matins reject {question.id} [REASON]"
+    choices = " | ".join(map(shlex.quote, question.choices)) or "TEXT"
+    return f"To answer: matins answer {question.id} {choices}"
 
 
 def tell_deliveries(matins: "Client", run: Run) -> None:
@@ -66,7 +79,7 @@ def tell_deliveries(matins: "Client", run: Run) -> None:
         entries = pages.deliveries_of(run.id)
     if run.silent:
         tell(f"It was silent: nothing was sent, since {matins.why_silent(run)}")
-    for entry in entries:
+    for entry in (each for each in entries if each.type != "run.question"):
         if _in_the_inbox(entry):
             tell("It had nowhere to go, and waits in `matins inbox`.")
         else:

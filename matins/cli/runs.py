@@ -204,7 +204,8 @@ def _note(run: Run) -> Cell:
         run.trigger.replace("_", "-") if run.trigger != "schedule" else None,
         f"attempt {run.attempt}" if run.attempt > 1 else None,
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
-        f"wakes {relative(run.wake_at)}" if run.wake_at else None,
+        "waits for an answer" if run.waiting_for == "answer" else None,
+        f"wakes {relative(run.wake_at)}" if run.waiting_for == "time" else None,
         "silent" if run.silent else None,
         brief(run.error or ""),
     ]

@@ -65,6 +65,7 @@ def _print_status(found: Status) -> None:
                 + f", {counts.waiting_for_group:,} for their group" * bool(counts.waiting_for_group)
                 + f", {counts.waiting:,} asleep" * bool(counts.waiting),
             ),
+            ("questions", f"{counts.questions:,} open. See: matins questions" if counts.questions else None),
             (
                 "delivery",
                 f"{counted(counts.undelivered, 'entry', 'entries')} on the way, {counts.dead:,} dead"

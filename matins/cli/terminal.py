@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 Cell = str | tuple[str, str] | None  # text, or text and its style
 
 _STYLES = {
-    "green": "ok delivered scheduled",
+    "green": "ok delivered scheduled answered",
     "red": "error timeout lost dead",
-    "yellow": "retrying missed paused",
+    "yellow": "retrying missed paused open expired",
     "cyan": "running waiting sending",
-    "dim": "skipped cancelled completed",
+    "dim": "skipped cancelled completed withdrawn",
 }
 _STYLE_OF = {state: style for style, states in _STYLES.items() for state in states.split()}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

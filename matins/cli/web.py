@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -37,12 +38,15 @@ def web(
 
     matins, settings = _serving("web", host)
 
-    def show_link(url: str) -> None:
+    def on_listening(url: str) -> None:
+        threading.Thread(target=matins.note_web_address, args=(url,), name="address", daemon=True).start()
         if sys.stdout.isatty() or os.environ.get(SUPERVISED):  # a container's log is no place for it
             with suppress(StoreUnavailableError, OSError):
                 print(f"\nDashboard: {_link(matins.access, settings.url or url)}\n", flush=True)
 
-    serve(matins, create_app(matins, settings), settings, settings.port if port is None else port, show_link)
+    serve(
+        matins, create_app(matins, settings), settings, settings.port if port is None else port, on_listening
+    )
 
 
 def mcp(

@@ -5,12 +5,20 @@ from matins.client.incidents import IncidentMethods
 from matins.client.jobs import JobMethods
 from matins.client.operations import OperationMethods
 from matins.client.pings import PingMethods
+from matins.client.questions import QuestionMethods
 from matins.client.sending import SendingMethods
 from matins.client.steps import StepMethods
 
 
 class Matins(
-    JobMethods, StepMethods, DeliveryMethods, SendingMethods, IncidentMethods, PingMethods, OperationMethods
+    JobMethods,
+    StepMethods,
+    QuestionMethods,
+    DeliveryMethods,
+    SendingMethods,
+    IncidentMethods,
+    PingMethods,
+    OperationMethods,
 ):
     """A client with the same settings as the CLI. It is safe to share between threads.
 

@@ -6,7 +6,7 @@ from matins.client.lookup import Lookup
 from matins.core.errors import NotFoundError
 from matins.core.model import lapse
 from matins.core.model.base import quoted
-from matins.core.model.incident import Incident
+from matins.core.model.incident import QUESTION, Incident
 from matins.core.model.time import moment
 
 
@@ -23,9 +23,11 @@ class IncidentMethods(ClientBase):
         store, id = self._lookup.open(), reference(incident_id).lower()
         while found := next((each for each in store.incidents.open() if each.id == id), None):
             known = store.incidents.of(found.job_id)
-            # A reminder that was missed has no later run to close its incident.
+            # Nothing may follow a reminder that was missed, or a question, to close its incident.
             stored = next(iter(store.jobs.get_many([found.job_id])), None)
-            over = found.kind in lapse.KINDS and stored and stored.record.state == "completed"
+            over = found.kind == QUESTION or (
+                found.kind in lapse.KINDS and stored and stored.record.state == "completed"
+            )
             update = {"acknowledged": True, "closed_at": moment(store.now()) if over else None}
             changed = [
                 each.model_copy(update=update) if each.id == id and not each.closed_at else each

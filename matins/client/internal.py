@@ -2,18 +2,20 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from matins.client import Matins
 from matins.client.access import Access
+from matins.client.answers import Answers
 from matins.client.arguments import reference
 from matins.client.lookup import JobWithRule
 from matins.client.pages import Pages
 from matins.client.runs import request_run, rest_of_last_day
 from matins.client.steps import request_retry
-from matins.core.errors import NotFoundError
+from matins.core.errors import MatinsError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.job import Job, owner_for_agent
 from matins.core.model.run import Output, Run
@@ -55,6 +57,7 @@ class Client(Matins):
         )
         self.lookup, self.writer, self.monitor = self._lookup, self._writer, self._monitor
         self.pages: Pages = Pages(self._store, self._lookup)
+        self.answers = Answers(self._store, self._lookup)
         self.access = Access(self._store.access, self.settings, self._lookup)
 
     @classmethod
@@ -85,6 +88,16 @@ class Client(Matins):
         from matins.store.outage import wait_for_store
 
         return wait_for_store(self._store)
+
+    def note_web_address(self, url: str) -> None:
+        """Waits until the store has it."""
+        from matins.core import lifecycle
+        from matins.store.outage import outage
+
+        with suppress(MatinsError):
+            outage.retry_while_unavailable(
+                partial(self._store.fleet.set_web_address, url), lifecycle.stopping
+            )
 
     def never_wait_for_migration(self) -> None:
         """For a server, whose callers are better told at once."""

@@ -9,13 +9,24 @@ from typing import Any
 from pydantic import ValidationError
 
 from matins.client.action_checks import action_warnings
+from matins.client.approval_checks import check_approvals
 from matins.client.preflight import other_host_warnings, preflight_warnings
 from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for, stale_too_soon
 from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
-from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, PINS, Definition, JobSpec, check_action, spelled
+from matins.core.model.job import (
+    ACTIONS,
+    DEFAULTS,
+    NEEDS,
+    PINS,
+    TARGET_OPTIONS,
+    Definition,
+    JobSpec,
+    check_action,
+    spelled,
+)
 from matins.core.model.rule import OnceRule
 from matins.core.model.target import Target
 from matins.core.model.time import DAY
@@ -25,6 +36,7 @@ from matins.core.schedule.timeline import timeline
 from matins.core.schedule.timing import zone_named_in
 from matins.core.schedule.zones import zone_name
 from matins.core.settings import Settings
+from matins.delivery.links import is_loopback, web_address
 from matins.delivery.routing import LOCAL, Router
 from matins.store import Store
 
@@ -114,6 +126,10 @@ class JobBuilder:
             self.notices += self._router.warnings(
                 routing, lambda: timeline(job.rule, job.timezone).count(self._now, self._now + DAY)
             )
+        if changed & {"approve", "toolsets", "agent_command", *ACTIONS}:
+            self.notices += check_approvals(job, self._settings)
+        if changed & {"approve", "toolsets", "ask_target", "deliver"}:
+            self.notices += self._link_warnings(job)
         if "env" in changed:
             _check_env_size(job)
         if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills", "workdir"}:
@@ -123,6 +139,16 @@ class JobBuilder:
             self.notices += other_host_warnings(job, self._store)
         return job
 
+    def _link_warnings(self, job: Definition) -> list[str]:
+        asks = job.approve or job.ask_target or "ask" in (job.toolsets or [])
+        if not (asks and self._router.route(job.ask_target or job.deliver, job.origin).targets):
+            return []
+        address = web_address(self._settings.web, self._store.fleet)
+        advice = "To answer from a phone, set url under [web], or listen under the platform."
+        return [
+            f"Links in its questions point at {address}, which opens only on this machine. {advice}"
+        ] * is_loopback(address)
+
     def _unmasked(self, given: dict[str, Any], old: Definition | None) -> dict[str, Any]:
         return given | {
             name: self._with_secrets(name, value, getattr(old, name, None))
@@ -131,7 +157,7 @@ class JobBuilder:
         }
 
     def _with_secrets(self, name: str, value: Any, was: Any) -> Any:
-        if name in ("deliver", "failure_target"):
+        if name in TARGET_OPTIONS:
             typed = [value] if isinstance(value, str) else value
             if isinstance(typed, list | tuple) and all(isinstance(each, str) for each in typed):
                 value = self._router.split(typed)
@@ -149,7 +175,7 @@ class JobBuilder:
 
     def _targets(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
         router, fields = self._router, {}
-        for name in ("deliver", "failure_target"):
+        for name in TARGET_OPTIONS:
             typed = fields[name] = router.split(getattr(spec, name) or []) or copy(DEFAULTS[name])
             if typed and changed & {name, "origin"}:
                 with about_field(name):

@@ -79,7 +79,7 @@ class Lookup:
     def record(self, stored: StoredJob) -> Job:
         """The job's record, with what today's settings mean for its targets."""
         job = stored.definition
-        typed = job.deliver + (job.failure_target or [])
+        typed = job.deliver + (job.failure_target or []) + (job.ask_target or [])
         problems = [] if typed == [LOCAL] else self._router.problems(self._router.route(typed, job.origin))
         if job.after and not self._store.jobs.exists(job.after):
             problems.append(f"It runs after job {job.after}, which has been removed. Change its --after.")

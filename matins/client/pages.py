@@ -13,6 +13,7 @@ from matins.core.model.base import quoted
 from matins.core.model.entry import Entry, EntryState, Letter
 from matins.core.model.incident import Incident
 from matins.core.model.job import Job, JobState
+from matins.core.model.question import Question, QuestionState
 from matins.core.model.run import Run, RunState, Trigger
 from matins.store import Store
 from matins.store.job_records import StoredJob
@@ -131,6 +132,12 @@ class Pages:
         after = window.cursor[len(_CLOSED) :] if window.cursor and window.cursor.startswith(_CLOSED) else None
         closed = self.closed_incidents(PageRequest(window.limit - len(opened.items), after), job)
         return Page(opened.items + closed.items, closed.cursor and _CLOSED + closed.cursor)
+
+    def questions(
+        self, window: PageRequest, job: str | None = None, state: QuestionState | None = None
+    ) -> Page[Question]:
+        ids, cursor = self._store.pages.questions(window, self._lookup.history_id(job), state)
+        return Page(self._store.questions.get_many(ids), cursor)
 
     def inbox(self, window: PageRequest, origin: str | None = None) -> Page[Letter]:
         ids, cursor = self._lookup.open().pages.inbox(window, self._lookup.inbox(origin))

@@ -4,6 +4,7 @@ from uuid import uuid4
 
 from matins.client.base import ClientBase
 from matins.core.errors import InputError, NotFoundError
+from matins.delivery.links import web_address
 
 
 class PingMethods(ClientBase):
@@ -17,4 +18,4 @@ class PingMethods(ClientBase):
         # A UUID, since some of Healthchecks' clients take nothing else.
         if not (secret := self._store.pings.set_secret(stored.id, str(uuid4()), replace=renew)):
             raise NotFoundError(f"Job {stored.id} has just been removed.")
-        return f"{(web.url or web.local_url).rstrip('/')}/ping/{secret}"
+        return f"{web_address(web, self._store.fleet)}/ping/{secret}"

@@ -20,7 +20,7 @@ from matins.core.model.run import Output, Run
 from matins.core.model.target import Target
 from matins.core.model.time import humanize, millis
 from matins.core.model.token import Token
-from matins.core.model.values import granted, is_powerful
+from matins.core.model.values import START, TOOLS, granted, is_powerful
 from matins.core.schedule.parse import shortest_gap
 from matins.core.schedule.timing import BOUNDS, Preview
 from matins.core.settings.choice import outside_command
@@ -50,7 +50,10 @@ def for_mcp(client: Client, origin: Target, token: Token | None = None) -> "Rest
 def for_agent(client: Client, job_id: str, job: Definition, origin: Target | None) -> "RestrictedClient":
     """Its jobs can do no more than it can, and spend the same budget."""
     given = {name: getattr(job, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")}
+    given |= {"ask_target": job.ask_target, "ask_timeout": job.ask_timeout}
     toolsets = _harmless(granted(job.toolsets, client.settings.agent.toolsets))
+    own = {START, *(name for each in toolsets for name in (each, *TOOLS.get(each, ())))}
+    given["approve"] = [name for name in job.approve if name in own]
     given |= {"toolsets": toolsets, "made_by": job_id, "origin": origin}
     return RestrictedClient(client, Profile(given, owner_for_agent(job_id)))
 
@@ -164,6 +167,11 @@ class RestrictedClient:
         settings = self._client.settings
         if old and new.prompt != old.definition.prompt and self._prompt_has_power(old):
             raise _owners_prompt()
+        if old and new.approve and not new.ask_target and new.deliver != old.definition.deliver:
+            raise ForbiddenError(
+                "deliver: that job's approvals are asked there, so only its owner may change it.",
+                field="deliver",
+            )
         # Nobody is there to notice an agent that schedules itself into a loop.
         if self._profile.owner and (old is None or new.rule != old.definition.rule):
             least = millis(settings.callers.min_interval)

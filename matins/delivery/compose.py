@@ -1,6 +1,7 @@
 """Builds the entries of a run."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from matins.core import run_context
@@ -18,9 +19,10 @@ from matins.core.model.entry import (
     result_body,
 )
 from matins.core.model.job import Definition
+from matins.core.model.question import Asking
 from matins.core.model.run import FAILED, Result, Run
 from matins.core.model.secrets import mask_text
-from matins.core.model.target import Target
+from matins.core.model.target import ChatPlace, Target
 from matins.core.model.time import millis, moment, rfc3339
 from matins.core.settings.live import LiveSettings
 from matins.core.settings.model import Delivery
@@ -67,13 +69,24 @@ class Composer:
         body = result_body(result.output)
         if result.session and result.session.warning:
             body += f"\n\nWarning from Matins: {result.session.warning}"
-        return self.say(job, run, result, "run.finished", body, self.targets(job))
+        return self.say(job, run, result, "run.finished", body, _chat_of(run) or self.targets(job))
+
+    def question(
+        self, job: Definition, run: Run, id: str, asking: Asking, *, reminder: bool = False
+    ) -> list[NewEntry]:
+        targets = self.targets(job, job.ask_target) if job.ask_target else _chat_of(run) or self.targets(job)
+        body = notices.question(job.name or run.job_id, id, asking)
+        # Each has the job's name in its own words, and no envelope.
+        about = {"question_id": id, "reminder": reminder, "heading": ""}
+        targets, which = targets or [inbox_of(job.origin)], f"{id} {reminder}"
+        entries = self.say(job, run, Result("ok"), "run.question", body, targets, which)
+        return [replace(each, message=each.message.model_copy(update=about)) for each in entries]
 
     def notice(
         self, job: Definition, run: Run, result: Result, type: str, body: str, which: str = ""
     ) -> list[NewEntry]:
-        """As `say`, to the job's failure targets."""
-        return self.say(job, run, result, type, body, self.failure_targets(job), which)
+        """As `say`, to the job's failure targets; or to the chat that waits for the run."""
+        return self.say(job, run, result, type, body, _chat_of(run) or self.failure_targets(job), which)
 
     def say(
         self,
@@ -93,7 +106,10 @@ class Composer:
             type=type,
             target=inbox_of(None),
             title=name,
-            heading=f"Cronjob Response: {name}\n(job_id: {run.job_id})\n{RULE}\n\n" if wrap else "",
+            heading=f"Cronjob Response: {name}\n(job_id: {run.job_id})\n{RULE}\n\n"
+            if wrap and not run.chat
+            else "",
+            in_reply_to=run.chat.message_id if run.chat and targets == _chat_of(run) else None,
             body=body,
             markdown=result.markdown and not notice,
             metadata={"cron": _cron(job, run, result)},
@@ -139,6 +155,22 @@ class Composer:
             self._entry("", "", f"{now} {body}", message, each, ladder) for each in dict.fromkeys(targets)
         ]
 
+    def response(self, place: ChatPlace, body: str, which: str) -> NewEntry:
+        """To what a person has written in a chat. Of several with the same `which`, one is sent."""
+        message = Message(
+            type="chat.response",
+            target=place.target,
+            title="Matins",
+            heading="",
+            body=body,
+            metadata={"cron": {}},
+            context=run_context.completed({}),
+            in_reply_to=place.message_id,
+        )
+        return self._entry(
+            "", "", which, message, place.target, [millis(rung) for rung in self._delivery.ladder]
+        )
+
     def gave_up(self, entry: Entry, message: Message, answer: str) -> list[NewEntry]:
         """The notices to queue if this attempt at `entry` turns out to be its last."""
         notice = message.model_copy(
@@ -172,6 +204,10 @@ class Composer:
             ladder=ladder,
             message=message.model_copy(update=addressed),
         )
+
+
+def _chat_of(run: Run) -> list[Target]:
+    return [run.chat.target] if run.chat else []
 
 
 def _place(role: str, place: Target | None) -> dict[str, str]:

@@ -6,6 +6,7 @@ from matins.core.model.causes import cause_first
 from matins.core.model.entry import Entry, Message
 from matins.core.model.job import Job
 from matins.core.model.lapse import Alert
+from matins.core.model.question import Asking
 from matins.core.model.run import Result
 
 _QUOTED_OUTPUT = 1500
@@ -21,6 +22,20 @@ def failure(name: str, run_id: str, result: Result, remarks: Sequence[str]) -> s
         paragraphs.append(f"Output:\n{cut}{output[-_QUOTED_OUTPUT:]}")
     option = " --transcript" if result.session and result.session.transcript else ""
     return "\n\n".join([*paragraphs, f"For more: matins output {run_id}{option}"])
+
+
+def asks(name: str, kind: str) -> str:
+    return f"Job '{name}' {'needs your approval' if kind == 'approval' else 'asks'}"
+
+
+def commands_to_answer(id: str, kind: str) -> str:
+    return f"matins approve {id}, or matins reject {id}" if kind == "approval" else f"matins answer {id} TEXT"
+
+
+def question(name: str, id: str, asking: Asking) -> str:
+    """As the inbox has it. Models and tokens that can only read may see that, so it has no link."""
+    choices = f"Choices: {', '.join(asking.choices)}\n" * (asking.kind != "approval" and bool(asking.choices))
+    return f"{asks(name, asking.kind)}:\n\n{asking.text}\n\n{choices}To answer: {commands_to_answer(id, asking.kind)}"
 
 
 def lapse(alert: Alert) -> str:

@@ -10,17 +10,21 @@ from matins.core.errors import StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.base import well_formed
 from matins.core.model.entry import UNRESOLVED, Entry, Message, NewEntry, Outcome
+from matins.core.model.question import without_links
 from matins.core.model.target import Target
 from matins.core.model.time import DAY, SECOND
 from matins.core.settings.live import LiveSettings
 from matins.delivery.compose import Composer
+from matins.delivery.links import web_address
 from matins.delivery.outage_notice import outage_notice
-from matins.delivery.platforms.base import SendRequest
+from matins.delivery.platforms.base import Ack, SendRequest
 from matins.delivery.platforms.errors import PermanentError, SendError, WaitError
 from matins.delivery.platforms.registry import Adapters
+from matins.delivery.questions import as_sent
 from matins.delivery.routing import Router
 from matins.delivery.transmission import PacedError, Progress, Transmission
 from matins.store import Store
+from matins.store.chats import Sent
 from matins.store.entries import ClaimedEntry
 from matins.store.lease_renewer import LeaseRenewer
 from matins.store.leases import Lease
@@ -47,7 +51,12 @@ class Sender:
         composer: Composer,
         renewer: LeaseRenewer,
     ) -> None:
-        self._entries, self._pacing, self._settings = store.entries, store.pacing, settings
+        self._store, self._entries, self._pacing, self._settings = (
+            store,
+            store.entries,
+            store.pacing,
+            settings,
+        )
         self._adapters, self._router, self._composer, self._renewer = adapters, router, composer, renewer
         self._draining, self._leaving = threading.Event(), threading.Event()
 
@@ -105,14 +114,20 @@ class Sender:
                 raise PacedError(0)  # the rest is for another process
 
         def shown(text: object) -> str:
-            return self._settings.masker.everything(well_formed(str(text)))
+            return self._settings.masker.everything(without_links(well_formed(str(text))))
 
         try:
-            request = SendRequest(
-                message, self._target(message), entry.id, entry.created_at, rich=message.markdown
-            )
+            target = self._target(message)
+            message = self._with_link(message, target) if message.question_id else message
+            request = SendRequest(message, target, entry.id, entry.created_at, rich=message.markdown)
             transmission = Transmission(self._adapters, self._pacing, request, progress, between_parts)
-            answer = shown(transmission.deliver())
+            try:
+                answer = shown(transmission.deliver())
+            finally:
+                for ack in transmission.acks:
+                    outage.retry_while_unavailable(
+                        partial(self._note_sent, entry, request, ack), self._leaving
+                    )
             return _Verdict("sent", answer, warning=transmission.warning and shown(transmission.warning))
         except WaitError as error:
             return _Verdict(
@@ -125,6 +140,30 @@ class Sender:
         except Exception as error:
             log.exception("the adapter failed", entry_id=entry.id, job_id=entry.job_id, run_id=entry.run_id)
             return _Verdict("unknown", shown(f"{type(error).__name__}: {error}"))
+
+    def _with_link(self, message: Message, target: Target) -> Message:
+        store, adapter = self._store, self._adapters.get(target.platform)
+        if (stored := store.questions.look(message.question_id or "")) is None or adapter is None:
+            return message
+        url = web_address(self._settings.current.web, store.fleet) + stored.link_path
+        return as_sent(
+            message.model_copy(update={"target": target}), stored.record, url, adapter, store.now()
+        )
+
+    def _note_sent(self, entry: Entry, request: SendRequest, ack: Ack) -> None:
+        """So that a reply to it finds its question, or its agent's conversation."""
+        message, target, adapter = (
+            request.message,
+            request.target,
+            self._adapters.get(request.target.platform),
+        )
+        if not (adapter and adapter.takes_replies(target)):
+            return
+        if message.question or (message.type == "run.finished" and message.markdown):
+            is_whole = not message.question or message.question.is_whole
+            sent = Sent(run_id=entry.run_id, question_id=message.question_id, is_whole=is_whole)
+            place = (target.platform, ack.chat_id, ack.message_id, target.thread_id)
+            self._store.chats.note_sent(*place, sent, polled=adapter.polls_threads)
 
     def _target(self, message: Message) -> Target:
         if message.target.platform != UNRESOLVED:

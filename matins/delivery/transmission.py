@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from matins.core.model.time import DAY, SECOND
 from matins.delivery.deadline import within
-from matins.delivery.platforms.base import SendRequest
+from matins.delivery.platforms.base import Ack, SendRequest
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
     MovedError,
@@ -54,6 +54,7 @@ class Transmission:
         self._adapter, self._pacing, self._progress, self._on_part = adapter, pacing, progress, on_part
         self._request = request
         self.warning: str | None = None  # it arrived, but not quite where it should have
+        self.acks: list[Ack] = []  # of the parts that this transmission has sent
 
     def deliver(self) -> str:
         """The last acknowledgement. Raises a SendError or PacedError."""
@@ -89,7 +90,9 @@ class Transmission:
         while True:  # each way round is taken once at most
             request = replace(request, target=self._request.target)
             try:
-                return self._within_timeout(send, request)
+                if isinstance(answer := self._within_timeout(send, request), Ack):
+                    self.acks.append(answer)
+                return answer
             except MarkupRefusedError:
                 if not request.rich:
                     raise

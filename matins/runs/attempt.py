@@ -13,8 +13,10 @@ from matins.core.model.job import Definition
 from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, MAX_WHOLE, Fault, NotKept, Result, Session
 from matins.core.model.secrets import secrets_in
 from matins.core.settings.live import LiveSettings
+from matins.core.settings.places import workdir
 from matins.delivery.compose import Composer
 from matins.delivery.routing import Router
+from matins.runs.asking import Asker
 from matins.runs.capture import Capture
 from matins.runs.environment import job_variables
 from matins.runs.journal import Journal
@@ -25,6 +27,9 @@ from matins.store.runs import ClaimedRun
 _T = TypeVar("_T")
 
 StopReason = Literal["timeout", "cancelled", "taken back", "shutdown", "paused"]
+
+# Whatever a scheduled run must pass, a person who has asked gets an answer.
+_FOR_A_REPLY = {"silence": False, "check": None, "script": None, "monitor_script": None, "monitor_url": None}
 
 
 class StoppedError(Exception):
@@ -54,19 +59,24 @@ class Attempt:
         router: Router,
         composer: Composer,
     ) -> None:
+        if claimed.run.reply_to:
+            job = job.model_copy(update=_FOR_A_REPLY | {"workdir": str(workdir(job))})
         self.lease, self.run, self.job, self.settings = claimed.lease, claimed.run, job, settings.current
         self._input, self.followed, self.contained = claimed.input, claimed.followed, claimed.contained
         self.session = Session()
         self._runs, self.journal = store.runs, Journal(store, self)
+        self.asker = Asker(self, self.journal, store.questions, composer)
 
         own = job_variables(job.env)
-        self.targets = router.route(job.deliver, job.origin).targets
+        self.targets = (
+            [self.run.chat.target] if self.run.chat else router.route(job.deliver, job.origin).targets
+        )
         self.variables = own | composer.variables(job, self.run, next(iter(self.targets), None))
         places = [own, job.args, job.deliver, job.origin and str(job.origin), job.monitor_url, job.base_url]
         # A link in these may be meant for the result's reader, so only stderr hides what merely looks like a token.
         texts = [job.command, job.check, job.prompt, job.agent_command]
         self.masker = settings.masker.including(
-            secrets_in([*places, job.failure_target]) + secrets_in(texts, guessing=False)
+            secrets_in([*places, job.failure_target, job.ask_target]) + secrets_in(texts, guessing=False)
         )
         self.output = self.new_output()
         self.stderr = Capture(MAX_STDERR, self.masker.including(secrets_in(texts)).secrets)

@@ -1,5 +1,6 @@
 """A run's journal, as one attempt holds it. Any of the run's threads and processes may call it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from matins.runs.step_matching import Call, KnownSteps, id_in
 from matins.store import Store
 from matins.store.journals import StoredStep
 from matins.store.leases import Lease
+from matins.store.questions import NewQuestion
 
 _T = TypeVar("_T")
 
@@ -55,18 +57,24 @@ class Begun(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Pause:
-    """Why the run's code is broken off. With neither field, the run is handed to another worker."""
+    """Why the run's code is broken off. With no field, the run is handed to another worker."""
 
     wake_at: int | None = None
     failure: str | None = None
+    questions: tuple[NewQuestion, ...] = ()
+
+    @property
+    def waits(self) -> bool:
+        return bool(self.wake_at or self.questions)
 
 
 class _UnderWay(NamedTuple):
     step: StoredStep
     caller: str
     since: float
-    deadline: float | None = None  # of a sleep
+    deadline: float | None = None  # of a sleep; a question's is infinite
     may_start_threads: bool = False  # or processes, which do not know that they are inside it
+    question: NewQuestion | None = None
 
 
 class Journal:
@@ -196,13 +204,7 @@ class Journal:
                 return
             now = self._owner.call_store(self._store.now)
             if not step.wake_at:
-                step.wake_at, step.attempts, step.started_at = wake_time(spelled, now), 1, now
-                self._sleeps += 1
-                self._write(step, ago=0)
-                for outer in map(self._known.by_key, self._ancestors(step)):
-                    if outer.once:  # a tool that sleeps expects to be run again
-                        outer.once = False
-                        self._write(outer, ago=0)
+                self._start_wait(step, now, wake_time(spelled, now))
             since = time.monotonic()
             deadline = since + (step.wake_at - now) / SECOND
             if 0 < deadline - since <= _SHORT_SLEEP:
@@ -216,6 +218,61 @@ class Journal:
             step.state = "ok"
             self._write(step, ago=max(now, step.wake_at) - step.started_at)
             self._hand_over_if_asked()
+
+    def begin_question(self, call: Call, timeout: int, *, afresh: bool) -> tuple[StoredStep, bytes | None]:
+        """Its step, and the value of that if it has finished. With `afresh`, an earlier answer does not count."""
+        with self._changed:
+            step = self._take(call)
+            if step.state == "ok" and not afresh:
+                return step, self._values.get(step.id, b"")
+            if step.state != "running" or not step.attempts:
+                now = self._owner.call_store(self._store.now)
+                self._start_wait(step, now, now + timeout)
+            return step, None
+
+    def wait_for_answer(self, step: StoredStep, call: Call, question: NewQuestion) -> NoReturn:
+        """Pauses the run, as soon as that would cut off no other thread's step."""
+        with self._changed:
+            self._let_repeat(step)
+            self._under_way[step.id] = _UnderWay(
+                step, call.caller, time.monotonic(), math.inf, question=question
+            )
+            if call.unordered:
+                self._changed.wait_for(lambda: False, _FOR_OTHER_SLEEPERS)
+            while True:
+                self._check_open()
+                self._pause_if_idle()
+                self._changed.wait(0.2)
+
+    def end_question(
+        self, step: StoredStep, value: bytes, *, shown: str = "", error: str | None = None
+    ) -> None:
+        with self._changed:
+            waited = (self._owner.call_store(self._store.now) - step.started_at) / SECOND
+            self._under_way[step.id] = _UnderWay(step, "", time.monotonic() - waited)
+            self.end(step.id, value, error, shown=shown)
+
+    def asked_beside(self, step: StoredStep) -> set[str]:
+        """The questions that were asked in the same place."""
+        with self._changed:
+            return {
+                each.id
+                for each in self._known.inside(step.parent)
+                if each.name == step.name and each.state != "error"
+            }
+
+    def never_repeat(self, key: str) -> None:
+        """From here on, if the step is cut off, it is not run again."""
+        with self._changed:
+            self._check_open()
+            step = self._known.by_key(key)
+            step.once = True
+            self._write(step, ago=0)
+
+    def fail(self, cause: str) -> NoReturn:
+        """In a way that the run's code cannot catch, and go on as if nothing had happened."""
+        with self._changed:
+            self._stop(Pause(failure=cause))
 
     def write_starts(self) -> None:
         """Of the steps that began in a burst, and are still under way. It waits for nothing."""
@@ -270,6 +327,20 @@ class Journal:
         else:
             self._unwritten.add(step.id)
 
+    def _start_wait(self, step: StoredStep, now: int, until: int) -> None:
+        self._sleeps += not step.wake_at
+        step.state, step.error, step.attempts = "running", "", step.attempts + 1
+        step.started_at, step.wake_at = now, until
+        self._write(step, ago=0)
+        self._let_repeat(step)
+
+    def _let_repeat(self, waiting: StoredStep) -> None:
+        """A tool that waits expects to be run again."""
+        for outer in map(self._known.by_key, self._ancestors(waiting)):
+            if outer.once:
+                outer.once = False
+                self._write(outer, ago=0)
+
     def _write(self, step: StoredStep, value: bytes = b"", *, ago: int) -> None:
         owner = self._owner
         job = None if self._written else owner.job
@@ -284,9 +355,10 @@ class Journal:
         blocked = {each.caller for each in sleeps}
         around = {id for each in sleeps for id in self._ancestors(each.step)}
         busy = any(each.caller not in blocked and id not in around for id, each in self._under_way.items())
-        first = min(sleeps, key=lambda each: each.step.wake_at)
+        first = min(sleeps, key=lambda each: (each.question is not None, each.step.wake_at))
         if not busy and (first.deadline or 0) - time.monotonic() > _SHORT_SLEEP:
-            self._stop(Pause(wake_at=first.step.wake_at))
+            questions = tuple(each.question for each in sleeps if each.question)
+            self._stop(Pause(None if first.question else first.step.wake_at, questions=questions))
 
     def _ancestors(self, step: StoredStep) -> list[str]:
         return [step.parent, *self._ancestors(self._known.by_key(step.parent))] if step.parent else []

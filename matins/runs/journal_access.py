@@ -1,5 +1,6 @@
 """How a run's code reaches its journal: over a socket from a child process, or directly from inside the worker."""
 
+import json
 import os
 import socket
 import sys
@@ -11,8 +12,10 @@ from pathlib import Path
 
 from matins.core.errors import InputError
 from matins.core.logs import log
+from matins.core.model.question import Asking
 from matins.core.steps import channel
 from matins.core.steps.link import Paused, ReadAhead
+from matins.runs.asking import unanswered
 from matins.runs.attempt import Attempt, StoppedError
 from matins.runs.journal import Pause
 from matins.runs.step_matching import Call
@@ -40,6 +43,8 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
         elif what == b"sleep":
             spelled, parent, caller, flags = map(bytes.decode, fields[1:])
             journal.sleep(spelled, Call("sleep", "sleep", parent, spelled, caller, "unordered" in flags))
+        elif what == b"ask":
+            return b"ok", _ask(attempt, *map(bytes.decode, fields[1:])).encode()
         elif what == b"ahead":
             ahead = journal.read_ahead(fields[1].decode())
             return b"ok", b"\n".join(
@@ -58,6 +63,17 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
     except StoppedError:
         raise Paused from None
     return (b"ok",)
+
+
+def _ask(attempt: Attempt, question: str, parent: str, caller: str, flags: str) -> str:
+    try:
+        asking = Asking.checked(*json.loads(question))
+        given = attempt.asker.ask(asking, parent, caller, unordered="unordered" in flags)
+    except InputError as error:
+        attempt.journal.fail(str(error))
+    if given.text is None:
+        attempt.journal.fail(unanswered(asking, given))
+    return given.text
 
 
 class DirectLink:

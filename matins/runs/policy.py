@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from matins.core.model.causes import cause_first
 from matins.core.model.ids import derive
-from matins.core.model.incident import CREDENTIALS, Incident, is_cooling, signature
+from matins.core.model.incident import ABOUT_DELIVERY, Incident, is_cooling, signature
 from matins.core.model.job import Definition, JobState
 from matins.core.model.run import FAILED, HOLDING_FAULTS, MODEL_FAULTS, Result, Run
 from matins.core.model.time import DAY, HOUR, MINUTE, SECOND, humanize, instant, millis, moment
@@ -55,6 +55,8 @@ class Decision:
 
 
 def decide(facts: PolicyInput, settings: Settings) -> Decision:
+    if facts.run.is_aside:  # someone waits for it, so each failure is told
+        return Decision(facts.incidents, alert=[] if facts.result.state in FAILED else None)
     if facts.result.state == "ok":
         return _succeeded(facts, settings)
     if facts.result.state not in FAILED:
@@ -90,7 +92,7 @@ def _succeeded(facts: PolicyInput, settings: Settings) -> Decision:
         return Decision([])
     now, cooldown = moment(facts.now), settings.policy.cooldown
     known = _remembered(facts, settings)
-    was_open = [each for each in known if not each.closed_at and each.kind != CREDENTIALS]
+    was_open = [each for each in known if not each.closed_at and each.kind not in ABOUT_DELIVERY]
     # A run that stopped at its gate says nothing about the model, and a job that keeps failing on and off
     # has recovered only once it has stayed well.
     stays = [

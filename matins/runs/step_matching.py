@@ -41,6 +41,9 @@ class KnownSteps:
         """Or by id."""
         return self._steps[id_in(key)]
 
+    def inside(self, parent: str) -> list[StoredStep]:
+        return [step for step in self._steps.values() if step.parent == parent]
+
     def first(self, call: Call) -> StoredStep | None:
         return next(iter(self._groups[derive("", call.kind, call.name)]), None)
 

@@ -9,8 +9,10 @@ from redis import Redis
 from matins.core.errors import StoreUnavailableError
 from matins.store.access import Credentials
 from matins.store.broker import Broker
+from matins.store.chats import Chats
 from matins.store.clock import Clock
 from matins.store.connection import connect
+from matins.store.conversations import Conversations
 from matins.store.embedded import EmbeddedStore
 from matins.store.entries import Entries
 from matins.store.events import Events
@@ -30,6 +32,7 @@ from matins.store.mishaps import Mishaps
 from matins.store.pacing import Pacing
 from matins.store.pages import Pages
 from matins.store.pings import Pings
+from matins.store.questions import Questions
 from matins.store.queues import Queues
 from matins.store.rejections import Rejections
 from matins.store.runs import Runs
@@ -71,6 +74,9 @@ class Store:
         self.lapses = Lapses(scripts)
         self.setbacks = Setbacks(scripts)
         self.journals = Journals(scripts)
+        self.questions = Questions(scripts)
+        self.conversations = Conversations(scripts)
+        self.chats = Chats(scripts)
         self.pings = Pings(scripts)
         self.mishaps = Mishaps(scripts)
         self.clock = Clock(scripts)

@@ -157,6 +157,7 @@ def encode_entries(
                 "blob": first_blob + len(blobs),
                 "body": None if in_output else bodies.get(body),
                 "in_output": in_output or None,
+                "question": message.question_id,
             }
         )
         blobs.append(compress(message.model_dump_json()))

@@ -20,12 +20,15 @@ class Fleet(Repository):
         return sorted(roles, key=lambda role: (role.kind, role.started_at))
 
     def counts(self) -> Counts:
-        jobs, scheduled, running, open, dead, inbox, failing, waiting, for_group = self._call("reads/counts")
+        jobs, scheduled, running, open, dead, inbox, failing, waiting, questions, for_group = self._call(
+            "reads/counts"
+        )
         return Counts(
             jobs=jobs,
             scheduled=scheduled,
             running=running,
             waiting=waiting,
+            questions=questions,
             waiting_for_group=for_group,
             undelivered=open - inbox,
             dead=dead,
@@ -44,6 +47,12 @@ class Fleet(Repository):
     def unreadable_jobs(self) -> dict[str, str]:
         """The jobs that were set aside, each with the reason."""
         return self._hash(self._keys.unreadable)
+
+    def web_address(self) -> str | None:
+        return (address := self._read("GET", self._keys.web_address)) and text(address)
+
+    def set_web_address(self, url: str) -> None:
+        self._call("fleet/set_web_address", url=url)
 
     def secret(self, name: str, make: Callable[[], str]) -> str:
         """A secret that every process shares. The first to ask makes it."""

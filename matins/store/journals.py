@@ -1,6 +1,7 @@
 """Runs' journals: their steps, and the values of those that have finished."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -8,6 +9,7 @@ from matins.core.errors import MatinsError, NotFoundError
 from matins.core.model.job import Definition
 from matins.core.model.run import Output
 from matins.store.leases import Lease
+from matins.store.questions import NewQuestion, encode_questions
 from matins.store.repository import Repository, compress, text
 
 _KEPT_FROM_JOB = ("prompt", "args")
@@ -30,8 +32,8 @@ class StoredStep:
     once: bool = False  # if it is cut off, it is not run again
     unknown: bool = False  # that has happened
     is_heading: bool = False  # it has no work of its own, and ends at once: others are counted under it
-    wake_at: int = 0  # of a sleep
-    sleeps_before: int = 0  # how many sleeps the run had begun when this failed
+    wake_at: int = 0  # of a sleep; for a question, about when it expires
+    sleeps_before: int = 0  # how many sleeps and questions the run had begun when this failed
     started_at: int = 0
     finished_at: int = 0
 
@@ -85,9 +87,13 @@ class Journals(Repository):
         blobs = [encoded.encode(), value, began]
         return bool(self._call("runs/write_step", blobs, id=lease.id, token=lease.token, **arguments))
 
-    def wait(self, lease: Lease, wake_at: int, said: Output) -> bool:
+    def wait(
+        self, lease: Lease, wake_at: int | None, said: Output, questions: Sequence[NewQuestion] = ()
+    ) -> bool:
         printed = compress(said.model_dump_json(exclude_defaults=True)) if said.output or said.stderr else b""
-        return bool(self._call("runs/wait", [printed], id=lease.id, token=lease.token, wake_at=wake_at))
+        encoded, messages = encode_questions(questions, first_blob=2)
+        until = {"wake_at": wake_at, "questions": encoded}
+        return bool(self._call("runs/wait", [printed, *messages], id=lease.id, token=lease.token, **until))
 
     def retry(self, old_id: str, id: str, job_name: str | None, dropped: list[str]) -> None:
         answer = self._call("runs/retry", id=id, old=old_id, job_name=job_name, dropped=dropped)

@@ -82,7 +82,25 @@ class Keys:
         self.held = at + "held:"  # zset: a job's runs that wait for its hold to end, by creation
         self.waiting = at + "waiting"  # zset: runs that hold no worker while they wait, by when they wake
         self.steps = at + "steps:"  # hash: a run's steps by id, each as "STARTED FINISHED JSON"
-        self.step_values = at + "step-values:"  # hash: their values; and under "", what the run began with
+        self.step_values = (
+            at + "step-values:"
+        )  # hash: their values; what the run began with; its conversation
+        self.question = at + "question:"  # hash
+        self.questions = at + "questions"  # zset: question ids by creation
+        self.job_questions = at + "questions:"  # the same for one job
+        self.open_questions = at + "open-questions"  # the same for those that wait for an answer
+        self.question_turns = at + "question-turns"  # zset: questions by when a beat must look at them
+        self.old_questions = (
+            at + "old-questions"
+        )  # list: the latest whose runs are gone, so that links can say so
+        self.sent = (
+            at + "sent:"
+        )  # list, expiring: what we have said in a message, a thread or a chat that is listened to
+        self.threads = (
+            at + "threads:"
+        )  # zset: a platform's "CHAT THREAD MESSAGE" that must be polled, by when sent
+        self.listener = at + "listener:"  # hash: who listens to a platform, and how far it has read
+        self.web_address = at + "web-address"  # string: where the latest web role listened
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far
@@ -130,3 +148,6 @@ class Keys:
         """The narrowest index that has all such entries."""
         by_state = {None: self.entries, "delivered": self.entries, "dead": self.dead}.get(state, self.open)
         return self.job_entries + job_id if job_id else by_state
+
+    def questions_index(self, job_id: str | None, only_open: bool) -> str:
+        return self.job_questions + job_id if job_id else self.open_questions if only_open else self.questions

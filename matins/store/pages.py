@@ -100,6 +100,10 @@ class Pages(Repository):
     def entries_of_run(self, run_id: str) -> list[str]:
         return self._hashes(self._keys.run, [run_id])[0].get("entries", "").split()
 
+    def questions(self, window: PageRequest, job_id: str | None, state: str | None) -> Ids:
+        index = self._keys.questions_index(job_id, state == "open")
+        return self._page(index, self._keys.question, {"state": state}, window, newest_first=True)
+
     def inbox(self, window: PageRequest, inbox: Target | None) -> Ids:
         index = self._keys.origin_inbox + inbox_lane(inbox) if inbox else self._keys.inbox
         return self._page(index, "", {}, window, newest_first=False)

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from matins.client.internal import Client
 from matins.core.errors import MatinsError
 from matins.core.settings.web import Web
-from matins.web import api, dashboard, errors, hermes, monitoring, pings
+from matins.web import api, dashboard, errors, hermes, links, monitoring, pings
 from matins.web.caller import check_scope
 from matins.web.dashboard.rendering import error_page
 from matins.web.guard import Guard
@@ -28,7 +28,15 @@ def create_app(client: Client, settings: Web) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.client, app.state.access = client, client.access
-    for router in (api.router, hermes.router, monitoring.router, pings.router, dashboard.router):
+    app.state.guesses = links.Guesses()
+    for router in (
+        api.router,
+        hermes.router,
+        monitoring.router,
+        pings.router,
+        links.router,
+        dashboard.router,
+    ):
         app.include_router(router)
     app.mount("/static", dashboard.static_files)
     refusal = partial(errors.refusal, page=error_page)

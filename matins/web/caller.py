@@ -10,6 +10,7 @@ from matins.client.pages import Pages
 from matins.client.restricted import RestrictedClient, for_token
 from matins.core.errors import ForbiddenError, InputError
 from matins.core.model.job import Job, JobSpec
+from matins.core.model.question import Question
 from matins.core.model.run import Run
 from matins.core.model.target import Target
 from matins.core.model.token import Scope, Token
@@ -91,6 +92,11 @@ class Caller:
 
     def run(self, job: str, key: str | None = None) -> Run:
         return (self.client.run_with_key if self._is_admin else self._restricted().run)(job, self._own(key))
+
+    def answer(
+        self, question: Question, text: str, reason: str | None = None, key: str | None = None
+    ) -> Question:
+        return self.client.answers.give(question, text, f"token {self.token.name}", reason, self._own(key))
 
     def _restricted(self, origin: Target | None = None) -> RestrictedClient:
         return for_token(self.client, origin, read_only=self.token.scope == "read")

@@ -22,8 +22,10 @@ from matins.core.settings.web import Web
 MAX_BODY = 1 << 20
 _MAX_PING = 100 << 20  # of which only the end is kept
 
-# A trigger and a ping have secrets of their own, which their routes check.
-_OPEN = re.compile(r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger|/ping/.*")
+# A trigger, a ping and a question's link have secrets of their own, which their routes check.
+_OPEN = re.compile(
+    r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger|/ping/.*|/answer/[^/]*"
+)
 _FOR_PROGRAMS = re.compile(r"/(api/.*|ping/.*|metrics|mcp|openapi\.json|healthz|readyz)", re.DOTALL)
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -93,7 +95,8 @@ class Guard:
             )
 
     def _check_site(self, request: Request) -> None:
-        if request.method in ("GET", "HEAD"):
+        # No cookie counts at a question's link, and ntfy's web app posts to it from another site.
+        if request.method in ("GET", "HEAD") or request.scope["path"].startswith("/answer/"):
             return
         site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
         if site:

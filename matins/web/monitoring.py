@@ -91,6 +91,7 @@ class _Collector:
             ("scheduled_jobs", "Jobs that have a next time.", counts.scheduled),
             ("failing_jobs", "Jobs with an open incident.", counts.failing),
             ("sleeping_runs", "Runs that wait, and hold no worker.", counts.waiting),
+            ("open_questions", "Questions that wait for an answer.", counts.questions),
             ("unreadable_jobs", "Jobs that were set aside.", len(self._monitor.unreadable_jobs())),
             (
                 "blocked",

@@ -8,6 +8,7 @@ from matins.core import run_context
 from matins.core.model.run import Result
 from matins.core.steps.link import Paused
 from matins.runs.attempt import Action, Attempt, RunError, StoppedError
+from matins.worker.approval import refused_start
 from matins.worker.checks import check_result
 
 
@@ -23,6 +24,10 @@ def perform(action: Action, attempt: Attempt) -> Result:
 
 def _checked(action: Action, attempt: Attempt) -> Result:
     try:
+        if attempt.run.reply_to and not attempt.job.prompt:
+            raise RunError("Its job no longer has a prompt, so there is no agent to reply to.")
+        if refusal := refused_start(attempt):
+            return refusal
         result = action(attempt)
         if not attempt.journal.pause:  # which an inline function may have swallowed
             check_result(attempt, result)

@@ -14,6 +14,7 @@ from matins.core.model.base import well_formed
 from matins.core.model.job import FEATURES
 from matins.core.model.run import FAILED, Output, Result
 from matins.core.model.time import format_duration, millis
+from matins.core.model.values import START
 from matins.core.settings.live import LiveSettings
 from matins.delivery.compose import Composer
 from matins.delivery.routing import Router
@@ -114,7 +115,10 @@ class Worker:
     def _ask_to_hand_over(self, attempt: Attempt) -> None:
         """Not a run that must never start twice, nor one that somebody has asked to wait for."""
         waited_for = lifecycle.must_wait_for_runs(self._settings.current.home)
-        attempt.journal.hand_over = attempt.job.on_lost != "report" and not waited_for
+        starts_once = attempt.job.on_lost == "report" or (
+            START in attempt.job.approve and not attempt.job.prompt
+        )
+        attempt.journal.hand_over = not (starts_once or waited_for)
 
     def cancel(self, run_id: str, reason: str) -> None:
         self._finisher.cancel(run_id, reason)
@@ -156,7 +160,7 @@ class Worker:
             # From here on, an outage costs only time: the result is kept until the store takes it.
             if result is None and attempt.journal.pause:
                 if outage.retry_while_unavailable(partial(self._pause, attempt), self._leaving):
-                    waits = attempt.journal.pause.wake_at
+                    waits = attempt.journal.pause.waits
                     log.info("run waits" if waits else "run handed over", **about)
                     return Result("waiting" if waits else "queued")
             elif result is None:
@@ -183,9 +187,9 @@ class Worker:
 
     def _pause(self, attempt: Attempt) -> bool:
         pause, lease = attempt.journal.pause, attempt.lease
-        if pause and pause.wake_at:
+        if pause and pause.waits:
             said = Output(output=attempt.output.text(), stderr=attempt.stderr.text())
-            return self._store.journals.wait(lease, pause.wake_at, said)
+            return self._store.journals.wait(lease, pause.wake_at, said, pause.questions)
         if self._runs.requeue(lease, handed_back=True):
             return True
         recover_lost_run(self._store, self._finisher, lease, handed_back=True)  # it is being cancelled

@@ -47,3 +47,23 @@ def check_steps(given, totals):
     values = Counter(line.rpartition(" ")[0] for line in set(given))
     totals["steps"], totals["steps replayed"] = len(values), len(given) - len(set(given))
     return +Counter({"recorded steps that ran again": sum(count > 1 for count in values.values())})
+
+
+def check_questions(questions, won, given, actions, totals):
+    """questions: (id, run id, state, answer). won: (id, answer) for each answer that a person was told had counted.
+
+    given: "RUN ANSWER" for each answer that a run's code was given. actions: a run's id for each gated action that ran.
+    """
+    wrong, answers = Counter(), {id: answer for id, _, _, answer in questions}
+    recorded = {f"{run} {answer or 'none'}" for _, run, _, answer in questions}
+    approvals = Counter(run for _, run, _, answer in questions if answer == "approve")
+    wrong["questions with two winners"] = len(won) - len({id for id, _ in won})
+    wrong["answers taken and then lost"] = sum(answers.get(id) != answer for id, answer in won)
+    wrong["runs given another answer"] = len(set(given) - recorded)
+    for run, times in Counter(actions).items():
+        wrong["unapproved actions that ran"] += not approvals[run]
+        wrong["approved actions that ran twice"] += times > approvals[run] > 0
+    wrong["questions left open"] = sum(state == "open" for _, _, state, _ in questions)
+    totals.update(f"questions {state}" for _, _, state, _ in questions)
+    totals["approved actions that ran"] = len(actions)
+    return +wrong

@@ -12,6 +12,18 @@ def kill_a_role(fleet, random):
     fleet.restart(index)
 
 
+def kill_after_an_approval(fleet, random):
+    """Both workers die at about the time that one of them is to make the call."""
+    fleet.people.approved.clear()
+    fleet.people.approved.wait(3)
+    time.sleep(random.uniform(0, 0.15))
+    workers = [index for index, role in enumerate(fleet.roles) if role.args[-1] == "worker"]
+    for index in workers:
+        fleet.roles[index].kill()
+    for index in workers:
+        fleet.restart(index)
+
+
 def skew_a_clock(fleet, random):
     """The role comes back as on a host whose clock is minutes off, and stays so until it is next killed."""
     index = random.randrange(len(fleet.roles))
@@ -83,6 +95,7 @@ def _for_a_moment(victim, name, value, seconds):
 
 FAULTS = [
     kill_a_role,
+    kill_after_an_approval,
     skew_a_clock,
     stop_a_role,
     sleep_the_machine,

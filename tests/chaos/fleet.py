@@ -1,5 +1,6 @@
 """Two of each role under load, behind a proxy, with a receiver that remembers everything."""
 
+import math
 import os
 import shutil
 import sys
@@ -12,8 +13,9 @@ from random import Random
 import psutil
 
 from matins.core.model.time import instant
-from tests.chaos.checker import check, check_steps
+from tests.chaos.checker import check, check_questions, check_steps
 from tests.chaos.faults import FAULTS, fail_over
+from tests.chaos.people import OneCallModel, People
 from tests.chaos.proxy import Proxy
 from tests.support.http_server import DROP, Receiver, Response
 from tests.support.redis_server import RedisServer
@@ -27,7 +29,8 @@ ROLES = ["beat", "worker", "deliver"] * 2
 GUARDS = {
     "republishing": ("queues/republish.lua", "  dispatch_as(queue,", "  -- dispatch_as(queue,"),
     "journal": ("runs/write_step.lua", "if arg.is_first then", "if false then"),
-    "waking": ("queues/release_due.lua", "if run.state == 'waiting' then", "if false then"),
+    "waking": ("queues/release_due.lua", "do wake_run(id) end", "do end"),
+    "first-answer": ("shared/questions.lua", "if question.state ~= 'open' then", "if false then"),
     "rescue": ("fleet/expired_leases.lua", "return answer(expired)", "return answer({})"),
 }
 
@@ -74,6 +77,8 @@ class Fleet:
         if replicas is None:
             self.proxy = Proxy(self.redis.port)
             stack.configure(redis_url=f"redis://127.0.0.1:{self.proxy.port}")
+        self.model, self.people = OneCallModel(f"echo $MATINS_RUN_ID >> {self.effects}.actions"), None
+        stack.configure(**{f"agent__{name}": value for name, value in self.model.settings().items()})
         stack.configure(log__level="warning")
         stack.configure(
             delivery__ladder=",".join(["1s"] * 100), delivery__timeout="2s", delivery__wrap_response=False
@@ -111,7 +116,20 @@ class Fleet:
         step = "matins step first -- mktemp -u XXXXXXXXXX"
         staged_shell = f"value=$({step}) || exit; echo $MATINS_RUN_ID first $value >> {self.effects}.steps"
         kinds = {0: shell, 1: staged, 2: {"command": f"{staged_shell}; matins sleep 2s; {shell['command']}"}}
-        added = self.client.add_many([common | kinds.get(number % 10, inline) for number in range(jobs)])
+        (gate := self.effects.with_name("gate.sh")).write_text(f"echo $MATINS_RUN_ID | tee -a {self.effects}")
+        asking = {
+            3: inline | {"call": "jobs:asking"},
+            4: {"prompt": "Go", "script": gate, "toolsets": "shell", "approve": "shell"},
+            5: {
+                "command": f"echo $MATINS_RUN_ID | tee -a {self.effects} {self.effects}.actions",
+                "approve": "start",
+            },
+        }
+        common |= {"ask_timeout": "3s"}
+        added = self.client.add_many(
+            [common | asking.get(number, kinds.get(number % 10, inline)) for number in range(jobs)]
+        )
+        self.people = People(self.client, seed)
         random, faults, deadline = Random(seed), Counter(), time.monotonic() + seconds
         while time.monotonic() < deadline:
             fault = random.choice(self.faults)
@@ -133,7 +151,15 @@ class Fleet:
         ]
         wrong, totals = check(schedule, runs, lines(self.effects), self.receiver.heard, self._orphans())
         wrong += check_steps(lines(Path(f"{self.effects}.steps")), totals)
-        if self.faults != FAULTS and not self.client.settings.store.replicas:
+        questions = [
+            (each.id, each.run_id, each.state, each.answer) for each in self.client.questions(all=True)
+        ]
+        given, actions = (lines(Path(f"{self.effects}.{name}")) for name in ("answers", "actions"))
+        about_answers = check_questions(questions, self.people.won, given, actions, totals)
+        if self.faults == FAULTS or self.client.settings.store.replicas:
+            wrong += about_answers
+        else:
+            totals["answers and approvals that were undone"] = about_answers.total()
             totals["steps that ran again, unrecorded"] = wrong.pop("recorded steps that ran again", 0)
             # What a failover costs when nothing waits for the replica: guarantee 7.
             totals["runs that ran again, unrecorded"] = wrong.pop(
@@ -146,15 +172,19 @@ class Fleet:
 
     def _settle(self, patience):
         """Until all is done, or nothing has moved for `patience` seconds."""
-        deadline, last = 0, None
-        while last is None or time.monotonic() < deadline:
+        deadline, least, heard = math.inf, math.inf, 0
+        while time.monotonic() < deadline:
             status = self.client.status()
             left = sum(status.queued.values()) + status.counts.running + status.counts.waiting
             left += status.counts.undelivered
             if not left and all(run.finished for run in self.client.runs()):
                 return
-            if (left, len(self.receiver.heard)) != last:
-                deadline, last = time.monotonic() + patience, (left, len(self.receiver.heard))
+            if left < least or len(self.receiver.heard) > heard:
+                deadline, least, heard = (
+                    time.monotonic() + patience,
+                    min(left, least),
+                    len(self.receiver.heard),
+                )
             print(f"The faults are over, and {left:,} runs and results are left.", file=sys.stderr)
             time.sleep(1)
 
@@ -167,7 +197,10 @@ class Fleet:
         return found
 
     def close(self):
+        if self.people:
+            self.people.close()
         self.stack.close()
+        self.model.__exit__()
         self.redis.kill()
         self.receiver.__exit__()
 

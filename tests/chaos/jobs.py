@@ -17,6 +17,12 @@ def staged(path):
     return note(path)
 
 
+def asking(path):
+    answer = matins.ask("Which?", choices=["this", "that", "none"], default="none")
+    _append(f"{path}.answers", f"{matins.context.get('MATINS_RUN_ID')} {answer}")
+    return note(path)
+
+
 def _append(path, line):
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     os.write(descriptor, f"{line}\n".encode())

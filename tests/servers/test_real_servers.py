@@ -1,10 +1,12 @@
 """Servers that we did not write, each killed in mid-delivery and started again: `make test-servers`."""
 
+import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import quote
+from uuid import uuid4
 
 import httpx2
 import pytest
@@ -143,7 +145,7 @@ def test_mailpit(stack, tmp_path):
     assert "<h1>Grüße</h1>" in httpx2.get(f"{url}/api/v1/message/latest").json()["HTML"]
 
 
-def synapse(stack, folder):
+def synapse(stack, folder, more=""):
     venv = ROOT / ".cache" / "synapse"
     if not (venv / "bin" / "synapse_homeserver").exists():
         subprocess.run([UV, "venv", "--quiet", "--clear", "--python", sys.executable, venv], check=True)
@@ -164,6 +166,7 @@ trusted_key_servers: []
 federation_domain_whitelist: []
 enable_registration: true
 enable_registration_without_verification: true
+{more}
 """)
     command = [venv / "bin" / "python", "-m", "synapse.app.homeserver", "-c", config]
     subprocess.run([*command, "--generate-keys"], check=True, cwd=folder)
@@ -216,3 +219,94 @@ def test_synapse(stack, tmp_path):
 
         until(lambda: stack.client.send(f"matrix:{room}", MARKDOWN, markdown=True)[0].outcome == "sent")
         assert "<table>" in events()[-1]["content"]["formatted_body"]
+
+
+def test_a_question_is_answered_with_ntfys_button(stack, tmp_path):
+    url = f"http://127.0.0.1:{free_port()}"
+    Server(stack, url, from_conda_forge("ntfy"), "serve", "--listen-http", url[7:])
+    stack.configure(platforms__ntfy__api_url=url, platforms__ntfy__listen=True)
+    stack.up(web=True)
+    until(lambda: stack.client.lookup.open().fleet.web_address())
+    job = stack.client.add(
+        "@yearly", command="matins ask Wohin? --choice 'Köln, a=?b; c' --choice no", ask_target="ntfy:ask"
+    )
+    stack.client.run(job)
+    message = json.loads(until(lambda: httpx2.get(f"{url}/ask/json?poll=1").text))
+    button = message["actions"][0]
+    assert (button["label"], button["action"]) == ("Köln, a=?b; c", "http")
+    assert httpx2.post(
+        button["url"], content=button["body"], headers=button["headers"]
+    ).is_success  # as the app does
+    assert stack.client.output(stack.finished(job)[0].id).output == "Köln, a=?b; c\n"
+
+
+class MatrixUser:
+    def __init__(self, server, name):
+        self.url, self.id = f"{server.url}/_matrix/client/v3", f"@{name}:test.invalid"
+        account = {"username": name, "password": "swordfish", "auth": {"type": "m.login.dummy"}}
+        self.token = httpx2.post(f"{self.url}/register", json=account, timeout=60).json()["access_token"]
+
+    def call(self, method, path, body=None):
+        headers = {"authorization": f"Bearer {self.token}"}
+        return (
+            httpx2.request(method, f"{self.url}/{path}", headers=headers, json=body, timeout=60)
+            .raise_for_status()
+            .json()
+        )
+
+    def write(self, room, text, relation=None, type="m.room.message"):
+        content = {"msgtype": "m.text", "body": text} | ({"m.relates_to": relation} if relation else {})
+        return self.call("PUT", f"rooms/{quote(room)}/send/{type}/{uuid4()}", content)["event_id"]
+
+
+def test_answers_and_replies_through_synapse(stack, tmp_path, model_server):
+    server = synapse(stack, tmp_path, "rc_message: {per_second: 1000, burst_count: 1000}")
+    bot, ann, sam = (MatrixUser(server, name) for name in ("matins", "ann", "sam"))
+    room = bot.call("POST", "createRoom", {"preset": "public_chat"})["room_id"]
+    for user in (ann, sam):
+        user.call("POST", f"join/{quote(room)}", {})
+
+    def said(words):
+        def probe():
+            chunk = ann.call("GET", f"rooms/{quote(room)}/messages?dir=b&limit=200")["chunk"]
+            return [
+                each
+                for each in chunk
+                if each["sender"] == bot.id and words in each["content"].get("body", "")
+            ]
+
+        [event] = until(probe, 90)
+        return event
+
+    matrix = {
+        "api_url": server.url,
+        "token": bot.token,
+        "listen": True,
+        "allowed_users": f"{ann.id},{bot.id}",
+    }
+    stack.configure(**{f"platforms__matrix__{name}": value for name, value in matrix.items()})
+    stack.configure(**{f"agent__{name}": value for name, value in model_server.settings().items()})
+    *_, sender = stack.start("beat", "worker", "deliver")
+    job = stack.client.add("@yearly", prompt="Brief me", approve="start", deliver=f"matrix:{room}")
+    stack.client.run(job)
+    question = {"m.in_reply_to": {"event_id": said("needs your approval")["event_id"]}}
+    sam.write(room, "reject", question)
+    ann.write(room, "ok")
+    said("not taken as an answer")
+    ann.write(room, "", question, "m.room.encrypted")
+    said("is encrypted")
+
+    sender.kill()
+    ann.write(room, "> <@matins:test.invalid> Start this run?\n\nyes", question)
+    for number in range(30):  # more than a sync gives
+        ann.write(room, f"chatter {number}")
+    stack.start("deliver")
+    said(f"approved by matrix:{ann.id}")
+
+    stack.client.edit(job, approve=None)
+    result = said("All quiet.")["event_id"]
+    until(lambda: not stack.client.deliveries(state="sending"))
+    model_server.reply = "The second is a strike."
+    ann.write(room, "More", {"rel_type": "m.thread", "event_id": result, "is_falling_back": True} | question)
+    assert said("strike")["content"]["m.relates_to"]["event_id"] == result
+    assert model_server.told.endswith("Brief me\nAll quiet.\nMore")

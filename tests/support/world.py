@@ -18,6 +18,7 @@ from matins.beat.watch import Watch
 from matins.celery.wiring import build_sender, build_worker
 from matins.client.internal import Client
 from matins.core.model.ids import new_token
+from matins.core.model.question import Asking
 from matins.core.model.run import Result
 from matins.core.model.time import DAY, instant, millis, parse_duration
 from matins.core.settings import Settings
@@ -202,6 +203,15 @@ class World:
         self.tick(span)
         self.work()
         return self.client.get_run(run.id), self.client.output(run.id)
+
+    def ask(self, job=None, text="Send them?", **options):
+        """A run asks, and waits. Returns its question."""
+        asking = Asking.checked(
+            text, options.get("choices", []), options.get("default"), options.get("timeout")
+        )
+        self.client.run(job or self.add("@yearly"))
+        self.perform(self.claim(), lambda attempt: attempt.asker.ask(asking))
+        return self.client.questions()[0]
 
     def steps(self, run):
         return [(step.label, step.state, step.attempts) for step in self.client.steps(run.id)]

@@ -7,8 +7,9 @@ from pydantic_ai import ModelRetry, RunContext
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
-from matins.agent.tools import files, mcp, messages, notes, scheduling, shell, web
+from matins.agent.tools import asking, files, mcp, messages, notes, scheduling, shell, web
 from matins.agent.tools.answers import fitted
+from matins.agent.tools.approval import Approved, Gate
 from matins.agent.tools.context import LONGEST_ANSWER, ToolContext
 from matins.core.errors import InputError, NotFoundError
 from matins.core.model.values import granted
@@ -20,6 +21,7 @@ _BUILT_IN = {
     "web": web.toolset,
     "notes": notes.toolset,
     "send_message": messages.toolset,
+    "ask": asking.toolset,
     "schedule": scheduling.toolset,
 }
 
@@ -45,4 +47,7 @@ def toolsets_for(context: ToolContext) -> dict[str, AbstractToolset[Any]]:
         _BUILT_IN[name](context) if name in _BUILT_IN else mcp.toolset(context, name.removeprefix("mcp:"))
         for name in names
     ]
+    if approve := context.attempt.job.approve:
+        gate = Gate(approve, names)
+        chosen = [Approved(each, context, name, gate) for name, each in zip(names, chosen, strict=True)]
     return {name: _Guarded(each, context) for name, each in zip(names, chosen, strict=True)}

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from pydantic_ai import ModelRetry, RunContext
 from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from matins.agent.tools.context import ToolContext
@@ -23,6 +24,7 @@ from matins.runs.process.child import existing_workdir, last_words
 from matins.runs.process.guardian import guardian
 from matins.runs.process.tree import MARK, end_trees
 
+_OWN_NAME = "matins_own_name"
 _LONGEST_NAME = 64  # at OpenAI, which also takes only letters, digits, - and _
 
 
@@ -61,7 +63,7 @@ class _Server(WrapperToolset[Any]):
             own = await super().get_tools(ctx)
         self.tools = {name: own[each] for name, each in _names(self.server, own).items()}
         return {
-            name: replace(tool, toolset=self, tool_def=replace(tool.tool_def, name=name))
+            name: replace(tool, toolset=self, tool_def=_renamed(tool.tool_def, name))
             for name, tool in self.tools.items()
         }
 
@@ -82,6 +84,15 @@ class _Server(WrapperToolset[Any]):
             said = last_words(self.log.text()) if self.log else ""
             cause = str(error) or type(error).__name__
             raise RunError(f"The MCP server {self.server} {what}: {cause}\n{said}".strip()) from None
+
+
+def own_name(name: str, tool: ToolsetTool[Any]) -> str:
+    """What a tool's server calls it."""
+    return str((tool.tool_def.metadata or {}).get(_OWN_NAME, name))
+
+
+def _renamed(tool: ToolDefinition, name: str) -> ToolDefinition:
+    return replace(tool, name=name, metadata={**(tool.metadata or {}), _OWN_NAME: tool.name})
 
 
 def _has_gone(error: Exception) -> bool:

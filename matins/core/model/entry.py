@@ -13,11 +13,13 @@ from matins.core.model.time import Duration, Moment
 EntryState = Literal["pending", "sending", "retrying", "delivered", "dead"]
 Outcome = Literal["sent", "transient", "wait", "permanent", "unknown", "rejected"]
 
-# What a job said, or its agent sent; or Matins' own word about a run, or about a delivery.
-EntryKind = Literal["result", "message", "notice", "delivery_notice"]
+# What a job said, sent or asks; or Matins' own word about a run, or about a delivery.
+EntryKind = Literal["result", "message", "question", "notice", "delivery_notice"]
 _KINDS: dict[str, EntryKind] = {
     "run.finished": "result",
     "run.message": "message",
+    "run.question": "question",
+    "chat.response": "message",
     "delivery.dead": "delivery_notice",
     "delivery.rejected": "delivery_notice",
 }
@@ -71,6 +73,20 @@ class Entry(Model):
     rungs_left: list[Duration] = Field([], description="The delays between the tries that follow the next.")
 
 
+class ShownQuestion(Model):
+    """What an adapter needs to let a person answer."""
+
+    id: str
+    kind: str
+    text: str
+    choices: list[str]
+    default: str | None
+    expires_at: Moment
+    reminder: bool
+    url: str
+    is_whole: bool = Field(True, exclude=True, description="If the chat cannot hold it, it gets no button.")
+
+
 class Message(Model):
     """What an entry freezes. A retry sends exactly this, and resolves nothing again."""
 
@@ -84,6 +100,12 @@ class Message(Model):
     context: dict[str, str]
     siblings: list[Target] = Field([], description="For an unresolved target: those that got their own copy.")
     failure_targets: list[Target] = Field([], description="Who is told if this entry dies.")
+    in_reply_to: str | None = Field(None, description="The platform's id of the message that it answers.")
+    question_id: str | None = None
+    reminder: bool = False
+    question: ShownQuestion | None = Field(
+        None, exclude=True, description="Added as it is sent, so that no stored message holds a link."
+    )
 
     @property
     def content(self) -> str:
@@ -92,12 +114,15 @@ class Message(Model):
     @property
     def is_alert(self) -> bool:
         """It says that something is wrong, and must not look like a result."""
-        return kind_of(self.type) not in ("result", "message") and self.type not in ("test", "job.recovered")
+        return kind_of(self.type) in ("notice", "delivery_notice") and self.type not in (
+            "test",
+            "job.recovered",
+        )
 
     @property
     def subject(self) -> str:
         """The title, and what has happened if this is no result."""
-        said = {"run.failed": " failed", "job.recovered": " recovered"}
+        said = {"run.failed": " failed", "job.recovered": " recovered", "run.question": " has a question"}
         return self.title + said.get(self.type, " needs attention" if self.is_alert else "")
 
 

@@ -8,7 +8,8 @@ from pydantic import Field
 from matins.core.model.base import Model
 from matins.core.model.time import Moment, instant
 
-CREDENTIALS = "credentials"  # the kind that is about a delivery, so that no run opens or closes it
+CREDENTIALS, QUESTION, LISTENING = "credentials", "question", "listening"
+ABOUT_DELIVERY = (CREDENTIALS, QUESTION)  # kinds that no run opens or closes
 
 _VARYING = re.compile(r"/tmp/\S+|[\w-]*\d[\w.:-]*|\b[a-f]{8,}\b", re.IGNORECASE)
 
@@ -32,6 +33,11 @@ class Incident(Model):
     summarized: bool = Field(
         False, description="It was told among other jobs' after an outage, and its end is not."
     )
+
+
+def listener_id(platform: str) -> str:
+    """In place of a job's id, for an incident about listening. No job's id has a dot."""
+    return f"listener.{platform}"
 
 
 def is_cooling(incident: Incident, now: datetime, cooldown: timedelta, dead_alert: int = 0) -> bool:

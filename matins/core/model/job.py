@@ -15,6 +15,7 @@ from matins.core.model.target import Target
 from matins.core.model.time import Duration, Moment, Rungs, at_least
 from matins.core.model.values import (
     AgentCommand,
+    Approvals,
     Count,
     DateOrTime,
     Dollars,
@@ -44,9 +45,10 @@ LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
 BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets")
 BOOKKEEPING = ("made_by", "source")  # set by Matins itself
 ACTIONS = ("command", "script", "call", "prompt", "expect_ping")
-FEATURES = ("check", "ok_exit", "silence")  # options that a worker must know, besides its action
+FEATURES = ("check", "ok_exit", "silence", "approve")  # options that a worker must know, besides its action
 DEFAULT_GRACE = timedelta(minutes=5)
 DEFAULT_SKIPS = 3
+TARGET_OPTIONS = ("deliver", "failure_target", "ask_target")
 
 _ACTION_KEYS = (
     "expect_ping",
@@ -154,6 +156,16 @@ class CommonFields(_AnyJob):
     grace: Annotated[Duration, at_least("100ms")] | None = Field(
         None, description="How late a ping may be. Default: 5m."
     )
+    approve: Approvals = Field(
+        default_factory=list,
+        description="Wait for a person's approval of this: start, a toolset such as shell or mcp:NAME, or one tool.",
+    )
+    ask_target: Targets | None = Field(
+        None, description="Where questions go. Default: where results go, else the inbox."
+    )
+    ask_timeout: Annotated[Duration, at_least("100ms")] = Field(
+        timedelta(hours=12), description="How long a question waits for its answer."
+    )
     made_by: Filled | None = Field(
         None, description="The job whose agent made it, and whose budget it spends."
     )
@@ -174,7 +186,7 @@ class AgentFields(Model):
         None, description="An outside agent, such as: claude -p {prompt}"
     )
     toolsets: Toolsets | None = Field(
-        None, description="web, notes, send_message, files, shell, schedule, mcp:NAME, or none."
+        None, description="web, notes, send_message, ask, files, shell, schedule, mcp:NAME, or none."
     )
     skills: Names = Field(default_factory=list, description="A folder with a SKILL.md, by name or by path.")
     context_from: Names = Field(
@@ -212,6 +224,8 @@ _EXCLUSIVE += [
     ("expect_ping", name)
     for name in (
         "after",
+        "approve",
+        "ask_target",
         "check",
         "concurrency_group",
         "jitter",

@@ -3,18 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, Json
 
 from matins.core.model.base import Extensible, Model
 from matins.core.model.excerpt import Excerpt
 from matins.core.model.silence import is_silent
+from matins.core.model.target import ChatPlace
 from matins.core.model.time import Moment, millis
 
 RunState = Literal[
     "queued", "running", "waiting", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"
 ]
-Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry"]
-WaitingFor = Literal["time"]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry", "reply"]
+WaitingFor = Literal["time", "answer"]
 TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -47,9 +48,12 @@ class Run(Model):
     worker: str | None = None
     retry_at: Moment | None = Field(None, description="It has failed, and is queued to be tried again then.")
     waiting_for: Extensible[WaitingFor] | None = None
-    wake_at: Moment | None = Field(None, description="When a waiting run goes on.")
+    wake_at: Moment | None = Field(
+        None, description="When a waiting run goes on, unless an answer comes sooner."
+    )
     wakes: int = Field(0, description="How many times it has gone on after a wait.")
     retry_of: str | None = Field(None, description="The run whose steps it took over.")
+    reply_to: str | None = Field(None, description="The run whose conversation it goes on with.")
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -78,6 +82,9 @@ class Run(Model):
         None, exclude=True, repr=False, description="The run that its steps began in."
     )
     input_from: str | None = Field(None, exclude=True, repr=False, description="That run's trigger.")
+    chat: Json[ChatPlace] | None = Field(
+        None, exclude=True, repr=False, description="Where a reply was written."
+    )
     pinged: bool = Field(
         False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it."
     )
@@ -88,12 +95,17 @@ class Run(Model):
     @property
     def requested(self) -> bool:
         """Someone asked for it, as opposed to its job firing."""
-        return self.trigger in ("manual", "backfill", "retry")
+        return self.trigger in ("manual", "backfill", "retry", "reply")
 
     @property
     def cause(self) -> str:
         """Its trigger; or for a retry, that of the first run."""
         return self.input_from or self.trigger
+
+    @property
+    def is_aside(self) -> bool:
+        """It says nothing of how its job stands: it changes no status or incident, and starts no follower."""
+        return self.cause == "reply"
 
     def step_key(self, step_id: str) -> str:
         return f"{self.step_keys or self.id}-{step_id}"

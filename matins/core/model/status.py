@@ -29,7 +29,7 @@ class Role(Model):
 
 
 class Event(NamedTuple):
-    type: str  # job, run, delivery or incident
+    type: str  # job, run, delivery, question or incident
     id: str
     job_id: str
     state: str
@@ -39,7 +39,8 @@ class Counts(Model):
     jobs: int
     scheduled: int
     running: int
-    waiting: int = Field(0, description="Runs that sleep, and hold no worker.")
+    waiting: int = Field(0, description="Runs that sleep or wait for an answer, and hold no worker.")
+    questions: int = Field(0, description="Open questions.")
     waiting_for_group: int = Field(description="Runs that wait for room in their concurrency group.")
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int

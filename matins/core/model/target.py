@@ -23,3 +23,10 @@ class Target(Model):
     def label(self) -> str:
         """The spelling that may be shown."""
         return mask_text(str(self))
+
+
+class ChatPlace(Model):
+    """Where a person wrote a message, and so where the answer belongs."""
+
+    target: Target
+    message_id: str

@@ -13,8 +13,17 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from matins.core.model.base import CommaSeparated, Text, at_most, check_text, did_you_mean, quoted
 from matins.core.model.target import Target
 
-TOOLSETS = ("web", "notes", "send_message", "files", "shell", "schedule")
-
+TOOLS = {
+    "web": ("web_fetch",),
+    "notes": ("save_note",),
+    "send_message": ("send_message",),
+    "ask": ("ask",),
+    "files": ("list_files", "read_file", "write_file"),
+    "shell": ("shell",),
+    "schedule": ("schedule_job", "list_jobs", "edit_job", "remove_job"),
+}
+TOOLSETS = tuple(TOOLS)
+START = "start"  # what `--approve` names, besides toolsets and tools
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
@@ -171,6 +180,10 @@ KeyVariable = Annotated[str, AfterValidator(_check_key_variable)]
 Interpreter = Annotated[FilePath, AfterValidator(_check_interpreter)]
 AgentCommand = Annotated[Filled, at_most(4000), AfterValidator(_check_command)]
 Toolsets = Annotated[list[Annotated[str, AfterValidator(_check_toolset)]], CommaSeparated]
+_check_approvable = _matching(r"(mcp:)?[\w./-]{1,128}", "is not start, a toolset or a tool's name")
+Approvals = Annotated[
+    list[Annotated[str, AfterValidator(_check_approvable)]], Field(max_length=100), CommaSeparated
+]
 Origin = Annotated[Target, AfterValidator(_check_origin)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Dollars = Annotated[float, Field(gt=0, le=1e9)]

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from matins.core.errors import MatinsError
 from matins.core.model.job import BUILT_IN_ONLY, Definition
+from matins.core.model.values import START
 from matins.core.settings.agent import Agent
 
 _A = TypeVar("_A")
@@ -49,9 +50,8 @@ class Candidate:
 
 def outside_command(job: Definition, settings: Agent) -> str | None:
     """A job that sets what only the built-in agent can honour keeps the built-in agent."""
-    return job.agent_command or (
-        None if any(getattr(job, name) for name in BUILT_IN_ONLY) else settings.command
-    )
+    built_in = any(getattr(job, name) for name in BUILT_IN_ONLY) or set(job.approve) - {START}
+    return job.agent_command or (None if built_in else settings.command)
 
 
 def is_known_provider(name: str) -> bool:

@@ -2,12 +2,13 @@
 
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from urllib.parse import quote
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import NoDecode
 
-from matins.core.model.base import Text
+from matins.core.model.base import CommaSeparated, Text, quoted
 from matins.core.model.values import HttpUrl
 from matins.core.settings.values import Section, secret_url
 
@@ -90,6 +91,40 @@ def _api(url: str) -> Any:
     return Field(url, description="Where its API is.")
 
 
+def _as_texts(value: object) -> object:
+    return [
+        str(each) if type(each) is int else each for each in (value if isinstance(value, list) else [value])
+    ]
+
+
+def _user_ids(pattern: str, fix: str) -> AfterValidator:
+    def check(ids: list[str]) -> list[str]:
+        for id in ids:
+            if not re.fullmatch(pattern, id):
+                raise ValueError(f"{quoted(id)} is not a user's id, and a name can change hands; {fix}")
+        return ids
+
+    return AfterValidator(check)
+
+
+_Users = Annotated[list[Text], NoDecode, CommaSeparated, BeforeValidator(_as_texts)]
+
+
+def _allowed(example: str) -> Any:
+    return Field([], description="The ids of the people who may answer and reply.", examples=[[example]])
+
+
+class Listens(Section):
+    listen: bool = Field(False, description="Take answers and replies from its chats.")
+    allowed_users: _Users = []
+
+    @model_validator(mode="after")
+    def _check_users(self) -> Self:
+        if self.listen and not self.allowed_users:
+            raise ValueError("listen needs allowed_users, or nobody could answer. List their ids")
+        return self
+
+
 class Webhook(Section):
     secret: _SigningSecret | None = Field(
         None,
@@ -103,10 +138,13 @@ class Webhook(Section):
     )
 
 
-class Telegram(Section):
+class Telegram(Listens):
     token: _Token | None = _usual("telegram", "token", "...")
     home: _Address | None = _usual("telegram", "home", "-1001234567890")
     api_url: _ApiUrl = _api("https://api.telegram.org")
+    allowed_users: Annotated[_Users, _user_ids(r"[0-9]{1,19}", "write its number, such as 123456789")] = (
+        _allowed("123456789")
+    )
 
 
 class BotOrWebhook(Section):
@@ -116,13 +154,16 @@ class BotOrWebhook(Section):
     api_url: _ApiUrl = ""
 
 
-class Slack(BotOrWebhook):
+class Slack(Listens, BotOrWebhook):
     token: _Token | None = _usual("slack", "token", "xoxb-...")
     webhook_url: Annotated[SecretStr, secret_url("https", "http")] | None = _usual(
         "slack", "webhook_url", "https://hooks.slack.com/services/...", "An incoming webhook."
     )
     home: _Address | None = _usual("slack", "home", "C0123456789")
     api_url: _ApiUrl = _api("https://slack.com/api")
+    allowed_users: Annotated[
+        _Users, _user_ids(r"[UW][A-Z0-9]{2,20}", "write the member ID, such as U0123456789")
+    ] = _allowed("U0123456789")
 
 
 class Discord(BotOrWebhook):
@@ -134,16 +175,25 @@ class Discord(BotOrWebhook):
     api_url: _ApiUrl = _api("https://discord.com/api/v10")
 
 
-class Matrix(Section):
+class Matrix(Listens):
     token: _Token | None = _usual("matrix", "token", "...")
     home: _Address | None = _usual("matrix", "home", "!abc:example.org")
     api_url: _ApiUrl | None = _usual("matrix", "api_url", "https://matrix.example.org", "The homeserver.")
+    allowed_users: Annotated[_Users, _user_ids(r"@[^\s:]+:\S+", "write it like @me:example.org")] = _allowed(
+        "@me:example.org"
+    )
 
 
 class Ntfy(Section):
     token: _Token | None = _usual("ntfy", "token", "tk_...")
     home: _Address | None = _usual("ntfy", "home", "my-topic")
     api_url: _ApiUrl = Field("https://ntfy.sh", description="The server; or NTFY_SERVER_URL.")
+    listen: bool = Field(
+        False, description="Give questions buttons. Whoever can read the topic can press them."
+    )
+    allowed_users: _Users = Field(
+        [], description="It has no effect, since ntfy does not say who pressed a button."
+    )
 
 
 class Email(Section):

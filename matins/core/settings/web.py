@@ -29,7 +29,7 @@ class Web(Section):
     )
     url: HttpUrl | None = Field(
         None,
-        description="Where people reach it, if that is through a proxy.",
+        description="Where people reach it, and so where links point. Default: where it listens.",
         examples=["https://matins.example.org"],
     )
     allowed_hosts: Annotated[list[Text], NoDecode, CommaSeparated] = Field(

@@ -7,6 +7,7 @@
     ahead KEY                                       ok, with a line of GROUP ARGUMENTS VALUE for each step that followed
     used KEY COUNT                                  ok; the rest of those are given back
     sleep SPAN PARENT CALLER FLAGS                  ok, once the time is over
+    ask QUESTION PARENT CALLER FLAGS                ok, with the answer; QUESTION is JSON
 
 SHOWN is a failure's cause, or what to show in place of the value.
 Any request may be answered `refused WHY`. One that pauses the run is not answered: its process is killed.

@@ -74,6 +74,11 @@ def current_link() -> Link | None:
     return None if _to_worker[pid].is_over else _to_worker[pid]
 
 
+def is_inside_worker() -> bool:
+    """Also in a thread that an inline function has started."""
+    return _of_this_thread() is not None
+
+
 def hand_down(thread: threading.Thread) -> None:
     """To a thread that an inline function is starting, since that inherits no context."""
     if link := _of_this_thread():
@@ -84,7 +89,7 @@ def _of_this_thread() -> Link | None:
     return inside_worker.get() or (_inherited.get(threading.current_thread()) if _inherited else None)
 
 
-def ask(link: Link, *fields: bytes) -> list[bytes]:
+def call_journal(link: Link, *fields: bytes) -> list[bytes]:
     ahead = link.ahead
     if ahead.lines and threading.get_ident() == link.main_thread:
         link.request(b"used", ahead.key, b"%d" % ahead.used)

@@ -17,7 +17,7 @@ from matins.core.errors import InputError
 from matins.core.model.ids import derive
 from matins.core.steps import channel, failures
 from matins.core.steps.channel import as_bytes
-from matins.core.steps.link import ask, current_link, whereabouts
+from matins.core.steps.link import call_journal, current_link, whereabouts
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -89,7 +89,7 @@ def sleep(span: str | float | timedelta | datetime, /) -> "_Over":
         channel.stop_here()
         raise
     if link:
-        ask(link, b"sleep", as_bytes(spelled[:200]), *whereabouts(link))
+        call_journal(link, b"sleep", as_bytes(spelled[:200]), *whereabouts(link))
     else:
         from matins.core.steps.plain_sleep import plain_sleep
 
@@ -167,10 +167,10 @@ class _Step:
         link, may_read_ahead = self._link, not (parent or flags)
         if may_read_ahead and link.ahead.lines and (known := link.ahead.take(_group(name), arguments)):
             return _loaded(known)
-        verdict, self._key, value = ask(
+        verdict, self._key, value = call_journal(
             link, b"begin", b"python", name, parent, arguments, self._caller, flags
         )
-        if verdict == b"ok" and may_read_ahead and (lines := ask(link, b"ahead", self._key)[1]):
+        if verdict == b"ok" and may_read_ahead and (lines := call_journal(link, b"ahead", self._key)[1]):
             link.ahead.key, link.ahead.lines = self._key, lines.split(b"\n")
         if verdict == b"error":
             if (error := failures.restored(value)) is not None:
@@ -220,7 +220,7 @@ class _Step:
 
     def _tell(self, what: bytes, *fields: bytes) -> None:
         if self._link:
-            ask(self._link, what, self._key, *fields)
+            call_journal(self._link, what, self._key, *fields)
 
 
 def digest(value: object) -> bytes:

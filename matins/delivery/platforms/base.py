@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from pydantic import SecretStr
 
@@ -40,14 +40,32 @@ class SendRequest:
     note: str = ""  # goes after the text
 
     @property
+    def buttons(self) -> list[str]:
+        question = self.message.question
+        return question.choices if question and question.is_whole else []
+
+    @property
     def file_name(self) -> str:
         return "result.md" if self.message.markdown else "result.txt"
+
+
+class Ack(str):
+    """An acknowledgement that has the platform's ids, by which a reply finds the message."""
+
+    chat_id: str
+    message_id: str
+
+    def __new__(cls, noun: str, chat_id: object, message_id: object) -> Self:
+        ack = super().__new__(cls, f"{noun} {message_id}")
+        ack.chat_id, ack.message_id = str(chat_id), str(message_id)
+        return ack
 
 
 class Adapter(ABC):
     platform: str
     honours_key = False  # the platform drops a repeat for as long as any ladder lasts
     chats_move = False  # `send` can raise MovedError
+    polls_threads = False  # its listener must be told which threads to read
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -78,6 +96,10 @@ class Adapter(ABC):
 
     def holds_credentials(self, target: Target) -> bool:
         """Whether they are in the address itself, which an entry freezes."""
+        return False
+
+    def takes_replies(self, target: Target) -> bool:
+        """Whether what is written there is listened to."""
         return False
 
     def route(self, target: Target, job_id: str) -> Route:

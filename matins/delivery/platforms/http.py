@@ -71,13 +71,13 @@ class Reply:
         return TransientError(answer) if seconds is None else WaitError(answer, seconds)
 
 
-def request(method: str, url: str, timeout: float, **options: Any) -> Reply:
+def request(method: str, url: str, timeout: float, *, most_read: int = 256 << 10, **options: Any) -> Reply:
     """Redirects are not followed. Raises a SendError if no status came back."""
     from matins.delivery.platforms.transport import (
         exchange,  # a command that only checks an address is spared this
     )
 
-    return Reply(*exchange(method, url, timeout, options))
+    return Reply(*exchange(method, url, timeout, most_read, options))
 
 
 def dig(value: object, *path: str) -> Any:

@@ -8,12 +8,13 @@ from urllib.parse import quote
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.base import Ack, ChatAdapter, SendRequest, secret
 from matins.delivery.platforms.errors import MarkupRefusedError, RejectedError, ThreadGoneError
 from matins.delivery.text.html import html
 from matins.delivery.text.lines import Line
 from matins.delivery.text.render import plain
 
+OURS = "matins.sent"  # marks a message, so that the listener never takes it for a person's
 _SERVER = r":[\w.:\[\]-]{1,255}?"
 
 
@@ -35,6 +36,9 @@ class Matrix(ChatAdapter):
         needed = "MATRIX_HOMESERVER and MATRIX_ACCESS_TOKEN, or api_url and token under [platforms.matrix]"
         return None if config.token and config.api_url else needed
 
+    def takes_replies(self, target: Target) -> bool:
+        return self.settings.platforms.matrix.listen
+
     def paces(self, target: Target) -> list[Pace]:
         return [Pace("matrix", 100, burst=10)]  # each server sets its own limit, and says so with a 429
 
@@ -55,21 +59,27 @@ class Matrix(ChatAdapter):
         if room.startswith("#"):
             room = self._call("GET", f"client/v3/directory/room/{quote(room, safe='')}", "room_id")
         event["m.mentions"] = {}  # without this, servers look for @room and for names in the text
+        if self.takes_replies(request.target):
+            event[OURS] = True
         if thread:
             event["m.relates_to"] = {"rel_type": "m.thread", "event_id": thread}
+        if replied_to := request.message.in_reply_to:
+            event.setdefault("m.relates_to", {})["m.in_reply_to"] = {"event_id": replied_to}
         path = f"client/v3/rooms/{quote(room, safe='')}/send/m.room.message/{request.key}"
-        return f"event {self._call('PUT', path, 'event_id', json=event)}"
+        return Ack("event", room, self._call("PUT", path, "event_id", json=event))
 
     def _call(self, method: str, path: str, wanted: str, **options: Any) -> str:
+        return str(self.call(method, path, wanted, self.timeout, **options)[wanted])
+
+    def call(self, method: str, path: str, wanted: str, timeout: float, **options: Any) -> dict[str, Any]:
+        """The answer, which has the field `wanted`."""
         config = self.settings.platforms.matrix
         headers = {"authorization": f"Bearer {secret(config.token)}"}
         headers |= {"content-type": "text/plain"} if "content" in options else {}
-        reply = http.request(
-            method, f"{config.api_url}/_matrix/{path}", self.timeout, headers=headers, **options
-        )
+        reply = http.request(method, f"{config.api_url}/_matrix/{path}", timeout, headers=headers, **options)
         body, event = reply.json(), options.get("json", {})
         if reply.ok and body.get(wanted):
-            return str(body[wanted])
+            return body
         code, wait = body.get("errcode"), body.get("retry_after_ms")
         answer = f"HTTP {reply.status} {code} {body.get('error', '')}" if code else ""
         if code in ("M_UNKNOWN_TOKEN", "M_MISSING_TOKEN", "M_USER_DEACTIVATED"):

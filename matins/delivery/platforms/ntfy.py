@@ -1,8 +1,10 @@
 """ntfy. It has no threads, no mentions and no idempotency key."""
 
+import json
 import time
 from base64 import b64encode
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
@@ -14,6 +16,7 @@ from matins.delivery.text.marks import CommonMark
 from matins.delivery.text.render import plain
 
 _TOO_FAST, _DAILY_LIMITS = 42901, (42905, 42908)  # it sends no Retry-After with these
+_MOST_BUTTONS = 3
 _NO_ACCESS = 40301  # the topic needs a token, or another one
 
 
@@ -31,6 +34,12 @@ class Ntfy(ChatAdapter):
 
     def paces(self, target: Target) -> list[Pace]:
         return [Pace("ntfy", 5000, burst=55)]
+
+    def warnings(self, target: Target) -> list[str]:
+        unused = (
+            "platforms.ntfy.allowed_users has no effect: whoever can read the topic can answer its questions."
+        )
+        return [unused] * bool(self.settings.platforms.ntfy.allowed_users)
 
     def daily_limit(self) -> int | None:
         config = self.settings.platforms.ntfy
@@ -55,6 +64,9 @@ class Ntfy(ChatAdapter):
         headers["x-title"] = _header(request.message.subject)
         if request.message.is_alert:
             headers |= {"x-tags": "warning", "x-priority": "high"}
+        if question := request.message.question:
+            buttons = request.buttons if config.listen and len(request.buttons) <= _MOST_BUTTONS else []
+            headers["x-actions"] = _header(json.dumps(_actions(question.url, buttons)))
         if config.token:
             headers["authorization"] = f"Bearer {secret(config.token)}"
         url = f"{config.api_url}/{request.target.chat_id}"
@@ -71,6 +83,18 @@ class Ntfy(ChatAdapter):
         if code == _NO_ACCESS:
             raise RejectedError(answer)
         raise reply.failure(answer)
+
+
+def _actions(url: str, choices: list[str]) -> list[dict[str, object]]:
+    """The phone itself posts an answer to the link."""
+    post = {
+        "action": "http",
+        "url": url,
+        "headers": {"content-type": "application/x-www-form-urlencoded"},
+        "clear": True,
+    }
+    buttons = [post | {"label": each, "body": urlencode({"answer": each})} for each in choices]
+    return buttons or [{"action": "view", "label": "Answer", "url": url}]
 
 
 def _header(text: str) -> str:

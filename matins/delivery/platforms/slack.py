@@ -8,7 +8,7 @@ from matins.core.model.target import Target
 from matins.core.settings import Settings
 from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import SendRequest, secret
+from matins.delivery.platforms.base import Ack, SendRequest, secret
 from matins.delivery.platforms.bot_or_webhook import BotOrWebhookAdapter
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
@@ -38,6 +38,7 @@ _CHANNEL_LETTERS = "CDG"
 
 class Slack(BotOrWebhookAdapter):
     platform = "slack"
+    polls_threads = True
     limit = 4000  # past this Slack splits a message itself, through code fences too
     address_pattern = r"([CDGUW][A-Z0-9]{2,20}|#[a-z0-9_.-]{1,80}|webhook)(?::(\d{1,12}\.\d{1,6}))?"
     address_fix = "write slack:CHANNEL[:TS], as in slack:C0123456789, or slack: and an incoming webhook's URL"
@@ -49,6 +50,9 @@ class Slack(BotOrWebhookAdapter):
     @property
     def config(self) -> BotOrWebhook:
         return self.settings.platforms.slack
+
+    def takes_replies(self, target: Target) -> bool:
+        return self.settings.platforms.slack.listen and not self.webhook(target)
 
     def paces(self, target: Target) -> list[Pace]:
         return [Pace("slack", 200, burst=20), Pace(f"slack:{target.chat_id}", 1050)]
@@ -65,10 +69,10 @@ class Slack(BotOrWebhookAdapter):
                 raise _failure(reply, reply.body.decode(errors="replace").strip())
             return f"HTTP {reply.status}"
         chat = request.target.chat_id
-        posted = self._call("chat.postMessage", json={"channel": chat, **body})
+        posted = self.call("chat.postMessage", json={"channel": chat, **body})
         if chat[0] not in _CHANNEL_LETTERS and posted.get("channel"):
             self._channel_ids[chat] = str(posted["channel"])
-        return f"message {posted.get('ts')}"
+        return Ack("message", posted.get("channel") or chat, posted.get("ts"))
 
     def can_attach(self, target: Target) -> bool:
         return not self.webhook(target)
@@ -78,7 +82,7 @@ class Slack(BotOrWebhookAdapter):
         if not (channel_id := chat if chat[0] in _CHANNEL_LETTERS else self._channel_ids.get(chat)):
             raise PermanentError("Another process sent the first part, and only it learned the channel's id")
         try:
-            slot = self._call(
+            slot = self.call(
                 "files.getUploadURLExternal", data={"filename": request.file_name, "length": len(content)}
             )
             if not (
@@ -92,10 +96,10 @@ class Slack(BotOrWebhookAdapter):
             "initial_comment": request.note.strip(),
             **_thread(request.target),
         }
-        self._call("files.completeUploadExternal", json={"files": [{"id": slot.get("file_id")}], **shared})
+        self.call("files.completeUploadExternal", json={"files": [{"id": slot.get("file_id")}], **shared})
         return f"file {slot.get('file_id')}"
 
-    def _call(self, method: str, **options: Any) -> dict[str, Any]:
+    def call(self, method: str, **options: Any) -> dict[str, Any]:
         headers = {"authorization": f"Bearer {secret(self.config.token)}"}
         reply = http.request(
             "POST", f"{self.config.api_url}/{method}", self.timeout, headers=headers, **options

@@ -7,7 +7,7 @@ from typing import Any
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.base import Ack, ChatAdapter, SendRequest, secret
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
     MovedError,
@@ -47,6 +47,9 @@ class Telegram(ChatAdapter):
             else "TELEGRAM_BOT_TOKEN, or token under [platforms.telegram]"
         )
 
+    def takes_replies(self, target: Target) -> bool:
+        return self.settings.platforms.telegram.listen
+
     def paces(self, target: Target) -> list[Pace]:
         chat = f"telegram:{target.chat_id}"
         in_group = [Pace(f"{chat}:minute", 4050, burst=5)] if target.chat_id[0] in "-@" else []  # 20 a minute
@@ -74,24 +77,33 @@ class Telegram(ChatAdapter):
                 {"type": "code", "offset": utf16_length(text[: name.start()]), "length": len(name[0])}
                 for name in names
             ]
-        return self._call("sendMessage", json=body)
+        if replied_to := request.message.in_reply_to:
+            body["reply_parameters"] = {"message_id": int(replied_to), "allow_sending_without_reply": True}
+        if request.buttons and self.takes_replies(request.target):
+            body["reply_markup"] = {
+                "inline_keyboard": _keyboard(request.message.question_id, request.buttons)
+            }
+        return self._post(request, "sendMessage", json=body)
 
     def attach(self, request: SendRequest) -> str:
         file = (request.file_name, request.message.content.encode(), "text/plain")
         fields = {**_place(request.target), "caption": request.note.strip()}
-        return self._call("sendDocument", data=fields, files={"document": file})
+        return self._post(request, "sendDocument", data=fields, files={"document": file})
 
-    def _call(self, method: str, **options: Any) -> str:
+    def call(self, method: str, timeout: float, **options: Any) -> http.Reply:
         config = self.settings.platforms.telegram
-        reply = http.request(
-            "POST", f"{config.api_url}/bot{secret(config.token)}/{method}", self.timeout, **options
+        return http.request(
+            "POST", f"{config.api_url}/bot{secret(config.token)}/{method}", timeout, **options
         )
-        body = reply.json()
+
+    def _post(self, request: SendRequest, method: str, **options: Any) -> str:
+        body = (reply := self.call(method, self.timeout, **options)).json()
         if body.get("ok") is True:
-            return f"message {http.dig(body, 'result', 'message_id')}"
+            chat = http.dig(body, "result", "chat", "id") or request.target.chat_id
+            return Ack("message", chat, http.dig(body, "result", "message_id"))
         if "sent message was immediately deleted" in str(body.get("description")):
             return "sent, and at once deleted in the chat"
-        raise _failure(reply)
+        raise failure(reply)
 
 
 def _place(target: Target) -> dict[str, Any]:
@@ -99,7 +111,15 @@ def _place(target: Target) -> dict[str, Any]:
     return {"chat_id": target.chat_id} | ({} if thread == _GENERAL else {"message_thread_id": thread})
 
 
-def _failure(reply: http.Reply) -> SendError:
+def _keyboard(question_id: str | None, choices: list[str]) -> list[list[dict[str, str]]]:
+    """A button's data holds 64 bytes, so it has the choice's number."""
+    buttons = [
+        {"text": each, "callback_data": f"{question_id}:{number}"} for number, each in enumerate(choices)
+    ]
+    return [buttons] if len("".join(choices)) <= 24 and len(choices) <= 4 else [[each] for each in buttons]
+
+
+def failure(reply: http.Reply) -> SendError:
     body = reply.json()
     if isinstance(code := body.get("error_code"), int) and code >= 400:
         reply = http.Reply(code, reply.headers, reply.body)

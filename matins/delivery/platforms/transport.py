@@ -11,7 +11,6 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fi
 
 from matins.delivery.platforms.errors import PermanentError, TransientError, UnknownOutcomeError
 
-_MOST_READ = 256 * 1024
 _HEADERS = {"user-agent": "Matins", "accept": "*/*", "accept-encoding": "identity"}
 _NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
@@ -30,11 +29,11 @@ def _client() -> httpx2.Client:
     )
 
 
-def exchange(method: str, url: str, timeout: float, options: dict[str, Any]) -> Answer:
+def exchange(method: str, url: str, timeout: float, most_read: int, options: dict[str, Any]) -> Answer:
     try:
         with suppress(httpx2.ConnectError):
-            return _request(method, url, timeout, options)
-        return _again(method, url, timeout, options)
+            return _request(method, url, timeout, most_read, options)
+        return _again(method, url, timeout, most_read, options)
     except _NEVER_LEFT as error:
         raise TransientError(f"Could not connect: {error or 'timed out'}") from None
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError) as error:
@@ -52,11 +51,11 @@ def exchange(method: str, url: str, timeout: float, options: dict[str, Any]) -> 
     wait=wait_fixed(0.1),
     reraise=True,
 )
-def _again(method: str, url: str, timeout: float, options: dict[str, Any]) -> Answer:
-    return _request(method, url, timeout, options)
+def _again(method: str, url: str, timeout: float, most_read: int, options: dict[str, Any]) -> Answer:
+    return _request(method, url, timeout, most_read, options)
 
 
-def _request(method: str, url: str, timeout: float, options: dict[str, Any]) -> Answer:
+def _request(method: str, url: str, timeout: float, most_read: int, options: dict[str, Any]) -> Answer:
     deadline = time.monotonic() + timeout
     # Made here, since the client's own way of merging in its defaults is a sixth of a send.
     request = httpx2.Request(
@@ -70,6 +69,6 @@ def _request(method: str, url: str, timeout: float, options: dict[str, Any]) -> 
         with suppress(httpx2.HTTPError):  # the status has come, and it is the platform's word
             for chunk in response.iter_bytes():
                 body += chunk
-                if len(body) > _MOST_READ or time.monotonic() > deadline:
+                if len(body) > most_read or time.monotonic() > deadline:
                     break
         return response.status_code, response.headers, body

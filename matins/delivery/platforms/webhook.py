@@ -63,6 +63,8 @@ class Webhook(Adapter):
 
         message, now = request.message, datetime.now(UTC)
         data = {"content": message.content, "metadata": message.metadata}
+        if message.question:
+            data["question"] = message.question.model_dump(mode="json")
         body = json.dumps({"type": message.type, "timestamp": rfc3339(request.created_at), "data": data})
         secrets = [*map(secret, self._own_secrets(request.target).values())] or [self._shared_secret()]
         headers = {

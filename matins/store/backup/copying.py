@@ -41,6 +41,8 @@ _PASSING = {
     "fence",
     "events",
     "session",
+    "listener",
+    "web_address",
 }
 
 

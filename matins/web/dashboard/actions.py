@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
-from matins.core.errors import MatinsError, NotFoundError
+from matins.core.errors import ConflictError, MatinsError, NotFoundError
 from matins.web.caller import CurrentCaller, open_to
 from matins.web.dashboard.rendering import Form, redirect
 
@@ -23,6 +23,22 @@ def run(caller: CurrentCaller, job: str, form: Form) -> Response:
 @router.post("/runs/{run_id}/retry")
 def retry(caller: CurrentCaller, run_id: str, form: Form) -> Response:
     return redirect(f"/runs/{caller.client.retry_with_key(run_id, form.get('from'), form.get('key')).id}")
+
+
+@router.post("/runs/{run_id}/reply")
+def reply(caller: CurrentCaller, run_id: str, form: Form) -> Response:
+    return redirect(f"/runs/{caller.client.answers.reply(run_id, form.get('text', ''), form.get('key')).id}")
+
+
+@router.post("/questions/{question_id}/answer")
+def answer(caller: CurrentCaller, question_id: str, form: Form) -> Response:
+    question = caller.client.answers.question(question_id)
+    try:
+        return _back(
+            form, caller.answer(question, form.get("answer", ""), form.get("reason"), form.get("key")).outcome
+        )
+    except ConflictError as error:
+        return _back(form, f"Your answer was not taken. {error}")
 
 
 @router.post("/jobs/{job}/pause")

@@ -19,9 +19,9 @@ from matins.core.model.run import dollars
 from matins.core.model.time import format_duration, humanize, millis, relative_to, rfc3339
 
 _TONES = {
-    "good": "ok delivered sent",
+    "good": "ok delivered sent answered",
     "bad": "error timeout lost dead permanent rejected",
-    "warn": "retrying missed paused transient wait unknown",
+    "warn": "retrying missed paused transient wait unknown open expired",
     "busy": "running waiting sending queued pending scheduled",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}

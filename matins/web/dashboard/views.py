@@ -35,6 +35,7 @@ def overview(caller: CurrentCaller) -> Response:
         problems=caller.client.monitor.in_the_way(status),
         other_problems=caller.client.monitor.other_problems(status),
         unreadable=caller.client.monitor.unreadable_jobs(),
+        questions=caller.pages.questions(_FEW, state="open").items,
         incidents=incidents,
         entries=caller.pages.deliveries(_FEW, state="dead").items + stuck,
         rows=_timeline(
@@ -101,6 +102,8 @@ def run_page(caller: CurrentCaller, run_id: str) -> Response:
         job=job,
         output=caller.client.output(run.id),
         steps=caller.client.steps(run.id) if run.has_journal else [],
+        questions=caller.client.answers.of_run(run.id),
+        can_reply=job is not None and caller.client.answers.can_reply_to(run),
         why_silent=caller.client.why_silent(run) if run.silent else None,
         entries=caller.pages.deliveries_of(run.id),
     )
@@ -121,6 +124,13 @@ def deliveries(
 def incidents(caller: CurrentCaller, state: Literal["", "closed"] = "", cursor: str = "") -> Response:
     read = caller.pages.closed_incidents if state else caller.pages.incidents
     return page(caller.request, "incidents.html", found=read(PageRequest(_PAGE, cursor)), state=state)
+
+
+@router.get("/questions")
+@open_to("read")
+def questions(caller: CurrentCaller, state: Literal["", "all"] = "", cursor: str = "") -> Response:
+    found = caller.pages.questions(PageRequest(10, cursor), state=None if state else "open")
+    return page(caller.request, "questions.html", found=found, state=state)
 
 
 @router.get("/inbox")

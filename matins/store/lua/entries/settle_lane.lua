@@ -8,6 +8,7 @@
 --@include lapses
 --@include entries
 --@include outage_notices
+--@include questions
 
 local FREE_WAITS, LOGGED_ATTEMPTS, BATCH = 10, 20, 500
 local SHORTEST_REST, LONGEST_REST = 60 * 1000, 15 * 60 * 1000  -- after rejected credentials
@@ -21,7 +22,7 @@ end
 if arg.only_if_expired and tonumber(redis.call('ZSCORE', K.lane_leases, arg.lane)) > now then return answer(0) end
 
 local id, key = lane.entry, K.entry .. lane.entry
-local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body', 'bytes', 'replayed_by')
+local entry = read(key, 'run_id', 'job_id', 'kind', 'target', 'order', 'endpoints', 'tries', 'waits', 'log', 'outage_of', 'body', 'bytes', 'replayed_by', 'question')
 if entry.outage_of then
   settle_notice(entry.outage_of, arg.outcome == 'sent', lane.covers, arg.wait)
   return answer(arg.outcome == 'sent' and 'delivered' or 'retrying')
@@ -167,6 +168,7 @@ write(key, {settled_by = arg.token, unsure = arg.outcome == 'unknown' and 1 or n
 local state = (({sent = deliver, permanent = give_up, rejected = await_credentials})[arg.outcome] or retry)()
 if lane.rejected_since and state ~= 'retrying' then end_rejection(arg.lane) end
 if exists(key) then redis.call('HSET', key, 'settled_as', state) end
+if entry.question then tend_question(entry.question) end
 emit('delivery', id, entry.job_id, state)
 release_lane(arg.lane)
 return answer(state)

@@ -20,16 +20,7 @@ for _, id in ipairs(scored_until(K.retries, now, arg.limit)) do
   end
 end
 
-for _, id in ipairs(scored_until(K.waiting, now, arg.limit)) do
-  redis.call('ZREM', K.waiting, id)
-  local run = read(K.run .. id, 'state', 'job_id')
-  if run.state == 'waiting' then
-    redis.call('HDEL', K.run .. id, 'waiting_for', 'wake_at')
-    write(K.run .. id, {state = 'queued', woken = 1})
-    dispatch_run(id)
-    emit('run', id, run.job_id, 'queued')
-  end
-end
+for _, id in ipairs(scored_until(K.waiting, now, arg.limit)) do wake_run(id) end
 
 local room = arg.limit
 for _, job_id in ipairs(scored_until(K.holds, now, arg.limit)) do

@@ -14,7 +14,7 @@ local key, fields = K.run .. arg.id, arg.fields
 local output, known_incidents, incidents, seen, whole = blob(1), blob(2), blob(3), blob(4), blob(5)
 local run = read(
   key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized',
-  'crashed', 'woken_at'
+  'crashed', 'woken_at', 'reply_to'
 )
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
@@ -37,8 +37,8 @@ local job = read(
   K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes', 'last_status', 'skips',
   'stale_after', 'overlap', 'dead_alerts'
 )
--- A dropped retry's failure is told, but a later run's success is still how the job stands.
-if job.revision and not (run.seized and job.last_status == 'ok') then
+-- A dropped retry's failure is told, but a later run's success is still how the job stands. A reply says nothing of that.
+if job.revision and not (run.reply_to or run.seized and job.last_status == 'ok') then
   if arg.only_if_expired then note_crash(arg.id) elseif job.crashes then weigh_suspicion(run, job, arg.failed) end
   note_outcome(arg.id, run, job, arg)
   if arg.hold_until then hold_line(run.job_id) end
@@ -59,5 +59,5 @@ else
   leave_runs(arg.id, run.job_id)
   end_run(arg.id, run.job_id, fields.state)
 end
-if succeeded then start_followers(arg.id, run, whole ~= '' and whole or output) end
+if succeeded and not run.reply_to then start_followers(arg.id, run, whole ~= '' and whole or output) end
 return answer('recorded')

@@ -17,6 +17,7 @@ local TRIGGERS = {
   backfill = {requested = true, in_turn = true},
   manual = {requested = true},
   retry = {requested = true},
+  reply = {requested = true},
 }
 local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain from a backfill or a catch-up
 

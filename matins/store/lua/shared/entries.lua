@@ -14,7 +14,7 @@ local function clear_delivery_error(job_id)
   redis.call('HDEL', K.job .. job_id, 'last_delivery_error', 'failed_entry', 'failed_lane', 'failed_order')
 end
 
--- entry: id, type, kind, target, lane, endpoints, ladder, inbox?; blob, the number of its message among the blobs;
+-- entry: id, type, kind, target, lane, endpoints, ladder, inbox?, question?; blob, the number of its message among the blobs;
 -- and, if its body is not in the message, in_output or body: {name, blob}.
 -- With '' for a run, it is Matins' own word, and `about` may list the jobs whose alerts it carries.
 local function create_entry(run_id, entry)
@@ -25,7 +25,7 @@ local function create_entry(run_id, entry)
   local order = redis.call('INCR', K.sequence)
   write(K.entry .. entry.id, {
     run_id = run_id, job_id = run.job_id, job_name = run.job_name, type = entry.type, kind = entry.kind,
-    target = entry.target, in_output = entry.in_output and 1, bytes = bytes, about = entry.about,
+    target = entry.target, in_output = entry.in_output and 1, bytes = bytes, about = entry.about, question = entry.question,
     lane = entry.lane, endpoints = entry.endpoints, ladder = entry.ladder, inbox = entry.inbox and entry.lane,
     state = 'pending', order = order, created_at = now, body = entry.body and share(entry.body.name, blob(entry.body.blob)),
   })
@@ -38,6 +38,9 @@ local function create_entry(run_id, entry)
     redis.call('HSET', K.run .. run_id, 'entries', (run.entries or '') .. ' ' .. entry.id)
     redis.call('HINCRBY', K.run .. run_id, 'undelivered', 1)
     add_to_backlog(run.job_id, 1, bytes)
+  end
+  if entry.question then
+    redis.call('HSET', K.question .. entry.question, 'entries', (read(K.question .. entry.question, 'entries').entries or '') .. ' ' .. entry.id)
   end
   emit('delivery', entry.id, run.job_id, 'pending')
   if entry.inbox then

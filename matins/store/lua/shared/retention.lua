@@ -10,8 +10,18 @@ local function forget_output_if_over(job_id)
   end
 end
 
+-- A question outlasts its run for a while, so that a late answer is told what became of it.
+local function keep_question(id)
+  if redis.call('RPUSH', K.old_questions, id) <= 100 then return end
+  local oldest = redis.call('LPOP', K.old_questions)
+  redis.call('ZREM', K.job_questions .. (read(K.question .. oldest, 'job_id').job_id or ''), oldest)
+  redis.call('ZREM', K.questions, oldest)
+  redis.call('DEL', K.question .. oldest)
+end
+
 local function drop_run(id, job_id)
-  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal')
+  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal', 'questions')
+  for _, question in ipairs(words(run.questions)) do keep_question(question) end
   if run.keeps_input then unshare(run.input) end
   if run.has_journal then redis.call('UNLINK', K.steps .. id, K.step_values .. id) end
   for _, entry_id in ipairs(words(run.entries)) do

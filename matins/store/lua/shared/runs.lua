@@ -1,3 +1,4 @@
+--@include questions
 --@include queues
 --@include retention
 -- A later release may have more states, and one that is not known to be final is not.
@@ -34,12 +35,24 @@ local function dispatch_run(id)
   dispatch_as(queue, id, run)
 end
 
+-- Sends out a run that has waited, for a time or an answer.
+local function wake_run(id)
+  redis.call('ZREM', K.waiting, id)
+  local run = read(K.run .. id, 'state', 'job_id')
+  if run.state ~= 'waiting' then return end
+  redis.call('HDEL', K.run .. id, 'waiting_for', 'wake_at')
+  write(K.run .. id, {state = 'queued', woken = 1})
+  dispatch_run(id)
+  emit('run', id, run.job_id, 'queued')
+end
+
 local function end_run(id, job_id, state)
   emit('run', id, job_id, state)
   count('runs ' .. state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
   if WENT_WRONG[state] then redis.call('ZADD', K.failures, now, id) end
-  local run = read(K.run .. id, 'undelivered', 'input')
+  local run = read(K.run .. id, 'undelivered', 'input', 'questions')
+  for _, question in ipairs(words(run.questions)) do close_question(question, {state = 'withdrawn'}) end
   if state == 'ok' then unshare(run.input) elseif run.input then redis.call('HSET', K.run .. id, 'keeps_input', 1) end  -- for `retry`
   if (tonumber(run.undelivered) or 0) == 0 then keep_run(id, job_id, state) end
 end

@@ -15,6 +15,14 @@ function controls() {
   return [...main.querySelectorAll("a, button, summary, [tabindex]")];
 }
 
+// A question that has just moved under the pointer must not take a click that was meant for another.
+function holdAnswers() {
+  for (const form of main.querySelectorAll(".answers")) {
+    form.inert = true;
+    setTimeout(() => (form.inert = false), 1000);
+  }
+}
+
 // Swap in the fresh content, and keep the reader's place: focus, what is open, and how far output is scrolled.
 function swap(fresh) {
   const focused = document.activeElement;
@@ -25,7 +33,10 @@ function swap(fresh) {
     const following = each.scrollTop + each.clientHeight >= each.scrollHeight - 20;
     return [each.id, following ? 1e8 : each.scrollTop];
   });
+  const asked = () => [...main.querySelectorAll("li:has(.answers)")].map((each) => each.id).join();
+  const before = asked();
   main.replaceChildren(...fresh.childNodes);
+  if (asked() !== before) holdAnswers();
   main.dataset.live = fresh.dataset.live;
   for (const [id, open] of opened) document.getElementById(id)?.toggleAttribute("open", open);
   for (const [id, top] of scrolled) document.getElementById(id)?.scrollTo(0, top);
@@ -33,7 +44,8 @@ function swap(fresh) {
 }
 
 function inUse() {
-  return document.activeElement.matches("input") || !getSelection().isCollapsed || main.matches(":active");
+  const typed = [...main.querySelectorAll(".answers :is(textarea, [name=reason])")].some((each) => each.value);
+  return typed || document.activeElement.matches("input, textarea") || !getSelection().isCollapsed || main.matches(":active");
 }
 
 // A page that cannot be refreshed must not go on saying that all is well.

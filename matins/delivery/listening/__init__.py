@@ -1,0 +1,1 @@
+"""Takes answers and replies from chats."""
