@@ -58,6 +58,29 @@ def steps(reader):
     assert "Sending 3 rows" in reader.printed
 
 
+@scene("reference/questions.md")
+def questions(reader):
+    reader.start("matins worker")
+    yield
+    client = reader.stack.client
+    run_id = client.answer(until(client.questions)[0].id, "yes").run_id
+    assert client.output(client.wait(run_id, timeout=60).id).output.strip() == "Sent 3"
+
+
+@scene("how-to/approve-an-agent.md")
+def approve_an_agent(reader):
+    client, text = reader.stack.client, "Thank you all for a good week."
+    reader.model.calls = [("send_message", {"target": "team", "text": each}) for each in ("Thanks.", text)]
+    reader.start("matins worker", "matins deliver")
+    yield
+    client.reject(until(client.questions, 60)[0].id, "Too short")
+    [question] = until(client.questions, 60)
+    assert question.text in (ROOT / "docs/how-to/approve-an-agent.md").read_text()
+    client.approve(question.id)
+    [sent] = until(lambda: [each for each in reader.receiver.requests if each.path == "/team"])
+    assert sent.json["data"]["content"].endswith(text)
+
+
 @scene("python.md")
 def python(reader):
     reader.start("matins worker")

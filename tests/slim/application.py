@@ -69,6 +69,15 @@ def runs(client):
     assert client.acknowledge_incident(client.incidents(failing)[0].id).acknowledged
     staged = client.run(client.add("manual", command="matins step a -- true; exit 3"), wait=True)
     assert client.steps(client.retry(staged.id, wait=True).id)[0].attempts == 1
+    assert client.reply(asked.id, "Another", wait=True).reply_to == asked.id
+    gated = client.add(
+        "manual", command="matins ask Who? --choice me && matins ask Sure? --choice no", approve="start"
+    )
+    run = client.run(gated)
+    client.approve(until(lambda: client.questions(gated))[0].id)
+    client.answer(until(lambda: client.questions(gated))[0].id, "me")
+    client.reject(until(lambda: client.questions(gated))[0].id)
+    assert client.output(client.wait(run.id).id).output == "me\nno\n"
     assert "/ping/" in client.ping_url(client.add("@daily", expect_ping=True))
 
 
