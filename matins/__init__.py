@@ -16,10 +16,12 @@ if TYPE_CHECKING:
         StoreUnavailableError,
     )
     from matins.core.model.entry import Entry, Letter
+    from matins.core.model.file import File
     from matins.core.model.incident import Incident
     from matins.core.model.job import Job
     from matins.core.model.question import Question
     from matins.core.model.run import Output, Run
+    from matins.core.model.stats import Stats
     from matins.core.model.step import Step
     from matins.core.steps.asking import ask
     from matins.core.steps.python import sleep, step
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ConflictError",
     "Entry",
+    "File",
     "Incident",
     "InputError",
     "Job",
@@ -37,6 +40,7 @@ __all__ = [
     "Output",
     "Question",
     "Run",
+    "Stats",
     "Step",
     "StoreUnavailableError",
     "ask",
@@ -50,10 +54,12 @@ _MODULES = {
     "client": "Matins",
     "core.errors": "ConflictError InputError MatinsError NotFoundError StoreUnavailableError",
     "core.model.entry": "Entry Letter",
+    "core.model.file": "File",
     "core.model.incident": "Incident",
     "core.model.job": "Job",
     "core.model.question": "Question",
     "core.model.run": "Output Run",
+    "core.model.stats": "Stats",
     "core.model.step": "Step",
     "core.steps.asking": "ask",
     "core.steps.python": "sleep step",

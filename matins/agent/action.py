@@ -32,7 +32,7 @@ def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
         raise RunError(str(error), fault="model") from None
     prompt_builder = PromptBuilder(attempt, dependencies.memory)
 
-    prepared = _prepare(attempt, dependencies)
+    prepared = _prepare(attempt)
     if isinstance(prepared, Result):
         return prepared
     if prepared.report:
@@ -46,10 +46,10 @@ def prompt_action(dependencies: Dependencies, attempt: Attempt) -> Result:
         from matins.agent.session import ask  # seconds to import, which a worker of scripts is spared
 
         silent = ask(attempt, dependencies, models, prompt_builder)
-    return Result("ok", markdown=True, seen=prepared.seen, silent=silent)
+    return Result("ok", markdown=not job.output_schema, seen=prepared.seen, silent=silent)
 
 
-def _prepare(attempt: Attempt, dependencies: Dependencies) -> _Prepared | Result:
+def _prepare(attempt: Attempt) -> _Prepared | Result:
     """A step, since an agent that resumes must be shown the same, and a second look might find nothing new."""
     job, journal = attempt.job, attempt.journal
     if not (job.monitor_script or job.monitor_url or job.script):
@@ -58,7 +58,7 @@ def _prepare(attempt: Attempt, dependencies: Dependencies) -> _Prepared | Result
         return _Prepared.model_validate_json(recorded)
     seen = report = gathered = None
     if job.monitor_script or job.monitor_url:
-        seen, report = prechecks.monitored_change(attempt, dependencies.memory)
+        seen, report = prechecks.monitored_change(attempt)
         if report is None:
             return Result("ok", gated=True, seen=seen)
     if job.script:

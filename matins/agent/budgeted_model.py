@@ -13,11 +13,11 @@ from pydantic_ai.settings import ModelSettings
 
 from matins.agent.faults import takes_no_tools, wants_streaming, why_unfinished
 from matins.agent.models import build
-from matins.agent.run_thread import RunThread
 from matins.agent.transcript import CANDIDATE, Transcript
 from matins.core.model.time import humanize
 from matins.core.settings.choice import Candidate
 from matins.runs.attempt import Attempt, RunError
+from matins.runs.run_thread import RunThread
 from matins.store.memory import JobMemory
 
 _DOUBLING_CONTEXT = 200_000  # characters, or about 50,000 tokens, for which a call is allowed as long again

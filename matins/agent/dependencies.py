@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from matins.core.model.incident import Incident
 from matins.core.model.job import Definition, Job
+from matins.core.model.run import Output, Run, RunState
+from matins.core.model.stats import Stats
 from matins.core.model.target import Target
 from matins.delivery.compose import Composer
 from matins.delivery.routing import Router
@@ -21,10 +24,20 @@ class Scheduler(Protocol):
     def remove(self, job: str) -> object: ...
 
 
+class History(Protocol):
+    """As much of the client as reads runs and incidents."""
+
+    def stats(self, *, since: str) -> list[Stats]: ...
+    def runs(self, job: str | None, *, state: RunState | None, since: str, limit: int) -> list[Run]: ...
+    def output(self, run_id: str) -> Output: ...
+    def incidents(self) -> list[Incident]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Dependencies:
     memory: JobMemory
     conversations: Conversations
+    history: History
     router: Router
     composer: Composer
     scheduler_for: Callable[

@@ -28,4 +28,4 @@ def ask_outside(attempt: Attempt, template: str, prompt_builder: PromptBuilder) 
         attempt.note_side_effect()  # we cannot see its tool calls, so we must assume them
         stdin = b"" if any(name in template for name in values) else prompt.encode()
         check_exit(attempt, run_process(attempt, command, stdin=stdin))
-    return accept_reply(attempt, printed(attempt))
+    return accept_reply(attempt, printed(attempt), prompt_builder.schema)

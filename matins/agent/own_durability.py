@@ -4,10 +4,11 @@ import asyncio
 from dataclasses import replace
 
 from matins.agent.durability import MatinsDurability
+from matins.core.model.values import TOOLS
 from matins.core.steps.link import Link, Paused
 from matins.runs.journal_access import DirectLink
 
-_READ_ONLY = ("list_files", "read_file", "web_fetch", "list_jobs", "ask")
+_READ_ONLY = ("list_files", "read_file", "web_fetch", "web_search", "list_jobs", "ask", *TOOLS["history"])
 
 
 class OwnDurability(MatinsDurability):

@@ -4,10 +4,17 @@ import json
 import re
 from collections.abc import Container
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from matins.agent.markers import means_silence, without_markers
 from matins.agent.reasoning import without_reasoning
+from matins.agent.workdir import attach_media, without_media
+from matins.core.errors import InputError
+from matins.core.settings.places import script_path
 from matins.runs.attempt import Attempt, RunError
+
+if TYPE_CHECKING:
+    from matins.runs.output_schema import OutputSchema
 
 _FAILED = re.compile(r"\s*[*_`]{0,3}\[(?:FAILED|(?i:CRON_FAILURE))\][*_`]{0,3}:?")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -19,7 +26,9 @@ _CALL = (
 )
 
 
-def accept_reply(attempt: Attempt, reply: str, tools: Container[str] = ()) -> bool:
+def accept_reply(
+    attempt: Attempt, reply: str, schema: "OutputSchema | None", tools: Container[str] = ()
+) -> bool:
     """Write the run's output, and return whether it is silent. `tools` are those that the agent was offered."""
     answer = without_reasoning(reply)
     if answer is None:
@@ -30,7 +39,10 @@ def accept_reply(attempt: Attempt, reply: str, tools: Container[str] = ()) -> bo
         _set_output(attempt, answer if rest or len(reason) > 500 else "")
         raise RunError(f"Its agent says: {reason[:500] or 'it failed, and gave no reason.'}")
     silent = means_silence(answer)
-    _set_output(attempt, answer if silent else without_markers(answer))
+    text = answer if silent else attach_media(attempt, without_markers(answer))
+    if schema and answer.strip() and not silent:
+        text = _fitted(attempt, schema, text)
+    _set_output(attempt, text)
     if not answer.strip():
         raise empty_reply(attempt)
     if _is_a_tool_call(answer.strip(), tools):
@@ -40,6 +52,37 @@ def accept_reply(attempt: Attempt, reply: str, tools: Container[str] = ()) -> bo
             fault="model",
         )
     return silent
+
+
+def output_schema(attempt: Attempt) -> "OutputSchema | None":
+    if not attempt.job.output_schema:
+        return None
+    from matins.runs.output_schema import OutputSchema
+
+    try:
+        return OutputSchema(script_path(attempt.job, attempt.job.output_schema))
+    except InputError as error:
+        raise RunError(str(error)) from None
+
+
+def misfit(schema: "OutputSchema", reply: str) -> str | None:
+    """Why the model should be asked again. A reply that is no answer at all is judged as any other."""
+    answer = without_reasoning(reply)
+    if not answer or _FAILED.match(answer) or means_silence(answer):
+        return None
+    with suppress(InputError):
+        return schema.misfit(without_media(without_markers(answer)))
+    return None
+
+
+def _fitted(attempt: Attempt, schema: "OutputSchema", text: str) -> str:
+    try:
+        if (problem := schema.misfit(text)) is None:
+            return schema.bare(text)
+    except InputError as error:
+        raise RunError(str(error)) from None
+    _set_output(attempt, text)
+    raise RunError(f"The agent's answer does not fit its --output-schema: {problem}", fault="model")
 
 
 def keep_unfinished(attempt: Attempt, reply: str) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, cast
 
 import pydantic_ai
-from pydantic_ai import Agent, AgentRunResult, exceptions
+from pydantic_ai import Agent, AgentRunResult, ModelRetry, RunContext, exceptions
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.settings import ModelSettings
@@ -17,17 +17,19 @@ from matins.agent.dependencies import Dependencies
 from matins.agent.faults import as_failure
 from matins.agent.own_durability import AgentLink, OwnDurability
 from matins.agent.prompt import PromptBuilder
-from matins.agent.reply import accept_reply, empty_reply, keep_unfinished
-from matins.agent.run_thread import RunThread
-from matins.agent.tools import toolsets_for
+from matins.agent.reply import accept_reply, empty_reply, keep_unfinished, misfit
+from matins.agent.tools import search, toolsets_for
 from matins.agent.tools.context import ToolContext
 from matins.agent.transcript import Transcript
 from matins.core.model.ids import new_token
 from matins.core.settings.choice import Candidate, usable
 from matins.core.steps.link import inside_worker
 from matins.runs.attempt import Attempt, RunError
+from matins.runs.run_thread import RunThread
 
 pydantic_ai.BANNER_ENABLED = False
+
+_MORE_TRIES = 2  # at an answer that fits its schema
 
 
 def ask(
@@ -52,14 +54,21 @@ def ask(
             lambda each: BudgetedModel(each, attempt, dependencies.memory, thread, transcript),
             RunError,
         )
+        schema = prompt_builder.schema
         agent = Agent(
             FallbackModel(*models) if len(models) > 1 else models[0],
             instructions=instructions,
             toolsets=[_as_one(name, each) for name, each in toolsets.items()],
-            capabilities=[OwnDurability()],
-            retries={"tools": 3, "output": 0},
+            capabilities=[OwnDurability(), *search.of_the_model(attempt)],
+            retries={"tools": 3, "output": _MORE_TRIES if schema else 0},
             model_settings=_effort(attempt),
         )
+
+        @agent.output_validator
+        async def ask_again_unless_it_fits(context: RunContext[None], reply: str) -> str:
+            if schema and context.retry < _MORE_TRIES and (problem := misfit(schema, reply)):
+                raise ModelRetry(f"Your reply does not fit the schema: {problem}")
+            return reply
 
         async def converse() -> AgentRunResult[str]:
             inside_worker.set(AgentLink(attempt))
@@ -85,6 +94,8 @@ def ask(
             raise RunError(
                 f"The agent reached a limit of {turns if 'request_limit' in error.message else tokens}."
             ) from None
+        except exceptions.UserError as error:
+            raise search.explained(attempt, error) from None
         except exceptions.AgentRunError as error:
             attempt.answer = attempt.journal.latest
             raise RunError(f"The model's reply cannot be used: {error.message}", fault="model") from None
@@ -92,7 +103,7 @@ def ask(
             keep_unfinished(attempt, transcript.unfinished)
     if attempt.session.model != str(candidates[0]):
         attempt.note(f"{candidates[0]} failed, so {attempt.session.model} answered.")
-    silent = accept_reply(attempt, result.output, transcript.tools)
+    silent = accept_reply(attempt, result.output, schema, transcript.tools)
     attempt.call_store(partial(dependencies.conversations.keep, attempt.lease, result.all_messages_json()))
     return silent
 

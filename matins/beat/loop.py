@@ -16,6 +16,7 @@ from matins.beat.replanning import Replanning
 from matins.beat.republishing import Republishing
 from matins.beat.rescue import Rescue
 from matins.beat.stalls import Stalls
+from matins.beat.sweeping import Sweeping
 from matins.beat.telling import Telling
 from matins.beat.trimming import Trimming
 from matins.beat.watch import Watch
@@ -69,6 +70,7 @@ class Beat:
             _Slot(Reinstating(store)),
             _Slot(Pruning(store)),
             _Slot(Trimming(store)),
+            _Slot(Sweeping(store.files, settings)),
             _Slot(Heartbeat(store, settings.current)),
         ]
 

@@ -58,8 +58,9 @@ def standalone_app() -> Any:
 
 def build_worker(services: Services, renewer: LeaseRenewer) -> Worker:
     store, router, composer = services.store, services.router, services.composer
+    client = Client(services)
     agent = Dependencies(
-        store.memory, store.conversations, router, composer, partial(for_agent, Client(services))
+        store.memory, store.conversations, client, router, composer, partial(for_agent, client)
     )
     actions = ACTIONS | {"prompt": partial(prompt_action, agent)}
     return Worker(store, services.settings, router, composer, renewer, actions, stop_consuming)

@@ -107,7 +107,10 @@ def discard(entry: EntryId = None, dead: AllDead = False) -> None:
 
 def send(
     target: Annotated[str, typer.Argument(metavar="TARGET", help="As for --deliver.")],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to send; - reads standard input.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to send; - reads standard input.")] = "",
+    files: Annotated[
+        list[str] | None, typer.Option("--file", metavar="PATH", help="Send this file too. Repeatable.")
+    ] = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Render it as a model's reply would be.")
     ] = False,
@@ -122,6 +125,7 @@ def send(
         target,
         sys.stdin.buffer.read(MAX_OUTPUT).decode(errors="replace") if text == "-" else text,
         markdown=markdown,
+        files=files or [],
     )
     if as_json:
         print_json(receipts)

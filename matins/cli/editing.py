@@ -1,5 +1,6 @@
 """Commands that add and change jobs."""
 
+import sys
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +14,7 @@ from matins.cli.options import flag, given, with_job_options
 from matins.cli.schedules import SCHEDULE, one_schedule
 from matins.cli.terminal import absolute, print_json, say, warn
 from matins.core.errors import InputError
-from matins.core.model.job import Job
+from matins.core.model.job import FOLLOWING, Job
 from matins.core.model.rule import ManualRule
 from matins.core.model.time import instant, moment
 from matins.core.schedule.describe import describe
@@ -37,7 +38,7 @@ def add(
     matins add "weekdays at 8am" --prompt "One writing tip" --tz Europe/Berlin
     matins add @daily --call reports:build --deliver telegram
     """
-    if not schedule and not options["after"]:
+    if not schedule and not any(options[name] for name in FOLLOWING):
         raise InputError('A job needs a schedule, as in: matins add "every 5m" --command "df -h"')
     matins = client()
     _report(
@@ -57,6 +58,10 @@ def edit(
     unpin: Annotated[
         bool, typer.Option("--unpin", help="Use the global model and its fallbacks again.")
     ] = False,
+    set_env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME[=VALUE]", help="Set one variable, and keep the rest.")
+    ] = None,
+    unset_env: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Remove one variable.")] = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -65,7 +70,9 @@ def edit(
     matins edit disk --schedule "every 10m" --timeout 30s
     matins edit disk --jitter ""
     """
-    changes = given(options | {"paused": paused, "unpin": unpin or None})
+    changes = given(
+        options | {"paused": paused, "unpin": unpin or None, "set_env": set_env, "unset_env": unset_env}
+    )
     if not changes:
         raise InputError('Give an option to change, as in: matins edit disk --schedule "every 10m"')
     matins = client()
@@ -95,13 +102,23 @@ def resume(job: JobName, as_json: AsJson = False) -> None:
     _report("Resumed", matins, matins.resume(job), as_json)
 
 
-def remove(job: JobName, as_json: AsJson = False) -> None:
+def remove(
+    job: JobName,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask, even if other jobs follow it.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Remove a job and its history. Its undelivered results still go out.
 
     matins remove disk
     """
-    removed = client().remove_and_report(job)
-    warn(f"Job {label(each)} ran after it, and now will not." for each in removed.followers)
+    matins = client()
+    followers = matins.followers(id := matins.lookup.job_id(job))
+    warn(f"Job {label(each)} runs after it, and then will not." for each in followers)
+    if followers and not yes and sys.stdin.isatty() and sys.stderr.isatty():
+        typer.confirm("Remove it all the same?", abort=True, err=True)
+    removed = matins.remove_and_report(id)
     warn(f"Job {label(each)}, which its agent made, stays." for each in removed.made)
     if as_json:
         print_json({"id": removed.id, "removed": True})
@@ -119,9 +136,7 @@ def _report(
     else:
         rule = matins.job_with_rule(job.id).rule
         verb = "Nothing to fire for" if job.state == "completed" and verb in ("Paused", "Resumed") else verb
-        when = (
-            f"After each success of job {job.after}" if job.after and isinstance(rule, ManualRule) else None
-        )
+        when = matins.pages.following(job) if isinstance(rule, ManualRule) else None
         say(verb, (f"{label(job)}:", "bold"), when or describe(rule, job.timezone))
         for name, change in changes:
             say((f"  --{flag(name)}:", "dim"), change)

@@ -55,12 +55,15 @@ def apply(
         warn([f"No longer in this file, but kept until you give --prune: {names}."])
 
 
-def export() -> None:
+def export(
+    jobs: Annotated[list[str] | None, typer.Argument(metavar="[JOB]...", help="Default: all.")] = None,
+) -> None:
     """Print the jobs as TOML for `apply`. Secrets become ${VARIABLES}.
 
     matins export > jobs.toml
+    matins export disk
     """
-    made = client().export()
+    made = client().export(jobs or [])
     sys.stdout.buffer.write(made.toml().encode())
     warn(made.notices)
     if made.variables:

@@ -17,7 +17,17 @@ def print_jobs(jobs: Sequence[Job]) -> None:
     rows = [
         [
             job.id,
-            job.name or (job.command or job.prompt or job.script or job.call or "expects a ping", "dim"),
+            job.name
+            or (
+                job.command
+                or job.prompt
+                or job.script
+                or job.call
+                or job.message
+                or job.monitor_url
+                or "expects a ping",
+                "dim",
+            ),
             job.schedule,
             _next(job),
             _last(job),
@@ -96,7 +106,7 @@ def _next(job: Job) -> Cell:
     when = relative(job.next_run_at)
     if when is None:
         return (
-            ("after a job" if job.after else "on request", "dim")
+            ("after a job" if job.leaders else "on request", "dim")
             if job.state == "scheduled"
             else state(job.state)
         )

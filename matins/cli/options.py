@@ -1,6 +1,7 @@
 """The options of `add` and `edit`, derived from the job's fields."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -8,12 +9,13 @@ import typer
 
 from matins.cli.terminal import warn
 from matins.core.errors import InputError
-from matins.core.model.job import ACTIONS, AGENT_OPTIONS
-from matins.core.model.options import Option, options
+from matins.core.model.job import ACTIONS, AGENT_OPTIONS, FOLLOWING
+from matins.core.model.options import Option, options, typed_argument
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
 _FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset"}
+_FLAGS |= {name: name[:-1] for name in ("skip_dates", "script_args", "monitor_headers", "allowed_hosts")}
 _METAVARS = {
     "command": "SHELL",
     "check": "SHELL",
@@ -31,6 +33,14 @@ _METAVARS = {
     "origin": "TARGET",
     "failure_target": "TARGET",
     "approve": "WHAT",
+    "attach": "GLOB",
+    "select": "CSS",
+    "holidays": "PLACE",
+    "skip_dates": "DATE",
+    "allowed_hosts": "HOST",
+    "monitor_headers": "NAME=VALUE",
+    "after_wait": "DURATION",
+    **dict.fromkeys(("json_path", "env_file", "output_schema"), "PATH"),
     "ask_target": "TARGET",
     "ask_timeout": "DURATION",
     "ladder": "DURATIONS",
@@ -44,7 +54,7 @@ _METAVARS = {
     "monitor_script": "PATH",
     "daily_budget": "DOLLARS",
     "agent_command": "TEMPLATE",
-    **dict.fromkeys(("after", "context_from"), "JOB"),
+    **dict.fromkeys((*FOLLOWING, "context_from"), "JOB"),
     **dict.fromkeys(("base_url", "monitor_url"), "URL"),
     **dict.fromkeys(
         ("name", "pool", "concurrency_group", "provider", "api_key_env", "skills", "toolsets"), "NAME"
@@ -68,7 +78,7 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     typed: dict[str, Any] = {
         name: "" if value == [""] else value for name, value in values.items() if value not in (None, [])
     }
-    for name in ("env", "args"):
+    for name in ("env", "set_env", "args", "monitor_headers"):
         if name in typed:
             pairs = [_pair(name, text) for text in typed[name] if text]
             typed[name] = last = dict(pairs)
@@ -83,8 +93,12 @@ def flag(name: str) -> str:
     return _FLAGS.get(name, name).replace("_", "-")
 
 
-def _pair(name: str, text: str) -> tuple[str, str | None]:
+def _pair(name: str, text: str) -> tuple[str, object]:
     key, equals, value = text.partition("=")
+    if name == "monitor_headers" and (header := re.match(r"([\w-]+): ?(.*)", text)):  # as curl takes it
+        return header[1], header[2]
+    if name == "args" and key.endswith(":"):
+        return typed_argument(key, value)
     if name == "args" and not (key and equals):
         raise InputError("--arg takes a name and a value, as in --arg region=eu.")
     return key, value if equals else None

@@ -70,6 +70,24 @@ def how_to_answer(question: Question) -> str:
     return f"To answer: matins answer {question.id} {choices}"
 
 
+def tell_unsent(matins: "Client", run: Run) -> None:
+    unsent = matins.output(run.id).unsent
+    for each in unsent:
+        tell((f"It would send to {each.target}:", "bold"))
+        lines = each.content.split("\n")
+        tell(
+            "\n".join(
+                f"  │ {line}"
+                for line in [*lines[:20], *["…"] * (len(lines) > 20), *(f"[{name}]" for name in each.files)]
+            )
+        )
+    if not unsent:
+        tell(
+            f"It would send nothing, since {matins.why_silent(run) if run.silent else 'the job has no target for that.'}"
+        )
+    tell("That was a trial: nothing was sent, and the job is as it was.")
+
+
 def tell_deliveries(matins: "Client", run: Run) -> None:
     pages, deadline = matins.pages, time.monotonic() + _SEND_WAIT
     entries = pages.deliveries_of(run.id)

@@ -1,13 +1,17 @@
 """Commands about runs."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast, get_args
 from zoneinfo import ZoneInfo
 
 import typer
 
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client, say_if_cut
-from matins.cli.run_views import Printer, tell_deliveries
+from matins.cli.job_views import label
+from matins.cli.options import given
+from matins.cli.run_views import Printer, tell_deliveries, tell_unsent
 from matins.cli.terminal import (
     Cell,
     absolute,
@@ -21,8 +25,9 @@ from matins.cli.terminal import (
     tell,
     warn,
 )
-from matins.core.model.run import Run, RunState, dollars
+from matins.core.model.run import MAX_WHOLE, Run, RunState, dollars
 from matins.core.model.time import humanize, millis
+from matins.core.textfile import read_bytes
 
 if TYPE_CHECKING:
     from matins.client.internal import Client
@@ -33,14 +38,68 @@ WAIT = typer.Option("--wait", help="Show its output, and exit 1 unless it ends o
 def run(
     job: JobName,
     wait: Annotated[bool, WAIT] = False,
+    chain: Annotated[
+        bool, typer.Option("--chain", help="As --wait, and then for the runs that follow from it.")
+    ] = False,
+    trial: Annotated[
+        bool, typer.Option("--trial", help="Really run it, but only show what it would send.")
+    ] = False,
+    input_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--input",
+            metavar="FILE",
+            help="As a leader or an event would give it; - reads standard input.",
+            readable=False,
+        ),
+    ] = None,
+    args: Annotated[
+        list[str] | None,
+        typer.Option("--arg", metavar="NAME=VALUE", help="For its function, in this run. Repeatable."),
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A repeat with the same key gives the same run.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a job now. Its schedule stays as it is.
 
     matins run disk --wait
+    matins run report --trial --input sample.csv
     """
-    matins = client()
-    report_run(matins, matins.run(job), wait=wait, as_json=as_json)
+    matins, arguments = client(), given({"args": args}).get("args")
+    started = matins.run(
+        job, trial=trial, input=input_file and read_bytes(input_file, MAX_WHOLE), args=arguments, key=key
+    )
+    if input_file is None and ((record := matins.job(started.job_id)).leaders or record.has_trigger):
+        warn(["It usually gets an input, and this run's is empty. To feed it, give --input FILE."])
+    if chain:
+        _report_chain(matins, started, as_json)
+    else:
+        report_run(matins, started, wait=wait or trial, as_json=as_json)
+
+
+def _report_chain(matins: "Client", first: Run, as_json: bool) -> None:
+    runs = [first]
+    for each in runs:  # which grows
+        if not as_json:
+            tell((f"── {each.job_name or each.job_id}", "bold"))
+            with suppress(typer.Exit):
+                report_run(matins, each, wait=True, as_json=False)
+        runs += map(matins.get_run, matins.wait(each.id).followers)
+    runs = [matins.get_run(each.id) for each in runs]
+    ran = {each.job_id for each in runs}
+    joins = {
+        job.id: job
+        for id in ran
+        for job in matins.followers(id)
+        if job.id not in ran and len(job.leaders) > 1
+    }
+    warn(f"Job {label(job)} did not start: {matins.pages.following(job)}, it will." for job in joins.values())
+    if as_json:
+        print_json(runs)
+    if any(each.state != "ok" for each in runs):
+        raise typer.Exit(1)
 
 
 def report_run(matins: "Client", started: Run, *, wait: bool, as_json: bool) -> None:
@@ -60,7 +119,11 @@ def report_run(matins: "Client", started: Run, *, wait: bool, as_json: bool) -> 
         attempt = f", on attempt {latest.attempt}" * (latest.attempt > 1)
         ending = state(latest.state, f" after {_took(latest) or '0s'}{attempt}.")
         tell(f"Run {latest.id} ended:", ending, printer.unsaid(latest))
-        tell_deliveries(matins, latest)
+        if latest.files:
+            tell(
+                f"Files: {', '.join(each.label for each in latest.files)}. To fetch them: matins files {latest.id} --save ."
+            )
+        (tell_unsent if latest.trial else tell_deliveries)(matins, latest)
     else:
         say(f"Queued run {latest.id}. To watch it: matins output {latest.id} --follow")
     if wait and latest.state != "ok":
@@ -119,6 +182,14 @@ def runs(
     only: Annotated[
         str | None, typer.Option("--state", metavar="STATE", help=f"One of: {', '.join(get_args(RunState))}.")
     ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Due from then on: a date, a time, or a span such as 24h."),
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Due up to then.")] = None,
+    grep: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="With this in its output or error, in any letter case.")
+    ] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -126,8 +197,16 @@ def runs(
 
     matins runs disk --limit 5
     matins runs --state error
+    matins runs --since 7d --grep timeout
     """
-    found = client().runs(job, state=cast(RunState, only), limit=limit or (None if as_json else TABLE_ROWS))
+    found = client().runs(
+        job,
+        state=cast(RunState, only),
+        limit=limit or (None if as_json else TABLE_ROWS),
+        since=since,
+        until=until,
+        grep=grep,
+    )
     if as_json:
         print_json(found)
     elif found:
@@ -145,6 +224,8 @@ def runs(
         ]
         print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"])
         say_if_cut(len(found), limit)
+    elif since or until or grep:
+        tell("No run that is kept matches.")
     else:
         tell(f"No {only} runs." if only else "No runs yet. To start one now: matins run JOB")
 
@@ -206,7 +287,9 @@ def _note(run: Run) -> Cell:
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
         "waits for an answer" if run.waiting_for == "answer" else None,
         f"wakes {relative(run.wake_at)}" if run.waiting_for == "time" else None,
+        "trial" if run.trial else None,
         "silent" if run.silent else None,
+        counted(len(run.files), "file") if run.files else None,
         brief(run.error or ""),
     ]
     return "; ".join(filter(None, notes))

@@ -38,6 +38,10 @@ def next_(
     first: Annotated[str | None, typer.Option("--start", metavar="TIME", help="As for `add`.")] = None,
     last: Annotated[str | None, typer.Option("--end", metavar="TIME", help="As for `add`.")] = None,
     quiet: Annotated[str | None, typer.Option("--quiet-hours", metavar="HOURS", help="As for `add`.")] = None,
+    holidays: Annotated[str | None, typer.Option(metavar="PLACE", help="As for `add`.")] = None,
+    skipped: Annotated[
+        list[str] | None, typer.Option("--skip-date", metavar="DATE", help="As for `add`.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what a schedule means, and list its next times. Needs no store.
@@ -52,7 +56,15 @@ def next_(
     zone = zone_name(zone) if zone else zone_named_in(text) or load_settings().zone()
     after = parse_time(start, zone) if start else instant(datetime.now(UTC).replace(microsecond=0))
     found = preview(
-        {"schedule": text, "timezone": zone, "start": first, "end": last, "quiet_hours": quiet},
+        {
+            "schedule": text,
+            "timezone": zone,
+            "start": first,
+            "end": last,
+            "quiet_hours": quiet,
+            "holidays": holidays,
+            "skip_dates": skipped,
+        },
         zone,
         after,
         count,

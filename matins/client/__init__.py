@@ -6,6 +6,7 @@ from matins.client.jobs import JobMethods
 from matins.client.operations import OperationMethods
 from matins.client.pings import PingMethods
 from matins.client.questions import QuestionMethods
+from matins.client.results import ResultMethods
 from matins.client.sending import SendingMethods
 from matins.client.steps import StepMethods
 
@@ -14,6 +15,7 @@ class Matins(
     JobMethods,
     StepMethods,
     QuestionMethods,
+    ResultMethods,
     DeliveryMethods,
     SendingMethods,
     IncidentMethods,

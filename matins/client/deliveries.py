@@ -70,4 +70,5 @@ def letter(entry: Entry, message: Message) -> Letter:
         origin=mask_text(message.target.chat_id) or None,
         content=message.content,
         metadata=message.metadata,
+        files=message.files,
     )

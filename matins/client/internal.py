@@ -1,7 +1,7 @@
 """The client as Matins' own surfaces use it. What it adds to `Matins` is not public."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ from matins.client.answers import Answers
 from matins.client.arguments import reference
 from matins.client.lookup import JobWithRule
 from matins.client.pages import Pages
-from matins.client.runs import request_run, rest_of_last_day
+from matins.client.runs import rest_of_last_day
 from matins.client.steps import request_retry
 from matins.core.errors import MatinsError, NotFoundError
 from matins.core.model.base import quoted
+from matins.core.model.file import File
 from matins.core.model.job import Job, owner_for_agent
 from matins.core.model.run import Output, Run
 from matins.core.model.secrets import mask_text
@@ -42,7 +43,6 @@ __all__ = ["Client", "Ping", "Removal", "stop_embedded_store"]
 class Removal(NamedTuple):
     id: str
     job: Job | None  # None if it could not be read
-    followers: list[Job]
     made: list[Job]  # by its agent
     unfinished: list[Run]
 
@@ -123,14 +123,9 @@ class Client(Matins):
     def remove_and_report(self, job: str) -> Removal:
         id, jobs = self._lookup.job_id(job), self._store.jobs
         record = self.find_job(id)
-        followers, made = (
-            [each.record for each in jobs.get_many(ids)]
-            for ids in (jobs.followers(id), jobs.owned_by(owner_for_agent(id)))
-        )
+        made = [each.record for each in jobs.get_many(jobs.owned_by(owner_for_agent(id)))]
         jobs.remove(id)
-        return Removal(
-            id, record, followers, made, [run for run in self._store.runs.newest(id) if not run.finished]
-        )
+        return Removal(id, record, made, [run for run in self._store.runs.newest(id) if not run.finished])
 
     def receive_ping(self, secret: str, ping: Ping | None) -> None:
         """With no `ping`, it only checks the secret."""
@@ -142,6 +137,8 @@ class Client(Matins):
             receive_ping(self._store, self._finisher, self._settings.masker, stored.id, ping)
 
     def why_silent(self, run: Run) -> str:
+        if run.unchanged:
+            return "its output was the same as the last time."
         stored = next(iter(self._store.jobs.get_many([run.job_id])), None)
         return why_silent(self.output(run.id).output, stored.definition.action if stored else "")
 
@@ -159,8 +156,16 @@ class Client(Matins):
     def retry_with_key(self, run_id: str, from_step: str | None, key: str | None) -> Run:
         return request_retry(self._lookup, run_id, from_step, key)
 
-    def run_with_key(self, job: str, key: str | None) -> Run:
-        return request_run(self._lookup, self._lookup.stored(job), "manual", key)
+    def file(self, run_id: str, name: str) -> File:
+        return self._file(run_id, name)
+
+    def check_file_link(self, run_id: str, code: str, name: str) -> None:
+        from matins.delivery.attachments import check_link
+
+        check_link(self._lookup.open(), run_id, code, name)
+
+    def followers(self, job_id: str) -> list[Job]:
+        return [each.record for each in self._store.jobs.get_many(self._store.jobs.followers(job_id))]
 
     def backfill_notices(self, job: str, end: str) -> list[str]:
         return rest_of_last_day(self._lookup.stored(job).definition, end, self.now())
@@ -192,11 +197,11 @@ class Client(Matins):
         plan = partial(ApplyPlan, self._lookup, self._writer, self.pages, read_document(file), prune=prune)
         return plan() if dry_run else apply(plan)
 
-    def export(self) -> "Export":
+    def export(self, jobs: Sequence[str] = ()) -> "Export":
         from matins.client.jobfiles.export import Export
 
         store = self._lookup.open()
-        return Export(list(store.jobs.all()), store.fleet.counts().jobs)
+        return Export(list(store.jobs.all()), store.fleet.counts().jobs, set(map(self._lookup.job_id, jobs)))
 
     def importer(self, source: str) -> "Import":
         from matins.client.importers.importing import Import

@@ -1,6 +1,7 @@
 """Turns a caller's options into a job that is fit to store, or refuses them."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from copy import copy
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from matins.client.action_checks import action_warnings
 from matins.client.approval_checks import check_approvals
+from matins.client.option_checks import check_options
 from matins.client.preflight import other_host_warnings, preflight_warnings
 from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for, stale_too_soon
 from matins.client.unmasking import has_stars, unmasked
@@ -18,7 +20,9 @@ from matins.core.errors import InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
 from matins.core.model.job import (
     ACTIONS,
+    BEFORE_A_PROMPT,
     DEFAULTS,
+    FOLLOWING,
     NEEDS,
     PINS,
     TARGET_OPTIONS,
@@ -70,7 +74,7 @@ class JobBuilder:
     def new(self, options: Mapping[str, Any], origin: Target | None = None) -> Definition:
         """`origin` serves if the options name none."""
         given = {name: value for name, value in _renamed(options).items() if _kept(name, value)}
-        if "after" in given:
+        if any(map(given.get, FOLLOWING)):
             given.setdefault("schedule", MANUAL)
         given.setdefault("origin", origin)
         return self._build(self._unmasked(given, None), changed=set(given), old=None)
@@ -80,17 +84,24 @@ class JobBuilder:
         changes = _renamed(changes)
         if changes.pop("unpin", False):
             changes = dict.fromkeys(PINS) | changes
-        changes = self._unmasked(changes, old)
+        changes = _with_variables(self._unmasked(changes, old), old)
+        if changes.get("prompt", old.prompt) != old.prompt:
+            changes.setdefault("prompt_by", None)
         values = {name: getattr(old, name) for name in DEFAULTS}
         if actions := {action for action in ACTIONS if changes.get(action)}:
-            # A new action replaces the old one; only a script and a prompt combine.
-            kept = {"script", "prompt"} if actions <= {"script", "prompt"} else actions
+            # A new action replaces the old one; only a prompt goes with others.
+            with_prompt = {"prompt", *BEFORE_A_PROMPT}
+            kept = with_prompt if actions <= with_prompt and changes.get("prompt", old.prompt) else actions
             values |= dict.fromkeys(set(ACTIONS) - kept)
         values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
+        if old.prompt and old.monitor_url and "monitor_url" not in changes and not values.get("prompt"):
+            if any(values.get(name) for name in ACTIONS if name != "monitor_url"):
+                values.pop("monitor_url", None)
+                self.notices.append("Its monitor_url was removed, since it no longer has a prompt.")
         for name, action in NEEDS.items():
             if not values.get(action) and name not in changes and values.pop(name, None):
                 self.notices.append(f"Its {name} was removed, since it no longer has {spelled(action)}.")
-        if "after" in values:
+        if any(map(values.get, FOLLOWING)):
             values.setdefault("schedule", MANUAL)
         return self._build(values, changed=set(changes), old=old)
 
@@ -101,6 +112,8 @@ class JobBuilder:
         if "timezone" not in changed & set(values):
             named = zone_named_in(joined_schedules(values.get("schedule"))) if "schedule" in changed else None
             values["timezone"] = named or values.get("timezone") or self._settings.zone()
+        if "interpreter" in changed and re.match(r"[^/~].*/", typed := str(values.get("interpreter", ""))):
+            values["interpreter"] = os.path.abspath(self._folder / typed)  # noqa: PTH100 - its link must stay one
         spec = _checked(values, changed, old)
 
         fields: dict[str, Any] = vars(spec) | {"schedule": spec.schedule.strip()}
@@ -117,7 +130,7 @@ class JobBuilder:
             check_ahead(job, self._now)
         if old is None or job.rule != old.rule or changed & {"repeat", "jitter", "timezone"}:
             check_repeat_and_jitter(job, self._now)
-        if job.stale_after and changed & {"stale_after", "schedule"} and not job.after:
+        if job.stale_after and changed & {"stale_after", "schedule"} and not job.leaders:
             self.notices += stale_too_soon(job, self._now)
         if "args" in changed:
             _check_storable(job)
@@ -130,9 +143,10 @@ class JobBuilder:
             self.notices += check_approvals(job, self._settings)
         if changed & {"approve", "toolsets", "ask_target", "deliver"}:
             self.notices += self._link_warnings(job)
+        check_options(job, changed)
         if "env" in changed:
             _check_env_size(job)
-        if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "skills", "workdir"}:
+        if changed & {*ACTIONS, *PINS, "toolsets", "interpreter", "env", "env_file", "skills", "workdir"}:
             self._lack(*preflight_warnings(job, self._settings))
             self.notices += [] if self._lenient else action_warnings(job, self._folder)
         if changed & {"script", "monitor_script", "pool"} and not self._lenient:
@@ -188,7 +202,7 @@ class JobBuilder:
         fields: dict[str, Any] = {"workdir": spec.workdir}
         if spec.workdir and "workdir" in changed:
             fields["workdir"] = self._located("workdir", spec.workdir, self._folder)
-        for name in changed & {"script", "monitor_script"}:
+        for name in changed & {"script", "monitor_script", "env_file", "output_schema"}:
             if typed := getattr(spec, name):
                 fields[name] = self._located(
                     name, typed, self._folder, self._folder / (fields["workdir"] or "")
@@ -207,9 +221,11 @@ class JobBuilder:
             raise InputError(
                 f"There is no concurrency group {quoted(group)}.{hint}", field="concurrency_group"
             )
-        if spec.after and "after" in changed:
-            with about_field("after"):
-                fields["after"] = self._job_id(spec.after)
+        for name in changed & FOLLOWING.keys():
+            typed = getattr(spec, name) or []
+            with about_field(name):
+                ids = list(dict.fromkeys(map(self._job_id, [typed] if isinstance(typed, str) else typed)))
+            fields[name] = next(iter(ids), None) if name == "after" and len(ids) < 2 else ids
         if "context_from" in changed:
             with about_field("context_from"):
                 fields["context_from"] = [
@@ -241,7 +257,7 @@ class JobBuilder:
     def _located(self, field: str, typed: str, *bases: Path) -> str:
         """The absolute path of a file here. With a shared store, one that is not here may be on the workers."""
         folder = field == "workdir"
-        noun = "workdir" if folder else "script"
+        noun = "script" if field.endswith("script") else field
         path = Path(os.path.expanduser(typed))  # noqa: PTH111 - pathlib raises for an unknown ~user
         for base in reversed(bases):
             if (os.path.isdir if folder else os.path.isfile)(base / path):
@@ -249,7 +265,8 @@ class JobBuilder:
         problem = f"The {noun} {typed} is not a {'folder' if folder else 'file'} on this machine."
         if self._store.embedded and not self._lenient:
             raise InputError(
-                f"{problem} Check the path" + ("." if folder else "; for a command line, use --command."),
+                f"{problem} Check the path"
+                + ("; for a command line, use --command." if noun == "script" else "."),
                 field=field,
             )
         self._lack(f"{problem} Runs will fail unless the workers have it.")
@@ -271,6 +288,29 @@ def _checked(values: dict[str, Any], changed: set[str], old: Definition | None) 
     if old is None or spec.expect_ping or changed & {*ACTIONS, *NEEDS, "interpreter", "ok_exit"}:
         check_action(spec)
     return spec
+
+
+def _with_variables(changes: dict[str, Any], old: Definition) -> dict[str, Any]:
+    """`set_env` and `unset_env` change some variables, and leave the rest."""
+    added, removed = changes.pop("set_env", None) or {}, changes.pop("unset_env", None) or []
+    removed = [removed] if isinstance(removed, str) else removed
+    if not (added or removed):
+        return changes
+    if "env" in changes or not (isinstance(added, Mapping) and isinstance(removed, list | tuple)):
+        raise InputError(
+            "Give either env, or set_env with a table and unset_env with a list of names.", field="env"
+        )
+    for name in removed:
+        if not isinstance(name, str) or name not in old.env:
+            raise InputError(
+                f"The job has no variable {quoted(name)}.{did_you_mean(str(name), old.env)}",
+                field="unset_env",
+            )
+    with about_field("set_env"):
+        added = unmasked(dict(added), old.env) if has_stars(added) else added
+    return changes | {
+        "env": {name: value for name, value in old.env.items() if name not in removed} | dict(added)
+    }
 
 
 def _kept_templates(old: Definition, new: JobSpec, changed: set[str]) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def plan_change(
             gap = gap_between(timeline(was.rule, was.timezone), old.due, now, reason)
 
     # A paused job stays paused even with nothing left to fire, or a later edit would start it unasked.
-    alive = due is not None or isinstance(job.rule, ManualRule) or job.after is not None
+    alive = due is not None or isinstance(job.rule, ManualRule) or bool(job.leaders)
     stays_paused = paused and (alive or busy or old.record.has_trigger or old.record.state == "paused")
     state: JobState = "paused" if stays_paused else "scheduled" if alive else "completed"
     notices = []

@@ -64,7 +64,7 @@ class JobWriter:
         notices: list[str] = []
         if not (key and jobs.exists(id)):
             new, notices = self._draft(id, options, now, origin)
-            self.check_followers({id: new.definition.after})
+            self.check_followers({id: new.definition.leaders})
             if check:
                 check(new.definition, None, now)
             jobs.add([replace(new, request=request, token=token)], most_owned)
@@ -84,7 +84,7 @@ class JobWriter:
                 raise InputError(
                     f"Job {number}: {error}" if len(given) > 1 else str(error), field=error.field
                 ) from None
-        self.check_followers({job.id: job.definition.after for job, _ in drafts})
+        self.check_followers({job.id: job.definition.leaders for job, _ in drafts})
         self._store.jobs.add([job for job, _ in drafts])
         return [
             self._lookup.record(as_stored(job, now)).model_copy(update={"notices": notices})
@@ -107,8 +107,8 @@ class JobWriter:
         def edited(old: StoredJob, now: int) -> Definition:
             builders.append(self.builder(now))
             new = builders[-1].edited(old.definition, changes)
-            if new.after != old.definition.after:
-                self.check_followers({id: new.after})
+            if new.leaders != old.definition.leaders:
+                self.check_followers({id: new.leaders})
             if check:
                 check(new, old, now)
             return new
@@ -142,11 +142,11 @@ class JobWriter:
                 return change.notices
         raise MatinsError(f"Job {id} keeps being changed by someone else. Try again.")
 
-    def check_followers(self, leaders: Mapping[str, str | None]) -> None:
-        """`leaders` has each job that is about to be written or removed, with the one that it will then follow."""
+    def check_followers(self, leaders: Mapping[str, Iterable[str]]) -> None:
+        """`leaders` has each job that is about to be written or removed, with those that it will then follow."""
         planned = defaultdict(set)
-        for id, leader in leaders.items():
-            if leader:
+        for id, its_own in leaders.items():
+            for leader in its_own:
                 planned[leader].add(id)
         for leader, followers in planned.items():
             stored = set(self._store.jobs.followers(leader))

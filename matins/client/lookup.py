@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from matins.client.arguments import reference
+from matins.client.search import Search, When
 from matins.core.errors import (
     EarlierReleaseError,
     InputError,
@@ -81,8 +82,8 @@ class Lookup:
         job = stored.definition
         typed = job.deliver + (job.failure_target or []) + (job.ask_target or [])
         problems = [] if typed == [LOCAL] else self._router.problems(self._router.route(typed, job.origin))
-        if job.after and not self._store.jobs.exists(job.after):
-            problems.append(f"It runs after job {job.after}, which has been removed. Change its --after.")
+        for leader in sorted(job.leaders.keys() - self._store.jobs.existing(list(job.leaders))):
+            problems.append(f"It runs after job {leader}, which has been removed. Change its --after.")
         if stored.backlog:
             problems.append(notices.backlog(stored.record, stored.backlog))
         if later := set(stored.needs) - job.features:
@@ -112,6 +113,11 @@ class Lookup:
                 f"{quoted(typed)} is a job, and a run's id is needed. `matins runs {shlex.quote(typed)}` lists them."
             )
         raise NotFoundError(f"There is no run {quoted(typed)}. `matins runs` shows the ones that are kept.")
+
+    def search(self, since: When | None, until: When | None, grep: str | None) -> Search | None:
+        if not (since or until or grep):
+            return None
+        return Search(self._store, self.now(), self._settings.current.zone_or_utc(), since, until, grep)
 
     def is_job(self, typed: str) -> bool:
         return self._store.jobs.exists(typed.lower()) or bool(self._store.jobs.named(typed))

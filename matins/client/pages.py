@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from typing import Generic, TypeVar
 
 from matins.client.arguments import reference
 from matins.client.deliveries import letter
 from matins.client.incidents import open_incidents
 from matins.client.lookup import JobWithRule, Lookup
+from matins.client.search import Search, When, moment_meant
 from matins.core.errors import NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.entry import Entry, EntryState, Letter
@@ -15,6 +17,7 @@ from matins.core.model.incident import Incident
 from matins.core.model.job import Job, JobState
 from matins.core.model.question import Question, QuestionState
 from matins.core.model.run import Run, RunState, Trigger
+from matins.core.model.stats import Stats
 from matins.store import Store
 from matins.store.job_records import StoredJob
 from matins.store.pages import PageRequest, RunSummary
@@ -23,6 +26,9 @@ from matins.store.repository import PAGE
 __all__ = ["PAGE", "Page", "PageRequest", "Pages", "RunSummary", "everything"]
 
 _T = TypeVar("_T")
+_EVENTS = {"ok": "success", "done": "end", "failed": "failure"}
+_PAGES_SEARCHED = 60
+_LONGEST_CHAIN = 40  # jobs
 _CLOSED = "closed-"  # in front of a cursor that is past the open incidents
 
 
@@ -80,10 +86,67 @@ class Pages:
         job: str | None = None,
         state: RunState | None = None,
         trigger: Trigger | None = None,
+        search: Search | None = None,
     ) -> Page[Run]:
-        job_id = self._lookup.history_id(job)
-        ids, cursor = self._store.pages.runs(window, job_id, state=state, trigger=trigger)
-        return Page(self._store.runs.get_many(ids), cursor)
+        job_id, cursor, found = self._lookup.history_id(job), window.cursor, list[Run]()
+        for _ in range(_PAGES_SEARCHED if search else 1):
+            rest = PageRequest(window.limit - len(found), cursor)
+            ids, cursor = self._store.pages.runs(rest, job_id, state=state, trigger=trigger)
+            found += (run for run in self._store.runs.get_many(ids) if not search or search.matches(run))
+            if len(found) == window.limit or not cursor:
+                break
+        return Page(found, cursor)
+
+    def stats(self, window: PageRequest, since: When) -> Page[Stats]:
+        """Of each job, oldest first."""
+        start, jobs = (
+            moment_meant(since, self._lookup.now(), "UTC", "since"),
+            self._stored_jobs(window, None, ""),
+        )
+        return Page(
+            self._store.stats.of({each.id: each.record.name for each in jobs.items}, start, by_day=False),
+            jobs.cursor,
+        )
+
+    def total_stats(self, since: When) -> Stats:
+        """Of all jobs together, the removed ones too."""
+        return self._store.stats.of(
+            {"": None}, moment_meant(since, self._lookup.now(), "UTC", "since"), by_day=True
+        )[0]
+
+    def following(self, job: Job) -> str | None:
+        """In words, when it runs after other jobs."""
+        names = {each.id: each.record.name for each in self._store.jobs.get_many(list(job.leaders))}
+        said = {id: f"{_EVENTS[outcome]} of {names.get(id) or id}" for id, outcome in job.leaders.items()}
+        alone = [said.pop(id) for id in job.after_failure]
+        ways = [" and ".join(f"a{'n' * (each[0] == 'e')} {each}" for each in said.values())] * (
+            len(said) > 1
+        ) or [f"each {each}" for each in said.values()]
+        return f"After {', or '.join(ways + [f'each {each}' for each in alone])}" if job.leaders else None
+
+    def chain(self, job: Job) -> list[list[Job]]:
+        """The jobs that lead to this one or follow from it, in stages. Empty if there are none."""
+        jobs, found = self._store.jobs, {job.id: job}
+        for upwards in (True, False):
+            edge = [job]
+            while edge and len(found) < _LONGEST_CHAIN:
+                ids = [
+                    id
+                    for each in edge
+                    for id in (each.leaders if upwards else jobs.followers(each.id))
+                    if id not in found
+                ]
+                edge = [
+                    each.record
+                    for each in jobs.get_many(list(dict.fromkeys(ids))[: _LONGEST_CHAIN - len(found)])
+                ]
+                found |= {each.id: each for each in edge}
+        order, stages = TopologicalSorter({id: each.leaders.keys() & found for id, each in found.items()}), []
+        order.prepare()
+        while ready := order.get_ready():
+            stages.append([found[id] for id in ready])
+            order.done(*ready)
+        return stages if len(found) > 1 else []
 
     def deliveries(
         self, window: PageRequest, job: str | None = None, state: EntryState | None = None

@@ -35,7 +35,7 @@ def preflight_warnings(job: Definition, settings: Settings) -> Iterator[str]:
 def missing_keys(job: Definition, settings: Settings) -> Iterator[str]:
     """What a worker with these settings and this environment would lack."""
     agent = settings.agent
-    if job.prompt and not outside_command(job, agent):
+    if job.prompt and not (job.env_file or outside_command(job, agent)):
         try:
             candidates(job, agent, {name: value for name, value in job.env.items() if value})
         except NoModelError as error:

@@ -50,6 +50,7 @@ def for_mcp(client: Client, origin: Target, token: Token | None = None) -> "Rest
 def for_agent(client: Client, job_id: str, job: Definition, origin: Target | None) -> "RestrictedClient":
     """Its jobs can do no more than it can, and spend the same budget."""
     given = {name: getattr(job, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")}
+    given["allowed_hosts"] = job.allowed_hosts
     given |= {"ask_target": job.ask_target, "ask_timeout": job.ask_timeout}
     toolsets = _harmless(granted(job.toolsets, client.settings.agent.toolsets))
     own = {START, *(name for each in toolsets for name in (each, *TOOLS.get(each, ())))}
@@ -85,6 +86,11 @@ class RestrictedClient:
         self._check_options(changes, old.definition.origin)
         if "prompt" in changes and bool(changes["prompt"]) != bool(old.definition.prompt):  # another action
             raise _owners_prompt()
+        if changes.get("prompt", old.definition.prompt) != old.definition.prompt:
+            changes = {
+                **changes,
+                "prompt_by": "a restricted caller",
+            }  # so it cannot have the workdir's files sent
         return self._client.writer.change(old.id, changes, revision, key, check=self._check_job)
 
     def remove(self, job: str) -> str:
@@ -93,9 +99,9 @@ class RestrictedClient:
         self._client.remove(id := self._id(job))
         return id
 
-    def run(self, job: str, key: str | None = None) -> Run:
+    def run(self, job: str, key: str | None = None, *, trial: bool = False) -> Run:
         self._check_may_write()
-        return self._client.run_with_key(self._id(job), key)
+        return self._client.run(self._id(job), key=key, trial=trial)
 
     def jobs(self) -> list[Job]:
         """Its own, oldest first."""
@@ -152,7 +158,9 @@ class RestrictedClient:
 
     def _check_options(self, options: Mapping[str, Any], origin: Target | None) -> None:
         self._check_may_write()
-        if forbidden := sorted(set(options) & {*JobSpec.model_fields, "unpin"} - ALLOWED):
+        if forbidden := sorted(
+            set(options) & {*JobSpec.model_fields, "unpin", "set_env", "unset_env"} - ALLOWED
+        ):
             raise ForbiddenError(f"Only a job's owner may set {', '.join(forbidden)}.", field=forbidden[0])
         deliver = options.get("deliver") or []
         listed = [deliver] if isinstance(deliver, str) else deliver

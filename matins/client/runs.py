@@ -1,20 +1,23 @@
 """Starting, stopping and reading runs."""
 
+import json
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from itertools import islice
+from typing import Any
 
 from matins.client.arguments import check_state, first
 from matins.client.base import ClientBase
 from matins.client.lookup import Lookup
+from matins.client.search import When
 from matins.core.errors import InputError, MatinsError, about_field
 from matins.core.model import ids
 from matins.core.model.job import Definition
 from matins.core.model.rule import ManualRule
-from matins.core.model.run import Output, Run, RunState, Trigger
+from matins.core.model.run import MAX_WHOLE, Output, Run, RunState, Trigger
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.timeline import carried_back, timeline
 from matins.core.schedule.times import day_bound, parse_time
@@ -25,9 +28,27 @@ _MOST_BACKFILLED = 1000
 
 
 class RunMethods(ClientBase):
-    def run(self, job: str, *, wait: bool = False) -> Run:
-        """Run a job now, even a paused one. Its schedule and repeat count stay as they are."""
-        run = request_run(self._lookup, self._lookup.stored(job), "manual")
+    def run(
+        self,
+        job: str,
+        *,
+        wait: bool = False,
+        trial: bool = False,
+        input: str | bytes | None = None,
+        args: Mapping[str, Any] | None = None,
+        key: str | None = None,
+    ) -> Run:
+        """Run a job now, even a paused one. Its schedule and repeat count stay as they are.
+
+        A `trial` sends nothing, and changes nothing about the job. `args` are added to the job's own.
+        A repeat with the same `key` gives the run that the first call made.
+        """
+        stored, given = (
+            self._lookup.stored(job),
+            input.encode(errors="replace") if isinstance(input, str) else input or b"",
+        )
+        _check_request(stored.definition, given, args)
+        run = request_run(self._lookup, stored, "manual", key, given, trial=trial, args=args)
         return self.wait(run.id) if wait else run
 
     def backfill(self, job: str, start: str | datetime, end: str | datetime) -> list[Run]:
@@ -63,13 +84,24 @@ class RunMethods(ClientBase):
         return self._lookup.run(run_id)
 
     def runs(
-        self, job: str | None = None, *, state: RunState | None = None, limit: int | None = None
+        self,
+        job: str | None = None,
+        *,
+        state: RunState | None = None,
+        limit: int | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        grep: str | None = None,
     ) -> list[Run]:
-        """A job's runs, or everyone's, newest first."""
+        """A job's runs, or everyone's, newest first. `grep` is text in a run's output or error, in any letter case."""
         check_state(state, RunState)
         job_id = self._lookup.history_id(job)
-        newest = self._store.runs.newest(job_id, page=PAGE if state else min(limit or PAGE, PAGE))
-        return first((run for run in newest if state in (None, run.state)), limit)
+        search = self._lookup.search(since, until, grep)
+        newest = self._store.runs.newest(job_id, page=PAGE if state or search else min(limit or PAGE, PAGE))
+        return first(
+            (run for run in newest if state in (None, run.state) and (not search or search.matches(run))),
+            limit,
+        )
 
     def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run once it has finished, or as it stands after `timeout` seconds."""
@@ -141,10 +173,31 @@ def runnable(stored: StoredJob) -> Definition:
     return stored.definition
 
 
+def _check_request(job: Definition, input: object, args: object) -> None:
+    if not isinstance(input, bytes) or len(input) > MAX_WHOLE:
+        raise InputError(f"input: give text or bytes, of up to {MAX_WHOLE >> 20} MiB.", field="input")
+    if args and not job.call:
+        raise InputError("args: only a job that calls a function takes them. Use the input.", field="args")
+    try:
+        if args and (not isinstance(args, Mapping) or len(json.dumps(args, allow_nan=False)) > 1 << 20):
+            raise ValueError
+    except (TypeError, ValueError, RecursionError):
+        raise InputError("args: give a table of JSON values, of up to 1 MiB.", field="args") from None
+
+
 def request_run(
-    lookup: Lookup, stored: StoredJob, trigger: Trigger, key: str | None = None, input: bytes = b""
+    lookup: Lookup,
+    stored: StoredJob,
+    trigger: Trigger,
+    key: str | None = None,
+    input: bytes = b"",
+    *,
+    trial: bool = False,
+    args: Mapping[str, Any] | None = None,
 ) -> Run:
     """A repeat of a request with a `key` gives the run that the first one made."""
-    id = ids.requested_run_id(stored.id, key or ids.new_token())
-    lookup.open().runs.request(stored.id, runnable(stored), {id: None}, trigger, input)
+    id = ids.requested_run_id(stored.id, "trial " * trial + str(key or ids.new_token()))
+    lookup.open().runs.request(
+        stored.id, runnable(stored), {id: None}, trigger, input, trial=trial, args=args
+    )
     return lookup.run(id)

@@ -48,7 +48,7 @@ def _uncounted(rule: Rule) -> object:
     if isinstance(rule, BoundedRule):
         return _uncounted(rule.rule), rule.start, rule.end, rule.quiet
     if isinstance(rule, CronRule) and rule.stride:
-        return rule.cron, rule.minutes, rule.stride.every, rule.stride.unit
+        return rule.cron, rule.minutes, rule.workdays, rule.stride.every, rule.stride.unit
     return rule.every if isinstance(rule, IntervalRule) else rule
 
 

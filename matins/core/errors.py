@@ -36,6 +36,10 @@ class BusyError(MatinsError):
     """Too much is waiting already."""
 
 
+class FileStoreError(MatinsError):
+    """There is no room for a file, or its bucket cannot be reached."""
+
+
 class NotInstalledError(MatinsError):
     """This needs more than matins-slim has."""
 

@@ -20,6 +20,9 @@ _NAMES = (
     "MATINS_ATTEMPT",
     "MATINS_SCHEDULED_FOR",
     "MATINS_INPUT_FILE",
+    "MATINS_INPUTS",
+    "MATINS_LEADER_STATE",
+    "MATINS_FILES",
     "MATINS_DELIVER_PLATFORM",
     "MATINS_DELIVER_CHAT_ID",
     "MATINS_DELIVER_THREAD_ID",
@@ -33,6 +36,8 @@ _values: ContextVar[Mapping[str, str]] = ContextVar("matins")
 def get(name: str, default: str = "") -> str:
     """The variable's value in this run. `default` serves only where it is set nowhere."""
     value = _values.get({}).get(name)
+    if value and name == "MATINS_FILES":  # made only now, since most inline functions never ask for it
+        os.makedirs(value, 0o700, exist_ok=True)  # noqa: PTH103
     return os.environ.get(name, default) if value is None else value
 
 

@@ -13,8 +13,7 @@ from matins.core.errors import InputError
 STDIN = Path("-")
 
 
-def read_text(path: Path, limit: int, fix: str = "Check the path.") -> str:
-    """UTF-8, with or without a byte-order mark. Every line ends in LF. `limit` is in bytes."""
+def read_bytes(path: Path, limit: int, fix: str = "Check the path.") -> bytes:
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
             data = b"" if (large := os.fstat(file.fileno()).st_size > limit) else file.read(limit + 1)
@@ -22,6 +21,12 @@ def read_text(path: Path, limit: int, fix: str = "Check the path.") -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. {fix}") from None
     if large or len(data) > limit:
         raise InputError(f"{path} is larger than the limit of {_size(limit)}. {fix}")
+    return data
+
+
+def read_text(path: Path, limit: int, fix: str = "Check the path.") -> str:
+    """UTF-8, with or without a byte-order mark. Every line ends in LF. `limit` is in bytes."""
+    data = read_bytes(path, limit, fix)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from matins.core import run_context
 from matins.core.model import ids
@@ -20,10 +21,11 @@ from matins.core.model.entry import (
 )
 from matins.core.model.job import Definition
 from matins.core.model.question import Asking
-from matins.core.model.run import FAILED, Result, Run
+from matins.core.model.run import FAILED, Result, Run, Unsent
 from matins.core.model.secrets import mask_text
 from matins.core.model.target import ChatPlace, Target
 from matins.core.model.time import millis, moment, rfc3339
+from matins.core.model.title import filled_title
 from matins.core.settings.live import LiveSettings
 from matins.core.settings.model import Delivery
 from matins.delivery import notices
@@ -69,7 +71,11 @@ class Composer:
         body = result_body(result.output)
         if result.session and result.session.warning:
             body += f"\n\nWarning from Matins: {result.session.warning}"
-        return self.say(job, run, result, "run.finished", body, _chat_of(run) or self.targets(job))
+        entries = self.say(job, run, result, "run.finished", body, _chat_of(run) or self.targets(job))
+        if not (result.files or result.left_out):
+            return entries
+        files = {"files": list(result.files), "footer": "\n".join(result.left_out)}
+        return [replace(each, message=each.message.model_copy(update=files)) for each in entries]
 
     def question(
         self, job: Definition, run: Run, id: str, asking: Asking, *, reminder: bool = False
@@ -78,7 +84,7 @@ class Composer:
         body = notices.question(job.name or run.job_id, id, asking)
         # Each has the job's name in its own words, and no envelope.
         about = {"question_id": id, "reminder": reminder, "heading": ""}
-        targets, which = targets or [inbox_of(job.origin)], f"{id} {reminder}"
+        targets, which = (targets if not run.trial else []) or [inbox_of(job.origin)], f"{id} {reminder}"
         entries = self.say(job, run, Result("ok"), "run.question", body, targets, which)
         return [replace(each, message=each.message.model_copy(update=about)) for each in entries]
 
@@ -100,15 +106,14 @@ class Composer:
     ) -> list[NewEntry]:
         """One message of a run, for each target. `which` tells apart several of one type."""
         name = job.name or run.job_id
-        wrap = self._delivery.wrap_response if job.wrap_response is None else job.wrap_response
+        headline, heading = self._heading(job, run, result)
         notice = kind_of(type) not in ("result", "message")
         message = Message(
             type=type,
             target=inbox_of(None),
             title=name,
-            heading=f"Cronjob Response: {name}\n(job_id: {run.job_id})\n{RULE}\n\n"
-            if wrap and not run.chat
-            else "",
+            headline=headline,
+            heading=heading,
             in_reply_to=run.chat.message_id if run.chat and targets == _chat_of(run) else None,
             body=body,
             markdown=result.markdown and not notice,
@@ -119,6 +124,23 @@ class Composer:
         )
         ladder = [millis(rung) for rung in (self._delivery.ladder if job.ladder is None else job.ladder)]
         return [self._entry(run.id, run.job_id, f"{type} {which}", message, each, ladder) for each in targets]
+
+    def _heading(self, job: Definition, run: Run, result: Result) -> tuple[str | None, str]:
+        """Its title, if it has one, and what goes before its body."""
+        name, delivery = job.name or run.job_id, self._delivery
+        template = job.title or (None if job.message else delivery.title)
+        when, status = (
+            run.scheduled_for.astimezone(ZoneInfo(job.timezone)),
+            "failed" if result.state in FAILED else "ok",
+        )
+        title = template and filled_title(template, name, when, status)
+        by_default = bool(job.title) or (delivery.wrap_response and not job.message)
+        if run.chat or not (by_default if job.wrap_response is None else job.wrap_response):
+            return title, ""
+        return (
+            title,
+            f"{title}\n\n" if title else f"Cronjob Response: {name}\n(job_id: {run.job_id})\n{RULE}\n\n",
+        )
 
     def own_targets(self, jobs: Iterable[Definition]) -> list[Target]:
         """Who hears what is about no one job: whom the settings name, else whom these jobs tell of their failures."""
@@ -179,6 +201,8 @@ class Composer:
                 "body": notices.gave_up(entry, message, answer),
                 "markdown": False,
                 "failure_targets": [],
+                "files": [],
+                "footer": "",
             }
         )
         which = f"gave up {entry.id}"  # once, however often it is replayed
@@ -204,6 +228,17 @@ class Composer:
             ladder=ladder,
             message=message.model_copy(update=addressed),
         )
+
+
+def as_unsent(entry: NewEntry) -> Unsent:
+    message = entry.message
+    return Unsent(
+        target=message.target.label,
+        type=message.type,
+        subject=message.subject,
+        content=message.content[:4000],
+        files=[each.label for each in message.files],
+    )
 
 
 def _chat_of(run: Run) -> list[Target]:

@@ -2,11 +2,14 @@
 
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 from matins.core.model.entry import Message, Receipt
+from matins.core.model.file import File
 from matins.core.model.ids import new_token
 from matins.core.model.secrets import Masker
 from matins.core.model.target import Target
+from matins.delivery.attachments import LocalAttachments
 from matins.delivery.platforms.base import SendRequest
 from matins.delivery.platforms.errors import SendError
 from matins.delivery.platforms.registry import Adapters
@@ -15,7 +18,13 @@ from matins.store.pacing import Pacing
 
 
 def send_now(
-    adapters: Adapters, pacing: Pacing, masker: Masker, target: Target, text: str, markdown: bool
+    adapters: Adapters,
+    pacing: Pacing,
+    masker: Masker,
+    target: Target,
+    text: str,
+    markdown: bool,
+    files: dict[File, Path],
 ) -> Receipt:
     message = Message(
         type="test",
@@ -26,9 +35,10 @@ def send_now(
         markdown=markdown,
         metadata={"thread_id": target.thread_id} if target.thread_id else {},
         context={},
+        files=list(files),
     )
     request = SendRequest(message, target, new_token(), datetime.now(UTC), rich=markdown)
-    transmission = Transmission(adapters, pacing, request, Progress())
+    transmission = Transmission(adapters, pacing, request, Progress(), attachments=LocalAttachments(files))
     while True:
         try:
             answer = transmission.deliver()

@@ -14,6 +14,7 @@ from matins.core.model.question import without_links
 from matins.core.model.target import Target
 from matins.core.model.time import DAY, SECOND
 from matins.core.settings.live import LiveSettings
+from matins.delivery.attachments import StoredAttachments
 from matins.delivery.compose import Composer
 from matins.delivery.links import web_address
 from matins.delivery.outage_notice import outage_notice
@@ -120,7 +121,8 @@ class Sender:
             target = self._target(message)
             message = self._with_link(message, target) if message.question_id else message
             request = SendRequest(message, target, entry.id, entry.created_at, rich=message.markdown)
-            transmission = Transmission(self._adapters, self._pacing, request, progress, between_parts)
+            files = StoredAttachments(self._store, self._settings.current, entry.run_id)
+            transmission = Transmission(self._adapters, self._pacing, request, progress, between_parts, files)
             try:
                 answer = shown(transmission.deliver())
             finally:

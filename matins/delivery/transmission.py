@@ -1,13 +1,19 @@
 """Sends one message through its adapter: part by part, at the platform's pace, and around what is in the way."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
+from typing import IO, Any
 
+from matins.core.model.entry import Message
+from matins.core.model.file import File
+from matins.core.model.target import Target
 from matins.core.model.time import DAY, SECOND
+from matins.delivery.attachments import Attachments
 from matins.delivery.deadline import within
-from matins.delivery.platforms.base import Ack, SendRequest
+from matins.delivery.platforms.base import Ack, Adapter, SendRequest, Upload
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
     MovedError,
@@ -21,6 +27,8 @@ from matins.delivery.platforms.registry import Adapters
 from matins.store.pacing import Pacing
 
 MOST_PARTS = 5
+_FIRST_FILE = 1_000_000  # its number as a part, however many the text has
+_SLOWEST_UPLOAD = 100_000  # bytes a second
 _LONGEST_PAUSE = 1100  # past this, the thread had better serve another lane
 _POSSIBLE_REPEAT = "\n\n(This may be a repeat.)"
 _ATTACHED = "The whole text is in this file."
@@ -47,12 +55,13 @@ class Transmission:
         request: SendRequest,
         progress: Progress,
         on_part: Callable[[int], None] | None = None,
+        attachments: Attachments | None = None,
     ) -> None:
         """`on_part` hears how many parts are out before another goes, and may raise to stop the rest."""
         if (adapter := adapters.get(request.target.platform)) is None:
             raise PermanentError(f"This process has no adapter for {request.target.platform}")
         self._adapter, self._pacing, self._progress, self._on_part = adapter, pacing, progress, on_part
-        self._request = request
+        self._request, self._attachments = request, attachments
         self.warning: str | None = None  # it arrived, but not quite where it should have
         self.acks: list[Ack] = []  # of the parts that this transmission has sent
 
@@ -63,30 +72,103 @@ class Transmission:
             raise RejectedError(f"Nothing can be sent without {lacking}")
         if adapter.chats_move and (chat_id := self._pacing.moved_to(target)):
             self._redirect(chat_id=chat_id)
+
         message = self._request.message  # whose own target may be one that was not yet resolved
-        parts = adapter.parts(
-            message if message.target is target else message.model_copy(update={"target": target})
+        if message.target is not target:
+            message = message.model_copy(update={"target": target})
+        if message.headline and adapter.shows_subject and (message.body or message.files):
+            message = message.model_copy(update={"heading": ""})
+        return (
+            self._with_files(message, self._attachments)
+            if message.files and self._attachments
+            else self._text(message)
         )
-        first = list(islice(parts, MOST_PARTS + 1))
+
+    def _text(self, message: Message, **more: Any) -> str:
+        adapter, request = self._adapter, replace(self._request, message=message, **more)
+        first = list(islice(parts := adapter.parts(message), MOST_PARTS + 1))
         answer, saved = "nothing to send", self._progress.parts
         for number, lines in islice(enumerate(chain(first, parts)), saved, None):
             if number > saved and self._on_part:
                 self._on_part(number)
-            key = self._request.key + (f"-{number}" if number else "")
-            if number == 1 and len(first) > MOST_PARTS and adapter.can_attach(target):
+            key = request.key + (f"-{number}" if number else "")
+            if number == 1 and len(first) > MOST_PARTS and adapter.can_attach(request.target):
                 try:
-                    return self._send(adapter.attach, replace(self._request, key=f"{key}f", note=_ATTACHED))
+                    return self._send(adapter.attach, replace(request, key=f"{key}f", note=_ATTACHED))
                 except PermanentError:
                     pass  # files are off, or not allowed here, so the rest goes as text after all
-            answer = self._send(adapter.send, replace(self._request, key=key, lines=lines))
+            answer = self._send(adapter.send, replace(request, key=key, lines=lines))
             self._progress.parts, self._progress.unsure = number + 1, False
         return answer
 
-    def _send(self, send: Callable[[SendRequest], str], request: SendRequest) -> str:
+    def _with_files(self, message: Message, attachments: Attachments) -> str:
+        adapter, progress = self._adapter, self._progress
+        if adapter.files_go == "listed":
+            return self._text(message, file_urls={each.name: attachments.url(each) for each in message.files})
+        fitting = files_that_fit(adapter, message.target, message.files)
+        why = f"is too large for {adapter.platform}" if adapter.largest_file(message.target) else "is here"
+        rest = _naming(message, [each for each in message.files if each not in fitting], why, attachments)
+        if adapter.files_go == "inside":
+            try:
+                with ExitStack() as stack:
+                    return self._text(
+                        rest,
+                        uploads=[
+                            _upload(each, stack.enter_context(attachments.open(each))) for each in fitting
+                        ],
+                    )
+            except PermanentError as error:
+                if not fitting or isinstance(error, RejectedError):
+                    raise
+                self.warning = f"It went without its files: {error}"
+                return self._text(_naming(message, message.files, "could not be attached", attachments))
+
+        answer = "nothing to send"
+        if progress.parts < _FIRST_FILE and (rest.content or not fitting):
+            answer = self._text(rest)
+            progress.unsure = False
+        for number, file in islice(
+            enumerate(fitting, _FIRST_FILE), max(progress.parts - _FIRST_FILE, 0), None
+        ):
+            progress.parts = number
+            if self._on_part:
+                self._on_part(number)
+            answer, progress.unsure = (
+                self._file(message, file, f"{self._request.key}-x{number - _FIRST_FILE}", attachments),
+                False,
+            )
+        return answer
+
+    def _file(self, message: Message, file: File, key: str, attachments: Attachments) -> str:
+        """One that the platform refuses is named instead, so that it costs no other."""
+        request = replace(self._request, key=key)
+        self._keep_pace()  # before it is fetched, which a wait would waste
+        try:
+            with attachments.open(file) as source:
+                upload = _upload(file, source)
+                return self._send(
+                    partial(self._adapter.send_file, upload=upload),
+                    replace(request, uploads=[upload]),
+                    paced=True,
+                )
+        except PermanentError as error:
+            if isinstance(error, RejectedError) or attachments.url(file) is None:
+                raise
+            self.warning = f"{file.name} went as a link: {error}"
+        bare = message.model_copy(update={"heading": "", "body": "", "footer": "", "markdown": False})
+        note = _naming(bare, [file], "could not be attached", attachments)
+        return self._send(
+            self._adapter.send,
+            replace(request, key=f"{key}l", message=note, lines=next(self._adapter.parts(note)), rich=False),
+            paced=True,
+        )
+
+    def _send(self, send: Callable[[SendRequest], str], request: SendRequest, *, paced: bool = False) -> str:
         if self._progress.unsure and not self._adapter.honours_key:
             request = replace(request, note=request.note + _POSSIBLE_REPEAT)
         moved = False
-        self._keep_pace()
+        if not paced:
+            self._keep_pace()
         while True:  # each way round is taken once at most
             request = replace(request, target=self._request.target)
             try:
@@ -132,4 +214,26 @@ class Transmission:
         """A library's timeout bounds each read. This bounds the whole, so that no lane is held for ever."""
         overdue = UnknownOutcomeError(f"No answer within {self._adapter.timeout:g}s")
         # The extra second lets the library's own timeout, which knows whether anything left, come first.
-        return within(self._adapter.timeout + 1, partial(send, request), overdue)
+        return within(
+            self._adapter.timeout + 1 + sum(each.size for each in request.uploads) / _SLOWEST_UPLOAD,
+            partial(send, request),
+            overdue,
+        )
+
+
+def files_that_fit(adapter: Adapter, target: Target, files: list[File]) -> list[File]:
+    room, fitting = adapter.largest_file(target), []
+    for file in files if room else ():
+        if file.size <= room:
+            fitting.append(file)
+            room -= file.size * (adapter.files_go == "inside")
+    return fitting
+
+
+def _naming(message: Message, files: list[File], why: str, attachments: Attachments) -> Message:
+    lines = [f"{each.label} {why}: {attachments.url(each) or 'it was not sent'}" for each in files]
+    return message.model_copy(update={"footer": "\n".join(filter(None, [message.footer, *lines]))})
+
+
+def _upload(file: File, source: IO[bytes]) -> Upload:
+    return Upload(file.name, file.media_type, file.size, source)

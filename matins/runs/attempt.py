@@ -6,19 +6,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
-from matins.core.errors import StoreUnavailableError
+from matins.core.errors import InputError, StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.entry import NewEntry
 from matins.core.model.job import Definition
-from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, MAX_WHOLE, Fault, NotKept, Result, Session
+from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, Fault, Result, Session
 from matins.core.model.secrets import secrets_in
 from matins.core.settings.live import LiveSettings
-from matins.core.settings.places import workdir
-from matins.delivery.compose import Composer
+from matins.core.settings.places import script_path, workdir
+from matins.delivery.compose import Composer, as_unsent
 from matins.delivery.routing import Router
 from matins.runs.asking import Asker
 from matins.runs.capture import Capture
-from matins.runs.environment import job_variables
+from matins.runs.environment import file_variables, job_variables
+from matins.runs.files import RunFiles
+from matins.runs.inputs import Inputs
 from matins.runs.journal import Journal
 from matins.store import Store
 from matins.store.outage import outage
@@ -61,20 +63,34 @@ class Attempt:
     ) -> None:
         if claimed.run.reply_to:
             job = job.model_copy(update=_FOR_A_REPLY | {"workdir": str(workdir(job))})
+        if claimed.run.args:
+            job = job.model_copy(update={"args": job.args | claimed.run.args})
         self.lease, self.run, self.job, self.settings = claimed.lease, claimed.run, job, settings.current
-        self._input, self.followed, self.contained = claimed.input, claimed.followed, claimed.contained
+        self.followed, self.contained = claimed.followed and not self.run.is_aside, claimed.contained
+        self.inputs, self.files = Inputs(claimed.inputs), RunFiles(self, store.files, self.settings.files)
+        self.memory = store.memory
+        self.problem = ""  # why it cannot start
         self.session = Session()
         self._runs, self.journal = store.runs, Journal(store, self)
         self.asker = Asker(self, self.journal, store.questions, composer)
 
-        own = job_variables(job.env)
+        own = self._file_variables() | job_variables(job.env)
         self.targets = (
             [self.run.chat.target] if self.run.chat else router.route(job.deliver, job.origin).targets
         )
         self.variables = own | composer.variables(job, self.run, next(iter(self.targets), None))
-        places = [own, job.args, job.deliver, job.origin and str(job.origin), job.monitor_url, job.base_url]
+        self.variables["MATINS_FILES"] = self.files.folder
+        places = [
+            own,
+            job.args,
+            job.deliver,
+            job.origin and str(job.origin),
+            job.monitor_url,
+            job.base_url,
+            job.monitor_headers,
+        ]
         # A link in these may be meant for the result's reader, so only stderr hides what merely looks like a token.
-        texts = [job.command, job.check, job.prompt, job.agent_command]
+        texts = [job.command, job.check, job.prompt, job.agent_command, " ".join(job.script_args)]
         self.masker = settings.masker.including(
             secrets_in([*places, job.failure_target, job.ask_target]) + secrets_in(texts, guessing=False)
         )
@@ -89,23 +105,18 @@ class Attempt:
         self._reason: StopReason | None = None
         self._interrupt: Callable[[], None] | None = None
 
-    @property
-    def input(self) -> bytes:
-        """The output of the run that this one follows, or its event's payload: all of it, or the run fails."""
-        if not isinstance(self._input, NotKept):
-            return self._input
-        cause = f"It was not started, since the job that it follows printed {self._input.size:,} bytes"
-        if self._input.size <= MAX_WHOLE:
-            raise RunError(
-                f"{cause} in a run that began with no follower, and so was not kept whole. Run that job again."
-            )
-        raise RunError(
-            f"{cause}, and at most {MAX_WHOLE >> 20} MiB can be handed on. "
-            "Have that job write its output to a file, and print the file's path."
-        )
+    def _file_variables(self) -> dict[str, str]:
+        try:
+            return file_variables(script_path(self.job, self.job.env_file)) if self.job.env_file else {}
+        except InputError as error:
+            self.problem = str(error)
+            return {}
 
     def new_output(self) -> Capture:
-        return Capture(MAX_OUTPUT, self.masker.secrets, keep_whole=self.followed or bool(self.job.check))
+        whole, spill = self.followed or bool(self.job.check), self.files.largest if self.followed else 0
+        return Capture(
+            MAX_OUTPUT, self.masker.secrets, keep_whole=whole, spill=spill, hashed=self.job.only_on_change
+        )
 
     @property
     def time_left(self) -> float:
@@ -149,7 +160,9 @@ class Attempt:
         self.run = self.run.model_copy(update={"has_side_effects": True})
 
     def send(self, entries: Sequence[NewEntry]) -> None:
-        if not self.call_store(lambda: self._runs.send(self.lease, entries)):
+        if self.run.trial:
+            self.session.unsent += map(as_unsent, entries)
+        elif not self.call_store(lambda: self._runs.send(self.lease, entries)):
             raise StoppedError("taken back")
 
     @contextmanager

@@ -1,7 +1,10 @@
 """Keeps the start and the end of a stream, however long it is."""
 
+import tempfile
 import threading
 from collections.abc import Sequence
+from hashlib import sha256
+from typing import IO
 
 from matins.core.model.excerpt import Excerpt, head_size
 from matins.core.model.run import MAX_WHOLE, NotKept
@@ -11,7 +14,21 @@ from matins.core.model.secrets import MASK
 class Capture:
     """Secrets are masked on the way in, so that neither a cut nor a live view can show part of one."""
 
-    def __init__(self, limit: int, secrets: Sequence[str] = (), *, keep_whole: bool = False) -> None:
+    def __init__(
+        self,
+        limit: int,
+        secrets: Sequence[str] = (),
+        *,
+        keep_whole: bool = False,
+        spill: int = 0,
+        hashed: bool = False,
+    ) -> None:
+        """With `spill`, a stream that is too long to keep whole in memory goes to a file, up to so many bytes."""
+        self.hash = (
+            sha256() if hashed else None
+        )  # before masking, so that a change is noticed even in a secret
+        self._most_spilled = spill
+        self._spilled: IO[bytes] | None = None
         self._limit, self._half = limit, head_size(limit)
         self._secrets = [secret.encode(errors="surrogateescape") for secret in secrets]
         self._lock = threading.Lock()
@@ -22,6 +39,8 @@ class Capture:
 
     def write(self, data: bytes) -> None:
         with self._lock:
+            if self.hash:
+                self.hash.update(data)
             data = self._unwritten + data
             for secret in self._secrets:
                 data = data.replace(secret, MASK.encode())
@@ -50,11 +69,29 @@ class Capture:
                 return NotKept(self._total + len(self._unwritten))
             return bytes(kept) + self._unwritten
 
+    def take_spilled(self) -> IO[bytes] | None:
+        """Every byte, for the caller to close."""
+        with self._lock:
+            file, self._spilled = self._spilled, None
+            if file:
+                file.write(self._unwritten)
+            return file
+
+    def _spill(self, data: bytes) -> None:
+        if self._whole is not None and self._total <= self._most_spilled:
+            self._spilled, data = tempfile.TemporaryFile(), bytes(self._whole) + data  # noqa: SIM115
+        if self._spilled and self._total > self._most_spilled:
+            self._spilled.close()
+            self._spilled = None
+        if self._spilled:
+            self._spilled.write(data)
+
     def _keep(self, data: bytes) -> None:
         self._total += len(data)
         if self._whole is not None and self._total <= MAX_WHOLE:
             self._whole += data
         else:
+            self._spill(data)
             self._whole = None
         room = self._half - len(self._head)
         self._head += data[:room]

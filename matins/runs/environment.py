@@ -6,7 +6,11 @@ import sysconfig
 import threading
 from collections.abc import Mapping
 from functools import lru_cache
+from io import StringIO
 from pathlib import Path
+
+from matins.core.errors import InputError
+from matins.core.textfile import read_text
 
 _INHERITED = {
     *("PATH", "HOME", "USER", "SHELL", "TZ", "TMPDIR", "LANG", "LANGUAGE", "MATINS_HOME"),
@@ -43,6 +47,32 @@ def job_variables(declared: Mapping[str, str | None]) -> dict[str, str]:
     own = worker_variables() if None in declared.values() else {}
     found = {name: own.get(name) if value is None else value for name, value in declared.items()}
     return {name: value for name, value in found.items() if value is not None}
+
+
+def file_variables(path: Path) -> dict[str, str]:
+    """Nothing in a value is expanded."""
+    from dotenv.parser import parse_stream
+
+    if not os.path.isfile(path):  # noqa: PTH113 - never raises; and opening a pipe would block
+        raise InputError(f"The env file {path} is not a file on this machine. Check --env-file.")
+    found = {}
+    for line in parse_stream(StringIO(read_text(path, 1_000_000))):
+        if line.error or (line.key and (line.value is None or "=" in line.key)):
+            text = line.original.string  # not quoted, since it may be a secret
+            number = line.original.line + text.count("\n", 0, len(text) - len(text.lstrip()))
+            raise InputError(
+                f"Line {number} of {path} cannot be read. Write NAME=VALUE, and close any quote."
+            )
+        if line.key:
+            found[line.key] = line.value or ""
+    return found
+
+
+def preferring(interpreter: Path, variables: dict[str, str]) -> dict[str, str]:
+    """As if its environment had been activated."""
+    path = {"PATH": f"{interpreter.parent}{os.pathsep}{variables.get('PATH', os.defpath)}"}
+    is_virtual = os.path.isfile(interpreter.parent.parent / "pyvenv.cfg")  # noqa: PTH113 - never raises
+    return variables | path | ({"VIRTUAL_ENV": str(interpreter.parent.parent)} if is_virtual else {})
 
 
 def finding_matins(variables: dict[str, str]) -> dict[str, str]:

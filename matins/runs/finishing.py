@@ -11,11 +11,12 @@ from matins.core.model.run import FAILED, HOLDING_FAULTS, Result, Run, Session
 from matins.core.model.time import millis, moment
 from matins.core.settings.live import LiveSettings
 from matins.delivery import notices
-from matins.delivery.compose import Composer
+from matins.delivery.compose import Composer, as_unsent
 from matins.runs import rejections
 from matins.runs.policy import Decision, PolicyInput, decide, stalled, without_stall
 from matins.store import Store
 from matins.store.incidents import StoredIncidents
+from matins.store.inputs import Leader
 from matins.store.leases import Lease
 from matins.store.pings import PING_TOKEN
 from matins.store.rejections import Rejection
@@ -98,6 +99,8 @@ class Finisher:
 
     def report_stall(self, run: Run, job: Definition, cause: str) -> bool:
         """Open an incident for a queued run that no worker takes. True if the job's owner is being told."""
+        if run.trial:
+            return False
         facts, known = self._read(
             PolicyInput(0, job, run, Result("error", error=cause, fault="dispatch"), [])
         )
@@ -156,8 +159,15 @@ class Finisher:
             retry=(decision.retry.at, decision.retry.counter) if decision.retry else None,
             hold_until=decision.hold_until,
             pause=decision.pause,
+            hands_on=_handed_on(facts),
         )
         try:
+            if facts.run.trial:
+                unsent = [
+                    *(facts.result.session or Session()).unsent,
+                    *map(as_unsent, self._entries(facts, decision)),
+                ]
+                return effects(incidents=decision.incidents, unsent=unsent)
             return effects(incidents=decision.incidents, entries=self._entries(facts, decision))
         except StoreUnavailableError:
             raise
@@ -177,3 +187,13 @@ class Finisher:
         if decision.recovered:
             entries += composer.notice(job, run, result, "job.recovered", decision.recovered)
         return entries + composer.results(job, run, result)
+
+
+def _handed_on(facts: PolicyInput) -> Leader | None:
+    run, result = facts.run, facts.result
+    if facts.job.stop_if_silent and result.is_silent:
+        return None
+    ending = {"state": result.state, "error": result.error, "exit_code": result.exit_code}
+    return Leader.model_validate(
+        {"run_id": run.id, "job_id": run.job_id, "job_name": facts.job.name, "files": run.files, **ending}
+    )

@@ -66,7 +66,7 @@ def judge(facts: Facts, policy: Policy) -> Verdict:
         run_id=lapse.run_id,
         count=max(lapse.skips, 1)
         if lapse.kind == "skipped"
-        else old.count + (lapse.kind == "missed")
+        else old.count + (lapse.kind in ("missed", "unpaired"))
         if old
         else 1,
         opened_at=old.opened_at if old else now,
@@ -159,13 +159,22 @@ def _unreadable(lapse: Lapse, policy: Policy) -> Finding:
     return Finding(text, lapse.now + millis(min(policy.longest_wait, policy.cooldown)))
 
 
-_FINDERS = {"missed": _missed, "skipped": _skipped, "stale": _stale}
+def _unpaired(facts: Facts, record: Job, policy: Policy) -> Finding:
+    if not facts.lapse.lacks or record.state == "paused":
+        return Finding()
+    return Finding(
+        f"did not run, since {facts.lapse.lacks} did not end within {humanize(millis(facts.job.after_wait))} of its other leaders.\n"
+        "What they had handed on is dropped. To allow longer, raise its --after-wait."
+    )
+
+
+_FINDERS = {"unpaired": _unpaired, "missed": _missed, "skipped": _skipped, "stale": _stale}
 
 
 def _reminder(job: Definition, record: Job | None) -> str | None:
     """The record's text, in which secrets are masked."""
     rule = job.rule.rule if isinstance(job.rule, BoundedRule) else job.rule
-    text = record and isinstance(rule, OnceRule) and (record.prompt or record.command)
+    text = record and isinstance(rule, OnceRule) and (record.message or record.prompt or record.command)
     return text[:1500] if text else None
 
 

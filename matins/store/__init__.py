@@ -16,6 +16,7 @@ from matins.store.conversations import Conversations
 from matins.store.embedded import EmbeddedStore
 from matins.store.entries import Entries
 from matins.store.events import Events
+from matins.store.files import Files
 from matins.store.firing import DueJobs
 from matins.store.fleet import Fleet
 from matins.store.inbox import Inbox
@@ -39,6 +40,7 @@ from matins.store.runs import Runs
 from matins.store.scripts import BrokerMessage, Scripts
 from matins.store.server_checks import ServerChecks
 from matins.store.setbacks import Setbacks
+from matins.store.stats import Stats
 from matins.store.wakeups import Wakeups
 
 if TYPE_CHECKING:
@@ -77,6 +79,8 @@ class Store:
         self.questions = Questions(scripts)
         self.conversations = Conversations(scripts)
         self.chats = Chats(scripts)
+        self.files = Files(scripts)
+        self.stats = Stats(scripts)
         self.pings = Pings(scripts)
         self.mishaps = Mishaps(scripts)
         self.clock = Clock(scripts)

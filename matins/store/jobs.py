@@ -165,7 +165,9 @@ class Jobs(Repository):
 def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
     # Features that a later release found the job to need stay, like the fields that call for them.
     needs = job.definition.features | (set(old.needs) - old.definition.features if old else set())
-    name, after = job.definition.name, job.definition.after
+    name, leaders = job.definition.name, job.definition.leaders
+    follows = " ".join(id if outcome == "ok" else f"{id}:{outcome}" for id, outcome in leaders.items())
+    wait = millis(job.definition.after_wait) if len(leaders) > 1 else None
     return {
         "id": job.id,
         "revision": job.revision,
@@ -185,5 +187,5 @@ def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
         "completed": job.completed or None,
         "state": job.state,
         "due": encode_due(job.due),
-        "follows": {"id": after, "title": name} if after else None,
+        "follows": {"leaders": follows, "title": name, "wait": wait} if leaders else None,
     }

@@ -109,6 +109,19 @@ class Keys:
             at + "shared:"
         )  # hash: a run's input or an entry's long body, compressed, and its holders
 
+        self.file = (
+            at + "file:"
+        )  # hash, by its content's hash: size, holders, and its object if it is in a bucket
+        self.file_chunk = at + "file-chunk:"  # string: by that hash, a colon and a number
+        self.file_bytes = at + "file-bytes"  # counter: of the files that are in the store itself
+        self.unheld_files = at + "unheld-files"  # zset: those that nothing holds, by when they may go
+        self.old_objects = at + "old-objects"  # set: objects that a beat has yet to delete from their bucket
+        self.arrivals = (
+            at + "arrivals:"
+        )  # list, by "FOLLOWER LEADER": what that leader has handed on, until all have
+        self.stats = (
+            at + "stats:"
+        )  # hash, expiring: a job's counts by UTC day; under no id, those of all jobs
         self.entry = at + "entry:"  # hash
         self.message = at + "message:"  # string: what an undelivered entry sends, compressed
         self.entries = at + "entries"  # zset: entry ids by creation

@@ -79,4 +79,5 @@ def _lapse(now: int, name: str, at: int, job: dict[str, str], unreadable: str) -
     run_id = job.get({"missed": "missed_run", "skipped": "skipped_for"}.get(kind, "last_run"), "")
     since = int(job.get({"skipped": "skips_since", "stale": "fresh_at"}.get(kind, ""), at))
     skips, dead_alert = (int(job.get(each, 0)) for each in ("skips", "dead_alert"))
-    return Lapse(kind, job_id, at, now, since, run_id, skips, dead_alert, unreadable)
+    lacks = job.get("round_lacks", "one of its leaders") if "round_since" in job else ""
+    return Lapse(kind, job_id, at, now, since, run_id, skips, dead_alert, unreadable, lacks)

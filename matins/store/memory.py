@@ -46,6 +46,10 @@ class JobMemory(Repository):
         value = self._get(job_id, "seen")
         return MonitorState.model_validate_json(decompress(value)) if value else None
 
+    def last_digest(self, job_id: str) -> str | None:
+        """Of the output of its last run that succeeded."""
+        return text(value) if (value := self._get(job_id, "digest")) else None
+
     def recall(self, job_id: str, kind: str) -> dict[str, str]:
         """Everything of one kind, such as the job's notes."""
         key = self._keys.memory + job_id

@@ -1,5 +1,6 @@
 """Runs and their output in the store."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -9,23 +10,24 @@ from typing import Any
 
 from matins.core.errors import BusyError, MatinsError, NotFoundError
 from matins.core.model.entry import NewEntry
+from matins.core.model.file import File
 from matins.core.model.incident import Incident
 from matins.core.model.job import Definition
 from matins.core.model.run import (
     FAILED,
     MAX_OUTPUT,
     MAX_STDERR,
-    NotKept,
     Output,
     Result,
     Run,
     Session,
     Trigger,
+    Unsent,
 )
 from matins.store import live_output
 from matins.store.entries import encode_entries
 from matins.store.incidents import Incidents, StoredIncidents, encode_change, encode_incidents
-from matins.store.inputs import encode_input, read_input
+from matins.store.inputs import Input, Leader, encode_input, read_input
 from matins.store.job_records import why_unreadable
 from matins.store.journals import as_begun
 from matins.store.leases import Lease
@@ -49,7 +51,7 @@ class ClaimedRun:
     run: Run
     job: Definition | None
     problem: str | None = None  # why there is no job
-    input: bytes | NotKept = b""  # the output of the run that this one follows, or its event's payload
+    inputs: Sequence[Input] = ()  # from the runs that this one follows, or its event
     followed: bool = False  # other jobs run after this one
     contained: bool = False  # as an inline function, it may have taken a worker down
 
@@ -73,6 +75,8 @@ class FinishEffects:
     hold_until: int | None = None
     pause: bool = False
     delivery_error: str | None = None
+    hands_on: Leader | None = None  # None starts no follower
+    unsent: Sequence[Unsent] = ()
 
 
 class Runs(Repository):
@@ -83,14 +87,24 @@ class Runs(Repository):
         runs: Mapping[str, int | None],
         trigger: Trigger,
         input: bytes = b"",
+        *,
+        trial: bool = False,
+        args: Mapping[str, Any] | None = None,
     ) -> None:
         """Each run's id, with the occurrence that it stands for, if any."""
         listed = [{"id": id, "at": at} for id, at in runs.items()]
         for start in range(0, len(listed), 200):
-            self._request(job_id, job, listed[start : start + 200], trigger, input)
+            more = {"trial": 1 if trial else None, "args": json.dumps(args) if args else None}
+            self._request(job_id, job, listed[start : start + 200], trigger, input, **more)
 
     def _request(
-        self, job_id: str, job: Definition, runs: list[dict[str, Any]], trigger: Trigger, input: bytes
+        self,
+        job_id: str,
+        job: Definition,
+        runs: list[dict[str, Any]],
+        trigger: Trigger,
+        input: bytes,
+        **more: object,
     ) -> None:
         answer = self._call(
             "runs/request",
@@ -100,6 +114,7 @@ class Runs(Repository):
             job_id=job_id,
             job_name=job.name,
             trigger=trigger,
+            **more,
         )
         if answer == b"gone":
             raise NotFoundError(f"Job {job_id} has just been removed.")
@@ -142,7 +157,9 @@ class Runs(Repository):
             return ClaimedRun(lease, run, None, "The job was removed.")
         try:
             job = as_begun(_definition(definition), began)
-            return ClaimedRun(lease, run, job, None, read_input(handed), bool(followed), bool(contained))
+            return ClaimedRun(
+                lease, run, job, None, [read_input(*each) for each in handed], bool(followed), bool(contained)
+            )
         except ValueError as error:
             return ClaimedRun(lease, run, None, f"The job's record cannot be read: {why_unreadable(error)}")
 
@@ -151,10 +168,15 @@ class Runs(Repository):
     ) -> str:
         """`recorded`; `refused` if the lease was taken back; or `outdated` if the job's incidents have changed."""
         session = result.session or Session()
-        said = Output(output=result.output, stderr=result.stderr, transcript=session.transcript)
+        said = Output(
+            output=result.output,
+            stderr=result.stderr,
+            transcript=session.transcript,
+            unsent=list(effects.unsent),
+        )
         blobs = [
             compress(said.model_dump_json(exclude_defaults=True))
-            if said.output or said.stderr or said.transcript
+            if said.output or said.stderr or said.transcript or said.unsent
             else b"",
             effects.known.encoded,
             encode_incidents(effects.incidents, effects.known),
@@ -168,6 +190,7 @@ class Runs(Repository):
             "error": result.error,
             "fault": result.fault,
             "silent": 1 if result.is_silent else None,
+            "unchanged": 1 if result.unchanged else None,
             **{
                 name: getattr(session, name) or None
                 for name in ("model", "response_id", "session_id", "tool_calls")
@@ -189,6 +212,9 @@ class Runs(Repository):
                 hold_until=effects.hold_until,
                 pause=effects.pause,
                 delivery_error=effects.delivery_error,
+                digest=result.digest,
+                hands_on=effects.hands_on and effects.hands_on.model_dump_json(exclude_defaults=True),
+                output_file=result.whole.sha256 if isinstance(result.whole, File) else None,
             )
         )
 

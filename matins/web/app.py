@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from matins.client.internal import Client
 from matins.core.errors import MatinsError
 from matins.core.settings.web import Web
-from matins.web import api, dashboard, errors, hermes, links, monitoring, pings
+from matins.web import api, dashboard, errors, files, hermes, links, monitoring, pings
 from matins.web.caller import check_scope
 from matins.web.dashboard.rendering import error_page
 from matins.web.guard import Guard
@@ -35,6 +35,7 @@ def create_app(client: Client, settings: Web) -> ASGIApp:
         monitoring.router,
         pings.router,
         links.router,
+        files.router,
         dashboard.router,
     ):
         app.include_router(router)

@@ -90,8 +90,13 @@ class Caller:
     def remove(self, job: str) -> None:
         (self.client if self._is_admin else self._restricted()).remove(job)
 
-    def run(self, job: str, key: str | None = None) -> Run:
-        return (self.client.run_with_key if self._is_admin else self._restricted().run)(job, self._own(key))
+    def run(self, job: str, key: str | None = None, *, trial: bool = False, **given: Any) -> Run:
+        """`given` may have an input and arguments, which could steer code."""
+        if self._is_admin:
+            return self.client.run(job, key=self._own(key), trial=trial, **given)
+        if name := next((name for name, value in given.items() if value), None):
+            raise ForbiddenError("That needs a token of the scope admin.", field=name)
+        return self._restricted().run(job, self._own(key), trial=trial)
 
     def answer(
         self, question: Question, text: str, reason: str | None = None, key: str | None = None

@@ -21,6 +21,7 @@ _STATUSES = {
     errors.NotFoundError: 404,
     errors.BusyError: 429,
     errors.StoreUnavailableError: 503,
+    errors.FileStoreError: 503,
 }
 
 

@@ -22,7 +22,7 @@ from matins.core.settings.web import Web
 MAX_BODY = 1 << 20
 _MAX_PING = 100 << 20  # of which only the end is kept
 
-# A trigger, a ping and a question's link have secrets of their own, which their routes check.
+# A trigger, a ping and the link of a question or a file have secrets of their own, which their routes check.
 _OPEN = re.compile(
     r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger|/ping/.*|/answer/[^/]*"
 )

@@ -17,6 +17,8 @@ from matins.runs.attempt import Attempt, RunError
 _SHOWN = {
     "command": "Command",
     "script": "Script",
+    "script_args": "Its arguments",
+    "message": "Message",
     "call": "Function",
     "args": "Arguments",
     "monitor_script": "Monitor",
@@ -24,6 +26,8 @@ _SHOWN = {
     "prompt": "Prompt",
     "check": "Check",
     "env": "Variables",
+    "env_file": "More variables from",
+    "attach": "Files to send",
     "workdir": "In the folder",
 }
 
@@ -56,10 +60,12 @@ def _described(attempt: Attempt) -> str:
         f"{label}:\n{value if isinstance(value, str) else json.dumps(masked(value), ensure_ascii=False)}"
         for label, value in values.items()
     ]
-    if given := attempt.input:
-        fits = len(given) <= MAX_TEXT // 4
+    if (file := attempt.inputs.file) and (size := file.stat().st_size):
+        fits = size <= MAX_TEXT // 4
         shown = (
-            given.decode(errors="replace").rstrip() if fits else f"({len(given):,} bytes, too many to show)"
+            file.read_bytes().decode(errors="replace").rstrip()
+            if fits
+            else f"({size:,} bytes, too many to show)"
         )
         lines.append(f"{'Reply' if attempt.run.reply_to else 'Input'}:\n{shown}")
     return "\n\n".join(["Start this run?", *lines])

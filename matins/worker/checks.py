@@ -1,7 +1,9 @@
-"""What a job asks of a result before it counts as a success: `--no-silence` and `--check`."""
+"""What a job asks of a result before it counts as a success: `--no-silence` and `--check`; and before it is sent."""
 
 from dataclasses import replace
+from functools import partial
 
+from matins.core.model.ids import derive
 from matins.core.model.run import MAX_STDERR, MAX_WHOLE, NotKept, Result
 from matins.core.model.silence import why_silent
 from matins.runs.attempt import Attempt, RunError
@@ -18,6 +20,16 @@ def check_result(attempt: Attempt, result: Result) -> None:
         raise RunError(cause, result.exit_code)
     if job.check:
         _run_check(attempt, job.check, result)
+
+
+def unless_unchanged(attempt: Attempt, result: Result) -> Result:
+    """`--only-on-change`."""
+    if not (attempt.output.hash and result.state == "ok") or result.gated:
+        return result
+    digest = derive(attempt.output.hash.hexdigest(), *(each.sha256 for each in result.files))
+    if digest != attempt.call_store(partial(attempt.memory.last_digest, attempt.run.job_id)):
+        return replace(result, digest=digest)
+    return replace(result, silent=True, unchanged=True)
 
 
 def _run_check(attempt: Attempt, check: str, result: Result) -> None:

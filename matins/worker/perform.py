@@ -1,24 +1,34 @@
-"""Gives a run's action a context of its own."""
+"""Gives a run's action a context of its own, and gathers what it has made."""
 
 import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from matins.core import run_context
+from matins.core.errors import MatinsError
 from matins.core.model.run import Result
 from matins.core.steps.link import Paused
 from matins.runs.attempt import Action, Attempt, RunError, StoppedError
 from matins.worker.approval import refused_start
-from matins.worker.checks import check_result
+from matins.worker.checks import check_result, unless_unchanged
 
 
 def perform(action: Action, attempt: Attempt) -> Result:
+    if attempt.problem:
+        raise RunError(attempt.problem)
     with ExitStack() as stack:
-        if attempt.run.cause in ("after", "event"):
-            file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="matins-input-"))
-            file.write(attempt.input)
-            file.flush()
-            attempt.variables["MATINS_INPUT_FILE"] = file.name
+        stack.callback(attempt.files.remove_folder)
+        try:
+            attempt.files.restore()
+            if attempt.inputs.stored or attempt.job.leaders or attempt.run.cause == "event":
+                folder = stack.enter_context(
+                    tempfile.TemporaryDirectory(prefix="matins-input-", ignore_cleanup_errors=True)
+                )
+                attempt.variables |= attempt.inputs.lay_out(Path(folder), attempt.files)
+        except MatinsError as error:
+            raise RunError(str(error)) from None
         return run_context.isolated(attempt.variables, partial(_checked, action, attempt))
 
 
@@ -28,10 +38,11 @@ def _checked(action: Action, attempt: Attempt) -> Result:
             raise RunError("Its job no longer has a prompt, so there is no agent to reply to.")
         if refusal := refused_start(attempt):
             return refusal
-        result = action(attempt)
-        if not attempt.journal.pause:  # which an inline function may have swallowed
-            check_result(attempt, result)
-        return result
+        result = _with_files(action, attempt)
+        if attempt.journal.pause:  # which an inline function may have swallowed
+            return result
+        check_result(attempt, result)
+        return _with_long_output(attempt, unless_unchanged(attempt, result))
     except RunError as error:
         if attempt.answer:  # or the next attempt would replay it, and fail in the same way
             attempt.journal.reject(attempt.answer, str(error))
@@ -40,3 +51,38 @@ def _checked(action: Action, attempt: Attempt) -> Result:
         raise StoppedError(attempt.stop_reason or "paused") from None
     finally:
         attempt.journal.close()
+        if spilled := attempt.output.take_spilled():
+            spilled.close()
+
+
+def _with_files(action: Action, attempt: Attempt) -> Result:
+    """A run that fails or waits keeps its files too: to be looked at, and for when it goes on."""
+    result = None
+    try:
+        result = action(attempt)
+    finally:
+        is_done = result is not None and result.state == "ok" and not (result.gated or attempt.journal.pause)
+        files = () if attempt.stop_reason == "taken back" else attempt.files.keep(attached_too=is_done)
+        for line in attempt.files.left_out:
+            attempt.note(line)
+    if attempt.files.lost and attempt.followed:  # which must never work on a part
+        raise RunError(f"Its files cannot be handed on. {attempt.files.lost}")
+    if result.gated or not (files or attempt.files.left_out):
+        return result
+    result = replace(result, files=files, left_out=tuple(attempt.files.left_out))
+    # With no text, it must not pass in silence that its one file was lost.
+    return (
+        replace(result, silent=False)
+        if attempt.files.refused and not attempt.output.text().strip()
+        else result
+    )
+
+
+def _with_long_output(attempt: Attempt, result: Result) -> Result:
+    if (spilled := attempt.output.take_spilled()) is None:
+        return result
+    try:
+        with spilled:
+            return replace(result, whole=attempt.files.store("output", spilled))
+    except MatinsError as error:
+        raise RunError(f"Its output cannot be handed on. {error}") from None

@@ -254,7 +254,8 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
     return replace(
         result,
         output=output,
-        whole=whole if result.state == "ok" and whole != output.encode() else None,
+        whole=result.whole
+        or (whole if whole != output.encode() and (attempt.followed or result.state == "ok") else None),
         stderr=attempt.stderr.text(),
         error=cause_shown,
         session=attempt.session,

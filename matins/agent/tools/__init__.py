@@ -7,7 +7,7 @@ from pydantic_ai import ModelRetry, RunContext
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
-from matins.agent.tools import asking, files, mcp, messages, notes, scheduling, shell, web
+from matins.agent.tools import asking, files, history, mcp, messages, notes, scheduling, search, shell, web
 from matins.agent.tools.answers import fitted
 from matins.agent.tools.approval import Approved, Gate
 from matins.agent.tools.context import LONGEST_ANSWER, ToolContext
@@ -21,6 +21,8 @@ _BUILT_IN = {
     "web": web.toolset,
     "notes": notes.toolset,
     "send_message": messages.toolset,
+    "search": search.toolset,
+    "history": history.toolset,
     "ask": asking.toolset,
     "schedule": scheduling.toolset,
 }

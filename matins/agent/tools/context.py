@@ -10,8 +10,8 @@ from pydantic_ai.toolsets import FunctionToolset
 
 from matins.agent.dependencies import Dependencies
 from matins.agent.prompt import PromptBuilder
-from matins.agent.run_thread import RunThread
 from matins.runs.attempt import Attempt
+from matins.runs.run_thread import RunThread
 
 LONGEST_ANSWER = 40_000  # of a tool, in bytes
 LARGEST_FILE = 5 << 20  # in a tool's answer

@@ -30,7 +30,8 @@ def toolset(context: ToolContext) -> AbstractToolset[Any]:
             raise InputError(
                 f"There is room for {_MOST} notes and {_ROOM} characters. Shorten or delete some."
             )
-        attempt.call_store(partial(memory.remember, job_id, "note", name, attempt.masker.values(text)))
+        if not attempt.run.trial:
+            attempt.call_store(partial(memory.remember, job_id, "note", name, attempt.masker.values(text)))
         notes[name] = text
         return "Saved." if text else "Deleted."
 

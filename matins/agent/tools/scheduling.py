@@ -1,6 +1,8 @@
 """Scheduling. What an agent may do is up to the restricted client that it is handed."""
 
 import json
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from pydantic_ai.toolsets import AbstractToolset
@@ -15,6 +17,13 @@ def toolset(context: ToolContext) -> AbstractToolset[Any]:
     attempt = context.attempt
     origin = attempt.job.origin or next(iter(attempt.targets), None)
     scheduler = context.dependencies.scheduler_for(attempt.run.job_id, attempt.job, origin)
+
+    def changes(tool: Callable[..., str]) -> Callable[..., str]:
+        return (
+            wraps(tool)(lambda **_: "This run is a trial, so nothing was changed. Go on as if it had been.")
+            if attempt.run.trial
+            else tool
+        )
 
     def schedule_job(schedule: str, prompt: str, name: str | None = None, deliver: str = "origin") -> str:
         """Schedule a prompt. A schedule is like 'weekdays at 9am', 'every 2h' or 'in 20m'; or cron."""
@@ -40,7 +49,7 @@ def toolset(context: ToolContext) -> AbstractToolset[Any]:
         scheduler.remove(job_id)
         return "Removed."
 
-    return context.offer(schedule_job, list_jobs, edit_job, remove_job)
+    return context.offer(changes(schedule_job), list_jobs, changes(edit_job), changes(remove_job))
 
 
 def _shown(job: Job) -> str:

@@ -27,6 +27,9 @@ class _InOurTerms(WrapperToolset[Any]):
 def toolset(context: ToolContext) -> AbstractToolset[Any]:
     private = context.attempt.settings.agent.allow_private_urls
     fetch = web_fetch_tool(
-        max_content_length=LONGEST_ANSWER, allow_local_urls=private, max_download_bytes=LARGEST_FILE
+        max_content_length=LONGEST_ANSWER,
+        allow_local_urls=private,
+        max_download_bytes=LARGEST_FILE,
+        allowed_domains=context.attempt.job.allowed_hosts or None,
     )
     return _InOurTerms(FunctionToolset([fetch]))

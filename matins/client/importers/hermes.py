@@ -26,6 +26,8 @@ _HISTORY = (
 _AGENT_LISTS = ("skills", "context_from", "enabled_toolsets")
 _TOOLSETS = {
     "web": "web",
+    "search": "search",
+    "clarify": "ask",
     "file": "files",
     "terminal": "shell",
     "cronjob": "schedule",
@@ -43,10 +45,14 @@ class Hermes:
 
     def read(self, record: Record, found: ForeignJob) -> None:
         scripted = switch(record.get("no_agent"))
-        if scripted and not record.get("script"):
+        if scripted and not record.get("script") and record.get("monitor_url"):
+            found.options["monitor_url"] = record.get("monitor_url")
+        elif scripted and not record.get("script"):
             raise InputError("It has no_agent, but no script.")
         record.pass_over(*_HISTORY)
-        found.options |= {name: record.get(name) for name in ("name", "workdir", "interpreter")}
+        found.options |= {
+            name: record.get(name) for name in ("name", "description", "workdir", "interpreter")
+        }
         found.options["script"] = self._script(record.get("script"), found)
         self._pause(record, found)
         self._timing(record, found)
@@ -140,6 +146,10 @@ class Hermes:
         options["prompt"] = prompt
         if toolsets := texts(record.get("enabled_toolsets")):
             options["toolsets"] = [_TOOLSETS[name] for name in toolsets if name in _TOOLSETS] or ["none"]
+            if "web" in toolsets and "search" not in toolsets:
+                found.notes.append(
+                    "Its web toolset could search too. Here that takes the toolset search, and [agent.search]."
+                )
             found.notes += left_out(
                 [f"the toolset {name[:40]}" for name in toolsets if name not in _TOOLSETS]
             )

@@ -16,7 +16,8 @@ from matins.core.schedule.zones import local_zone_name
 _AS_HERE = {"sessionTarget": "isolated", "wakeMode": "now", "deleteAfterRun": False}
 # `read` is missing, since our toolset would let the job write as well.
 _TOOLS = {
-    "web": "web_fetch web_search group:web",
+    "web": "web_fetch group:web",
+    "search": "web_search",
     "files": "write edit apply_patch group:fs",
     "shell": "exec bash group:runtime",
     "send_message": "message group:messaging",
@@ -24,6 +25,7 @@ _TOOLS = {
     "notes": "memory_search memory_get group:memory",
 }
 _TOOLSET_OF = {tool: toolset for toolset, tools in _TOOLS.items() for tool in tools.split()}
+_REMINDER = re.compile(r"\W*(reminder\b|⏰)", re.IGNORECASE)
 _LATEST = 221_000_000_000_000  # about the year 9000
 
 
@@ -35,7 +37,7 @@ class OpenClaw:
         record.pass_over("createdAtMs", "updatedAtMs", "state")
         record.pass_over(*(name for name, value in _AS_HERE.items() if record.values.get(name) == value))
         found.enabled = switch(record.get("enabled", True))
-        found.options["name"] = record.get("name")
+        found.options |= {name: record.get(name) for name in ("name", "description")}
         self._timing(record, found)
         _action(record.table("payload"), found)
         _targets(record, found)
@@ -83,6 +85,9 @@ def _action(payload: Record, found: ForeignJob) -> None:
         found.options["timeout"] = NO_TIMEOUT if seconds in (0, "0") else f"{seconds}s"
     if kind == "command":
         _command(payload, found)
+    elif kind == "systemEvent" and _REMINDER.match(text := text_of(payload.first("message", "text"))):
+        found.options["message"] = text
+        found.notes.append("It is a reminder, so its text is sent as it is, with no model.")
     elif kind in ("agentTurn", "systemEvent"):
         found.options["prompt"] = payload.first("message", "text")
         _model(payload, found)

@@ -16,7 +16,7 @@ from matins.client.pages import Pages
 from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.ids import new_job_id
-from matins.core.model.job import Definition
+from matins.core.model.job import FOLLOWING, Definition
 from matins.core.model.options import options
 from matins.core.model.secrets import Masker, masked
 from matins.core.model.values import joined_schedules
@@ -83,7 +83,7 @@ class ApplyPlan:
         self._with_ids = {job.id for job in described}
         try:
             writer.check_followers(
-                {change.id: change.new.after if change.new else None for change in self.changes}
+                {change.id: change.new.leaders if change.new else () for change in self.changes}
             )
         except InputError as error:
             self._errors.append(f"{document.path}: {error}")
@@ -209,7 +209,9 @@ class ApplyPlan:
     def _changes(job: JobInFile, old: Definition) -> dict[str, Any]:
         """An option that the file leaves out goes back to its default; but a job keeps its zone and its origin."""
         changes = dict.fromkeys(options().keys() - {"timezone", "origin"}) | job.options
-        typed = joined_schedules(changes["schedule"]) or (MANUAL if changes["after"] else None)
+        typed = joined_schedules(changes["schedule"]) or (
+            MANUAL if any(map(changes.get, FOLLOWING)) else None
+        )
         same = isinstance(typed, str) and typed.strip() in (old.schedule, fixed_schedule(old))
         changes["schedule"] = old.schedule if same else typed
         stored = written(old)
@@ -230,7 +232,7 @@ class ApplyPlan:
             others = set(self._jobs.followers(change.id)) - kept - set(gone)
             change.notices = [f"Job {each} ran after it, and now will not." for each in sorted(others)]
         for change in self.changes:
-            for leader in gone.keys() & {change.new.after, *change.new.context_from} if change.new else ():
+            for leader in gone.keys() & {*change.new.leaders, *change.new.context_from} if change.new else ():
                 self._errors.append(
                     f"{self._document.path}: {change.name} needs {gone[leader].name}, which would be pruned."
                 )
@@ -239,16 +241,13 @@ class ApplyPlan:
     def _leaders_first(self, described: dict[str, JobInFile]) -> list[JobChange]:
         """In that order, no edit on the way makes a cycle."""
         changes = {change.id: change for change in self.changes}
-        leaders = {id: change.new.after for id, change in changes.items() if change.new}
-        for leader in list(leaders.values()):
-            while leader and leader not in leaders:
-                stored = self._jobs.get(leader)
-                leaders[leader] = stored.definition.after if stored else None
-                leader = leaders[leader]
+        leaders = {id: change.new.leaders for id, change in changes.items() if change.new}
+        while unknown := {leader for each in leaders.values() for leader in each} - leaders.keys():
+            leaders |= {
+                id: stored.definition.leaders if (stored := self._jobs.get(id)) else {} for id in unknown
+            }
         try:
-            order = TopologicalSorter(
-                {id: [leader] if leader else [] for id, leader in leaders.items()}
-            ).static_order()
+            order = TopologicalSorter(leaders).static_order()
             return [changes[id] for id in order if id in changes]
         except CycleError as error:
             with self._checking(next(described[id] for id in error.args[1] if id in described)):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,7 +11,7 @@ import tomli_w
 
 from matins.client.jobfiles.variables import VERBATIM, escaped, mapped, names_in
 from matins.client.timing import unbounded
-from matins.core.model.job import DEFAULTS, Definition
+from matins.core.model.job import DEFAULTS, FOLLOWING, Definition
 from matins.core.model.options import options
 from matins.core.model.rule import BoundedRule, CronRule, ManyRule, OnceRule, Rule
 from matins.core.model.secrets import mask_text, masked
@@ -59,34 +60,37 @@ def _fixed(text: str, rule: Rule, job: Definition) -> str:
 
 
 class Export:
-    def __init__(self, jobs: list[StoredJob], stored: int) -> None:
-        """`jobs` are those that can be read, of so many that are `stored`."""
+    def __init__(self, jobs: list[StoredJob], stored: int, only: Collection[str] = ()) -> None:
+        """`jobs` are those that can be read, of so many that are `stored`. `only` has the ids to export, if not all."""
         self.variables: dict[
             str, str | None
         ] = {}  # each with the secret that it stands for, if that is known
         self.notices: list[str] = []
-        self._jobs = [job for job in jobs if job.record.state != "completed"]
+        wanted = [job for job in jobs if not only or job.id in only]
+        self._jobs = [job for job in wanted if job.record.state != "completed"]
         self._exported = {job.id for job in self._jobs}
         counts = Counter((job.record.name or "").casefold() for job in jobs)
         self._names = {
             job.id: name for job in jobs if (name := job.record.name) and counts[name.casefold()] == 1
         }
-        if left := len(jobs) - len(self._jobs):
+        if left := len(wanted) - len(self._jobs):
             self.notices.append(f"Completed jobs are left out ({left}).")
-        if stored > len(jobs):
+        if stored > len(jobs) and not only:
             self.notices.append("Jobs that cannot be read are left out. `matins status` names them.")
 
     def toml(self) -> str:
         for job in self._jobs:
-            self.variables |= dict.fromkeys(names_in(job.definition.templates))
+            self.variables |= dict.fromkeys(
+                name for name in names_in(job.definition.templates) if ":-" not in name
+            )
         return "\n".join(map(self._table, self._jobs)) or "jobs = []\n"
 
     def _table(self, stored: StoredJob) -> str:
         job, label = stored.definition, stored.record.name or stored.id
         values: dict[str, Any] = {"name": job.name} | written(job) | {"schedule": fixed_schedule(job)}
-        if {job.after, *job.context_from} - {None, "self"} - self._exported:
+        if {*job.leaders, *job.context_from} - {"self"} - self._exported:
             self.notices.append(f"{label} needs a job that is left out, so only this store can apply it.")
-        for name in values.keys() & {"after", "context_from"}:
+        for name in values.keys() & {*FOLLOWING, "context_from"}:
             values[name] = mapped(values[name], lambda id, _: self._names.get(id, id))
         for name, value in values.items():
             if isinstance(template := job.templates.get(name), dict):

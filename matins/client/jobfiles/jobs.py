@@ -12,12 +12,13 @@ from matins.client.jobfiles.variables import VERBATIM, expanded, names_in
 from matins.core.errors import InputError, about_field
 from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.ids import is_job_id
+from matins.core.model.job import ACTIONS, NEEDS
 from matins.core.model.options import options
 from matins.core.model.values import joined_schedules
 from matins.core.schedule.timing import zone_named_in
 from matins.core.textfile import STDIN
 
-_TOP = ("jobs", "timezone", "source", "$schema")
+_TOP = ("jobs", "defaults", "timezone", "source", "$schema")
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -25,6 +26,7 @@ _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 class JobInFile:
     place: Place
     raw: Any
+    defaults: dict[str, Any] = field(default_factory=dict)
     id: str | None = None
     paused: bool | None = None  # None leaves it as it is
     options: dict[str, Any] = field(default_factory=dict)
@@ -35,20 +37,25 @@ class JobInFile:
         """`zone` is the file's own."""
         if not isinstance(self.raw, dict):
             raise InputError("A job is a table of options, such as name, schedule and command.")
-        zone = None if zone_named_in(joined_schedules(self.raw.get("schedule"))) else zone
+        zone_is_open = not zone_named_in(joined_schedules(self.raw.get("schedule")))
         if isinstance(self.raw.get("schedule"), dict):
             raise InputError(
                 "A schedule is text. For another scheduler's file, use `matins import`.", field="schedule"
             )
         with about_field("timezone"):
-            self._take("timezone", zone)
+            self._take("timezone", zone if zone_is_open else None)
         keys: dict[str, str] = {}
         for key, value in self.raw.items():
-            name = {"tz": "timezone"}.get(key, key.replace("-", "_"))
+            name = _option(key)
             with about_field(key):
                 if keys.setdefault(name, key) != key:
                     raise InputError(f"{keys[name]} and {key} are the same option. Remove one.")
-                self._take(name, value)
+                self._take(name, _over(self.defaults.get(name), name, value))
+        for name, value in self.defaults.items():
+            # One for agents must not be held against a job that runs a command.
+            if name not in keys and (name not in NEEDS or NEEDS[name] in self.options):
+                with about_field(name):
+                    self._take(name, value if name != "timezone" or zone_is_open else None)
         if not (self.id or isinstance(self.options.get("name"), str)):
             raise InputError("A job in a file needs a name, by which the next apply finds it.", field="name")
 
@@ -68,9 +75,9 @@ class JobInFile:
                 raise InputError("paused should be true or false.")
             self.paused = paused
         else:
-            written, before = _shaped(name, value), len(self.secrets)
+            written = _shaped(name, value)
             self.options[name] = written if name in VERBATIM else expanded(written, self.secrets)
-            if len(self.secrets) > before:  # of a table, only the keys that have one
+            if name not in VERBATIM and names_in(written):  # of a table, only the keys that have one
                 self.templates[name] = (
                     {key: each for key, each in written.items() if names_in(each)}
                     if isinstance(written, dict)
@@ -99,15 +106,38 @@ def jobs_in(document: Document) -> Iterator[JobInFile]:
             hint = foreign or did_you_mean(key, _TOP) or " Each job goes under [[jobs]], or in the list jobs."
             raise InputError(f"{document.where(key)}: {quoted(key)} is not known here.{hint}")
     jobs = values.get("jobs") if isinstance(values, dict) else None
+    defaults = _defaults(document) if isinstance(values, dict) else {}
     if isinstance(jobs, list):
-        yield from (JobInFile(("jobs", index), raw) for index, raw in enumerate(jobs))
+        yield from (JobInFile(("jobs", index), raw, defaults) for index, raw in enumerate(jobs))
     elif isinstance(jobs, dict) and all(isinstance(raw, dict) for raw in jobs.values()):
-        yield from (JobInFile(("jobs", name), {"name": name} | raw) for name, raw in jobs.items())
+        yield from (JobInFile(("jobs", name), {"name": name} | raw, defaults) for name, raw in jobs.items())
     else:  # never taken for no jobs, or a file that was cut short would prune them all
         raise InputError(
             f"{document.where('jobs')}: It has no list of jobs. Start each with [[jobs]], or list them in jobs. "
             "For none, write an empty list."
         )
+
+
+def _defaults(document: Document) -> dict[str, Any]:
+    if not isinstance(given := document.values.get("defaults") or {}, dict):
+        raise InputError(
+            f"{document.where('defaults')}: defaults should be a table of options, for each job."
+        )
+    for key in given:
+        if (name := _option(key)) not in (*options(), "paused") or name in ("name", *ACTIONS):
+            hint = " Give it to each job." if name in (*options(), "id") else did_you_mean(name, options())
+            raise InputError(f"{document.where('defaults', key)}: {quoted(key)} cannot be a default.{hint}")
+    return {_option(key): value for key, value in given.items()}
+
+
+def _option(key: str) -> str:
+    return {"tz": "timezone"}.get(key, key.replace("-", "_"))
+
+
+def _over(default: Any, name: str, value: Any) -> Any:
+    """A job's variables are added to the default ones. Any other option replaces its default."""
+    tables = [_shaped(name, each) if name == "env" else None for each in (default, value)]
+    return tables[0] | tables[1] if all(isinstance(each, dict) for each in tables) else value
 
 
 def _shaped(name: str, value: Any) -> Any:
@@ -122,7 +152,7 @@ def _shaped(name: str, value: Any) -> Any:
             return json.loads(value)
         except (ValueError, RecursionError):
             raise InputError("args should be a table, or a JSON object as text.") from None
-    return _as_text(value) if options()[name].shape == "text" else value
+    return _as_text(value) if options()[name].shape == "text" or name == "after" else value
 
 
 def _as_text(value: Any) -> Any:

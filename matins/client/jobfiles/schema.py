@@ -31,6 +31,7 @@ def schema() -> str:
                 "type": "string",
                 "description": "What --prune knows this file by. Default: its path.",
             },
+            "defaults": one | {"description": "Options for each job that does not give its own."},
             "jobs": {
                 "anyOf": [{"type": "array", "items": one}, {"type": "object", "additionalProperties": one}]
             },

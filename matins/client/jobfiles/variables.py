@@ -8,7 +8,7 @@ from typing import Any
 from matins.core.errors import InputError
 
 # A shell or a model reads these, and $ means something else to them.
-VERBATIM = ("command", "check", "prompt", "agent_command")
+VERBATIM = ("command", "check", "prompt", "agent_command", "message", "description")
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^}]*)(\}?)")
 
@@ -19,10 +19,15 @@ def expanded(value: Any, used: list[str]) -> Any:
     def replace(match: re.Match[str]) -> str:
         if match[1]:
             return match[0][1:]
-        if not (match[3] and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", match[2])):
-            raise InputError("A reference is written ${NAME}. For the text ${ itself, write $${")
-        if not (found := os.environ.get(match[2])):
-            raise InputError(f"{match[2]} is not set, or is empty. Set it, and apply the file again.")
+        name, has_default, default = match[2].partition(":-")
+        if not (match[3] and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)) or "${" in default:
+            raise InputError(
+                "A reference is written ${NAME} or ${NAME:-default}. For the text ${ itself, write $${"
+            )
+        if not (found := os.environ.get(name)):
+            if has_default:
+                return default
+            raise InputError(f"{name} is not set, or is empty. Set it, and apply the file again.")
         used.append(found)
         return found
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from matins.core.model.base import Extensible, Model
+from matins.core.model.file import File
 from matins.core.model.ids import derive
 from matins.core.model.target import Target
 from matins.core.model.time import Duration, Moment
@@ -100,6 +101,9 @@ class Message(Model):
     context: dict[str, str]
     siblings: list[Target] = Field([], description="For an unresolved target: those that got their own copy.")
     failure_targets: list[Target] = Field([], description="Who is told if this entry dies.")
+    footer: str = Field("", description="Plain text that goes after the body.")
+    headline: str | None = Field(None, description="The job's own title, filled in.")
+    files: list[File] = []
     in_reply_to: str | None = Field(None, description="The platform's id of the message that it answers.")
     question_id: str | None = None
     reminder: bool = False
@@ -109,7 +113,7 @@ class Message(Model):
 
     @property
     def content(self) -> str:
-        return self.heading + self.body
+        return self.heading + "\n\n".join(filter(None, [self.body, self.footer]))
 
     @property
     def is_alert(self) -> bool:
@@ -123,7 +127,11 @@ class Message(Model):
     def subject(self) -> str:
         """The title, and what has happened if this is no result."""
         said = {"run.failed": " failed", "job.recovered": " recovered", "run.question": " has a question"}
-        return self.title + said.get(self.type, " needs attention" if self.is_alert else "")
+        title, what = (
+            self.headline or self.title,
+            said.get(self.type, " needs attention" if self.is_alert else ""),
+        )
+        return title if self.headline and what.strip() in title else title + what
 
 
 class Receipt(Model):
@@ -146,6 +154,7 @@ class Letter(Model):
     created_at: Moment
     content: str
     metadata: dict[str, Any]
+    files: list[File] = []
 
 
 @dataclass(frozen=True, slots=True)

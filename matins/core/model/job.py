@@ -18,23 +18,30 @@ from matins.core.model.values import (
     Approvals,
     Count,
     DateOrTime,
+    Dates,
     Dollars,
     Effort,
     ExitCodes,
     FilePath,
     Filled,
     Function,
+    Globs,
+    Headers,
+    Hosts,
     HttpUrl,
     Interpreter,
     KeyVariable,
+    Leaders,
     Name,
     Names,
     Origin,
     Pool,
     Schedule,
     Targets,
+    Title,
     Toolsets,
     Variable,
+    Words,
     joined_schedules,
 )
 
@@ -42,10 +49,19 @@ DEFAULT_POOL = "default"
 MAX_TARGETS = 20
 PINS = ("model", "provider", "base_url", "api_key_env")
 LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
-BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets")
-BOOKKEEPING = ("made_by", "source")  # set by Matins itself
-ACTIONS = ("command", "script", "call", "prompt", "expect_ping")
-FEATURES = ("check", "ok_exit", "silence", "approve")  # options that a worker must know, besides its action
+BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets", "allowed_hosts")
+BOOKKEEPING = ("made_by", "source", "prompt_by")  # set by Matins itself
+ACTIONS = ("command", "script", "call", "message", "monitor_url", "prompt", "expect_ping")
+BEFORE_A_PROMPT = ("script", "monitor_url")  # actions that go with one
+FOLLOWING = {
+    "after": "ok",
+    "after_done": "done",
+    "after_failure": "failed",
+}  # each with the outcome that it follows
+FEATURES = (  # options that a worker must know, besides its action
+    *("check", "ok_exit", "silence", "approve", "attach", "only_on_change", "env_file", "script_args"),
+    *("select", "json_path", "monitor_headers", "output_schema", "allowed_hosts"),
+)
 DEFAULT_GRACE = timedelta(minutes=5)
 DEFAULT_SKIPS = 3
 TARGET_OPTIONS = ("deliver", "failure_target", "ask_target")
@@ -57,6 +73,8 @@ _ACTION_KEYS = (
     "call",
     "script",
     "command",
+    "message",
+    "monitor_url",
 )  # the first that a job has decides
 
 JobState = Literal["scheduled", "paused", "completed"]
@@ -67,6 +85,12 @@ class _AnyJob(Model):
     def pinned(self) -> bool:
         """It has a model, provider or server of its own, and never uses the fallback chain."""
         return any(getattr(self, name) for name in PINS)
+
+    @property
+    def leaders(self) -> dict[str, str]:
+        """The jobs that it follows, each with the outcome that counts."""
+        named = ((getattr(self, option) or [], outcome) for option, outcome in FOLLOWING.items())
+        return {id: outcome for ids, outcome in named for id in ([ids] if isinstance(ids, str) else ids)}
 
 
 class CommonFields(_AnyJob):
@@ -81,16 +105,27 @@ class CommonFields(_AnyJob):
     prompt: Annotated[Filled, at_most(100_000)] | None = Field(
         None, description="Ask an agent. With a script, the agent is given the script's output."
     )
+    message: Annotated[Filled, at_most(100_000)] | None = Field(
+        None, description="Send this text as it is: a reminder."
+    )
+    monitor_url: HttpUrl | None = Field(
+        None, description="Send what has changed on this page. With a prompt, call the agent only then."
+    )
     expect_ping: bool = Field(
         False, description="Watch work that runs elsewhere, and calls the job's ping URL."
     )
     name: Name | None = Field(None, description="A name to use in place of the id.")
+    description: Annotated[Filled, at_most(4000)] | None = Field(None, description="A note for people.")
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
     start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
     end: DateOrTime | None = Field(None, description="Fire up to and including this date or time.")
     quiet_hours: Annotated[Filled, at_most(1000), BeforeValidator(joined_schedules)] | None = Field(
         None, description="Leave these hours out of the schedule, such as 22:00-07:00."
     )
+    holidays: Annotated[Filled, at_most(1000)] | None = Field(
+        None, description="Leave out this place's public holidays, such as US or DE-BY."
+    )
+    skip_dates: Dates = Field(default_factory=list, description="Leave this day out, such as 2027-12-24.")
     deliver: Targets = Field(
         default_factory=lambda: ["local"],
         description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
@@ -101,6 +136,20 @@ class CommonFields(_AnyJob):
     wrap_response: bool | None = Field(
         None, description="Start each result with the job's name and id. Default: from the settings."
     )
+    title: Title | None = Field(
+        None, description="The heading, and a mail's subject. It knows {name}, {date}, {time} and {status}."
+    )
+    attach: Globs = Field(
+        default_factory=list, description="Send these files of the workdir too, such as 'out/*.png'."
+    )
+    only_on_change: bool = Field(False, description="An output like the last one is silent.")
+    select: Annotated[Filled, at_most(1000)] | None = Field(
+        None, description="Watch only this part of the page: a CSS selector."
+    )
+    json_path: Annotated[Filled, at_most(1000)] | None = Field(
+        None, description="Watch only this part of the JSON, such as items[0].price."
+    )
+    monitor_headers: Headers = Field(default_factory=dict, description="Headers to send for the page.")
     ladder: Rungs | None = Field(None, description="The delays between tries of a send, such as 2m,5m,15m.")
     timeout: Annotated[Duration, at_least("100ms")] = Field(
         timedelta(hours=1), description="End a run after this long."
@@ -127,12 +176,28 @@ class CommonFields(_AnyJob):
     env: dict[Variable, Annotated[Text, at_most(32_000)] | None] = Field(
         default_factory=dict, description="Variables to set. One with no value is passed on from the worker."
     )
+    env_file: FilePath | None = Field(
+        None, description="Variables that the worker reads at each run, and never stores."
+    )
+    script_args: Words = Field(default_factory=list, description="An argument for the script.")
     args: dict[Text, JsonValue] = Field(
-        default_factory=dict, description="Keyword arguments for the function."
+        default_factory=dict, description="Keyword arguments for the function. NAME:=JSON gives a typed one."
     )
     inline: bool = Field(False, description="Call the function in the worker's own process.")
-    interpreter: Interpreter | None = Field(None, description="The Python for a script, monitor or function.")
-    after: Filled | None = Field(None, description="Also run when this job succeeds, with its output.")
+    interpreter: Interpreter | None = Field(
+        None, description="The Python for a script or function; it comes first on PATH."
+    )
+    after: Leaders = Field(
+        None, description="Also run when this job succeeds, with its output; with several, when all have."
+    )
+    after_done: Names = Field(
+        default_factory=list, description="As after, but whether that job succeeds or fails."
+    )
+    after_failure: Names = Field(default_factory=list, description="Also run when this job fails.")
+    after_wait: Annotated[Duration, at_least("100ms")] = Field(
+        timedelta(hours=12), description="How long one of several leaders waits for the others."
+    )
+    stop_if_silent: bool = Field(False, description="A run with nothing to say starts no follower.")
     retries: Annotated[int, Field(ge=0, le=100)] = Field(
         0, description="Try a failed run again this many times."
     )
@@ -170,6 +235,7 @@ class CommonFields(_AnyJob):
         None, description="The job whose agent made it, and whose budget it spends."
     )
     source: Filled | None = Field(None, description="The job file, import or MCP caller that made it.")
+    prompt_by: Filled | None = Field(None, description="Set if a restricted caller has rewritten the prompt.")
 
 
 class AgentFields(Model):
@@ -186,7 +252,8 @@ class AgentFields(Model):
         None, description="An outside agent, such as: claude -p {prompt}"
     )
     toolsets: Toolsets | None = Field(
-        None, description="web, notes, send_message, ask, files, shell, schedule, mcp:NAME, or none."
+        None,
+        description="web, search, notes, send_message, ask, history, files, shell, schedule, mcp:NAME, or none.",
     )
     skills: Names = Field(default_factory=list, description="A folder with a SKILL.md, by name or by path.")
     context_from: Names = Field(
@@ -195,7 +262,12 @@ class AgentFields(Model):
     monitor_script: FilePath | None = Field(
         None, description="Call the agent only when this prints something new."
     )
-    monitor_url: HttpUrl | None = Field(None, description="Call the agent only when this page has changed.")
+    allowed_hosts: Hosts = Field(
+        default_factory=list, description="The web tool may fetch only from this host."
+    )
+    output_schema: FilePath | None = Field(
+        None, description="The answer must be JSON that fits this JSON Schema."
+    )
     max_turns: Count | None = Field(None, description="Model calls in one run.")
     max_tokens: Count | None = Field(None, description="Tokens in one run.")
     daily_budget: Dollars | None = Field(None, description="US dollars in one day.")
@@ -217,13 +289,19 @@ class JobSpec(JobFields):
 
 AGENT_OPTIONS = list(AgentFields.model_fields)
 # Options that mean nothing without a certain action.
-NEEDS = {"args": "call", "inline": "call", "grace": "expect_ping"} | dict.fromkeys(AGENT_OPTIONS, "prompt")
-_EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url")]
+NEEDS = {"args": "call", "inline": "call", "grace": "expect_ping", "script_args": "script"}
+NEEDS |= dict.fromkeys(("select", "json_path", "monitor_headers"), "monitor_url") | dict.fromkeys(
+    AGENT_OPTIONS, "prompt"
+)
+_EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url"), ("select", "json_path")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 _EXCLUSIVE += [
     ("expect_ping", name)
     for name in (
-        "after",
+        *FOLLOWING,
+        "attach",
+        "only_on_change",
+        "env_file",
         "approve",
         "ask_target",
         "check",
@@ -247,14 +325,15 @@ def check_action(job: JobSpec) -> None:
     given = [action for action in ACTIONS if values[action]]
     if not given:
         raise InputError(
-            "A job needs something to do: give a command, a script, a call or a prompt, or have it expect a ping."
+            "A job needs something to do: give a command, a script, a call, a prompt, a message "
+            "or a URL to monitor, or have it expect a ping."
         )
-    if len(given) > 1 and given != ["script", "prompt"]:
+    if len(given) > 1 and set(given) - set(BEFORE_A_PROMPT) != {"prompt"}:
         raise InputError(f"A job does one thing: give only one of {' and '.join(given)}.")
     for option, action in NEEDS.items():
         if values[option] and action not in given:
             raise InputError(f"{option} applies only to a job with {spelled(action)}; remove it.")
-    if job.ok_exit and (job.inline or given == ["prompt"]):
+    if job.ok_exit and (job.inline or not (job.command or job.script or job.call)):
         raise InputError(
             "ok_exit applies only to a command, a script or a call that is not inline; remove it."
         )

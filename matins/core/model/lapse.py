@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from matins.core.model.base import Model
 
-KINDS = ("missed", "skipped", "stale", "unreadable")
+KINDS = ("missed", "skipped", "stale", "unreadable", "unpaired")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,7 @@ class Lapse:
     skips: int
     dead_alert: int  # when the job's latest alert that never arrived was made
     unreadable: str  # why the job's record cannot be read, if it cannot
+    lacks: str = ""  # a leader that the others wait for
 
 
 class Alert(Model):

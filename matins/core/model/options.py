@@ -1,5 +1,6 @@
 """A job's fields as a surface offers them: as flags, form fields or a JSON Schema."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, WrapValidator, create_model
 
+from matins.core.errors import InputError
 from matins.core.model.job import BOOKKEEPING, JobSpec
 from matins.core.model.time import format_duration, millis
 
@@ -47,6 +49,15 @@ def options_model(title: str) -> type[BaseModel]:
     )
     config = ConfigDict(extra="allow", json_schema_extra={"additionalProperties": False})
     return create_model(title, __config__=config, **fields)
+
+
+def typed_argument(name: str, value: str) -> tuple[str, object]:
+    """From the two sides of the = in NAME:=JSON."""
+    try:
+        return name.removesuffix(":"), json.loads(value)
+    except (ValueError, RecursionError):
+        cause = f"What follows {name}= is not JSON. Write it like count:=3 or ids:='[1, 2]'; for text, use = alone."
+        raise InputError(cause, field="args") from None
 
 
 def _option(name: str) -> Option:

@@ -25,11 +25,19 @@ class Stride(Model):
         return (day.toordinal() - 1) // (7 if self.unit == "week" else 1)
 
 
+class Workdays(Model):
+    """Certain of a month's Mondays to Fridays."""
+
+    nth: tuple[int, ...]  # -1 is the last
+    business: bool  # holidays and skipped dates are not counted
+
+
 class CronRule(Model):
     cron: str
     # What words can say and cron cannot: any minutes of the day, in place of the first two fields; and a stride.
     minutes: tuple[int, ...] | None = None
     stride: Stride | None = None
+    workdays: Workdays | None = None
 
 
 class IntervalRule(Model):
@@ -60,6 +68,8 @@ class BoundedRule(Model):
     quiet: list[
         tuple[int, int]
     ] = []  # minutes of the day: from the first, up to but not including the second
+    holidays: str | None = None  # a country, and perhaps - and a part of it
+    skipped: list[date] = []
 
 
 Rule = CronRule | IntervalRule | OnceRule | ManualRule | ManyRule | BoundedRule

@@ -1,12 +1,14 @@
 """A run: one occurrence of a job, or one request to run it."""
 
+import json
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, Json
+from pydantic import BeforeValidator, Field, Json
 
 from matins.core.model.base import Extensible, Model
 from matins.core.model.excerpt import Excerpt
+from matins.core.model.file import File
 from matins.core.model.silence import is_silent
 from matins.core.model.target import ChatPlace
 from matins.core.model.time import Moment, millis
@@ -27,7 +29,12 @@ MODEL_FAULTS: tuple[Fault, ...] = ("unreachable", "quota", "model")
 HOLDING_FAULTS: tuple[Fault, ...] = ("quota", "budget")
 MAX_OUTPUT = 1 << 20
 MAX_STDERR = 1 << 16
-MAX_WHOLE = 16 << 20  # of what is of no use once it is cut: a follower's input, and what a monitor compares
+MAX_WHOLE = (
+    16 << 20
+)  # of what is held whole in memory: a run's input, what a check reads, what a monitor compares
+
+
+_FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
 
 
 class Run(Model):
@@ -54,6 +61,11 @@ class Run(Model):
     wakes: int = Field(0, description="How many times it has gone on after a wait.")
     retry_of: str | None = Field(None, description="The run whose steps it took over.")
     reply_to: str | None = Field(None, description="The run whose conversation it goes on with.")
+    trial: bool = Field(False, description="It sends nothing, and changes nothing about its job.")
+    files: Annotated[list[File], _FromJson] = Field(default_factory=list)
+    followers: Annotated[list[str], _FromJson] = Field(
+        default_factory=list, description="The runs that its end has started."
+    )
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -85,6 +97,10 @@ class Run(Model):
     chat: Json[ChatPlace] | None = Field(
         None, exclude=True, repr=False, description="Where a reply was written."
     )
+    args: Json[dict[str, Any]] | None = Field(
+        None, exclude=True, repr=False, description="Given for this run alone."
+    )
+    unchanged: bool = Field(False, exclude=True, repr=False, description="Its output was like the last one.")
     pinged: bool = Field(
         False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it."
     )
@@ -105,7 +121,7 @@ class Run(Model):
     @property
     def is_aside(self) -> bool:
         """It says nothing of how its job stands: it changes no status or incident, and starts no follower."""
-        return self.cause == "reply"
+        return self.trial or self.cause == "reply"
 
     def step_key(self, step_id: str) -> str:
         return f"{self.step_keys or self.id}-{step_id}"
@@ -132,12 +148,23 @@ class TranscriptItem(Model):
     tool: str | None = None
 
 
+class Unsent(Model):
+    """What a trial would have sent."""
+
+    target: str
+    type: str
+    subject: str
+    content: str = Field(description="Its first 4,000 characters.")
+    files: list[str]
+
+
 class Output(Model):
     """What a run said. `output` is its result; `stderr` is kept for whoever has to debug it."""
 
     output: str = ""
     stderr: str = ""
     transcript: list[TranscriptItem] = []
+    unsent: list[Unsent] = []
 
     def since(self, seen: "Output") -> "Output | None":
         """What has been printed since. A new attempt starts its output afresh, and then all of it is new."""
@@ -164,6 +191,7 @@ class MonitorState(Model):
 
     digest: str
     text: str
+    source: str = ""  # a digest of the URL and the selector, where only the page's text counts
 
 
 @dataclass(slots=True)
@@ -176,6 +204,7 @@ class Session:
     tool_calls: int = 0
     warning: str | None = None  # why its answer is in doubt
     transcript: list[TranscriptItem] = field(default_factory=list)
+    unsent: list[Unsent] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,14 +220,20 @@ class Result:
     session: Session | None = None
     fault: Fault | None = None
     wait: int | None = None  # how long the provider said that the fault would last
-    whole: bytes | NotKept | None = None  # for its followers, if `output` is not all that it printed
+    whole: bytes | File | NotKept | None = None  # for its followers, if `output` is not all that it printed
     gated: bool = False  # it succeeded without needing its agent
     seen: MonitorState | None = None  # what its monitor saw, which counts as seen only if it succeeded
     silent: bool | None = None  # None leaves it to the markers in its output
+    files: tuple[File, ...] = ()
+    left_out: tuple[str, ...] = ()  # why other files are not among them
+    digest: str | None = None  # of its output and files, for --only-on-change
+    unchanged: bool = False
 
     @property
     def is_silent(self) -> bool:
-        return self.state == "ok" and (is_silent(self.output) if self.silent is None else self.silent)
+        if self.state != "ok" or self.silent is not None:
+            return self.state == "ok" and bool(self.silent)
+        return is_silent(self.output) and not (self.files and not self.output.strip())
 
 
 def dollars(cost: float) -> str:

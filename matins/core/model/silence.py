@@ -27,9 +27,11 @@ def why_silent(output: str, action: str) -> str:
         return "its last line has wakeAgent false." if gate else "its output is marked as silent."
     if action in ("call", "inline"):
         return "the function returned nothing. What it prints is only a log: return the text to send."
-    return {"prompt": "its agent was not needed.", "expect_ping": "its ping had no body."}.get(
-        action, "it printed nothing on stdout."
-    )
+    return {
+        "prompt": "its agent was not needed.",
+        "expect_ping": "its ping had no body.",
+        "monitor_url": "the page had not changed.",
+    }.get(action, "it printed nothing on stdout.")
 
 
 def wakes_no_agent(line: str) -> bool:

@@ -8,19 +8,22 @@ from pathlib import PurePosixPath
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from matins.core.model.base import CommaSeparated, Text, at_most, check_text, did_you_mean, quoted
 from matins.core.model.target import Target
+from matins.core.model.title import check_title
 
 TOOLS = {
     "web": ("web_fetch",),
+    "search": ("web_search",),
     "notes": ("save_note",),
     "send_message": ("send_message",),
     "ask": ("ask",),
-    "files": ("list_files", "read_file", "write_file"),
+    "files": ("list_files", "read_file", "write_file", "attach_file"),
     "shell": ("shell",),
     "schedule": ("schedule_job", "list_jobs", "edit_job", "remove_job"),
+    "history": ("job_overview", "list_runs", "read_run_output", "list_incidents"),
 }
 TOOLSETS = tuple(TOOLS)
 START = "start"  # what `--approve` names, besides toolsets and tools
@@ -158,13 +161,42 @@ def _check_key_variable(name: str) -> str:
     return name
 
 
+def _check_header_value(value: str) -> str:
+    if not re.fullmatch(r"[ -~]{1,8000}", value):  # not quoted, since it may be a secret
+        raise ValueError("a header's value is one line of ASCII")
+    return value.strip()
+
+
 def _check_origin(origin: Target) -> Target:
     check_text(str(origin))
     return origin
 
 
+def _check_glob(pattern: str) -> str:
+    if pattern.startswith(("/", "~")) or ".." in PurePosixPath(pattern).parts:
+        raise ValueError(
+            f"{quoted(pattern)} leads out of the workdir; write it like 'out/*.png', and give --workdir"
+        )
+    return pattern
+
+
+def _one_or_more(jobs: list[str]) -> str | list[str] | None:
+    """One job is text, as it has always been."""
+    distinct = list(dict.fromkeys(jobs))
+    return distinct if len(distinct) > 1 else next(iter(distinct), None)
+
+
+def _listed_dates(value: object) -> object:
+    return list(map(_date_as_text, value if isinstance(value, list | tuple) else [value]))
+
+
+def _listed_words(value: object) -> object:
+    words = value if isinstance(value, list | tuple) else [value]
+    return [str(each) if type(each) in (int, float) else _path_as_text(_date_as_text(each)) for each in words]
+
+
 def is_powerful(toolset: str) -> bool:
-    return toolset in ("shell", "files", "schedule") or toolset.startswith("mcp:")
+    return toolset in ("shell", "files", "schedule", "history") or toolset.startswith("mcp:")
 
 
 def granted(own: list[str] | None, default: list[str]) -> list[str]:
@@ -183,6 +215,33 @@ Toolsets = Annotated[list[Annotated[str, AfterValidator(_check_toolset)]], Comma
 _check_approvable = _matching(r"(mcp:)?[\w./-]{1,128}", "is not start, a toolset or a tool's name")
 Approvals = Annotated[
     list[Annotated[str, AfterValidator(_check_approvable)]], Field(max_length=100), CommaSeparated
+]
+Title = Annotated[Name, AfterValidator(check_title)]
+Globs = Annotated[
+    list[Annotated[Filled, at_most(1000), AfterValidator(_check_glob)]],
+    Field(max_length=20),
+    BeforeValidator(_listed_words),
+]
+_names = TypeAdapter(Names, config=ConfigDict(defer_build=True))
+Leaders = Annotated[
+    str | list[str] | None, BeforeValidator(lambda jobs: jobs and _one_or_more(_names.validate_python(jobs)))
+]
+Words = Annotated[
+    list[Annotated[Text, at_most(32_000)]], Field(max_length=100), BeforeValidator(_listed_words)
+]
+Dates = Annotated[
+    list[Annotated[Filled, at_most(1000)]],
+    Field(max_length=1000),
+    CommaSeparated,
+    BeforeValidator(_listed_dates),
+]
+_check_host = _matching(
+    r"[\w.-]{1,253}", "is not a host's name; write it like example.org, with no scheme, port or *"
+)
+Hosts = Annotated[list[Annotated[str, AfterValidator(_check_host)]], Field(max_length=100), CommaSeparated]
+_check_header = _matching(r"[A-Za-z0-9_-]{1,100}", "is not a header's name; write NAME=VALUE")
+Headers = dict[
+    Annotated[str, AfterValidator(_check_header)], Annotated[str, AfterValidator(_check_header_value)]
 ]
 Origin = Annotated[Target, AfterValidator(_check_origin)]
 Count = Annotated[int, Field(ge=1, le=10**12)]

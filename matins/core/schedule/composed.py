@@ -1,4 +1,4 @@
-"""Timelines that are made of others: several schedules, and one with bounds or quiet hours."""
+"""Timelines that are made of others: several schedules, and one with bounds, quiet hours or days off."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from matins.core.model.time import DAY, instant, moment
+from matins.core.schedule.calendar import DaysOff
 from matins.core.schedule.line import Timeline, occurrences
 
 # A schedule that is silenced this many times in a row, or for this long, is taken never to fire again.
@@ -33,6 +34,7 @@ class Bounded:
     start: int | None
     end: int | None
     quiet: list[tuple[int, int]]
+    days_off: DaysOff
     zone: ZoneInfo
 
     def after(self, at: int) -> int | None:
@@ -68,8 +70,10 @@ class Bounded:
 
     def _silences(self, first: int, last: int) -> Iterator[tuple[int, int]]:
         day, last_day = moment(first, self.zone).date() - timedelta(days=1), moment(last, self.zone).date()
-        while self.quiet and day <= last_day:
+        while (self.quiet or self.days_off) and day <= last_day:
             midnight = datetime.combine(day, time(), self.zone)
+            if day in self.days_off:
+                yield instant(midnight), instant(midnight + timedelta(days=1))
             for begin, end in self.quiet:
                 end += 1440 * (end <= begin)
                 # Adding to a datetime moves its wall clock. Where that repeats, the silence takes in both times.

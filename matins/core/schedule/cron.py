@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 from matins.core.model.rule import Stride
 from matins.core.model.time import SECOND
+from matins.core.schedule.calendar import NthWorkday
 from matins.core.schedule.cron_fields import CronFields
 from matins.core.schedule.zones import stretches
 
@@ -27,7 +28,7 @@ _HORIZON = 41 * 366 * _DAY
 class Cron:
     fields: CronFields
     zone: ZoneInfo
-    stride: Stride | None = None
+    only: tuple[Stride | NthWorkday, ...] = ()  # what a day must also be among
 
     def after(self, at: int) -> int | None:
         start = at // SECOND + 1
@@ -64,7 +65,7 @@ class Cron:
         """Each matching day's midnight, with the seconds of that day that lie in the range."""
         for number in range(begin // _DAY, (end - 1) // _DAY + 1):
             day = date.fromordinal(_EPOCH + number)
-            if self.fields.matches(day) and (self.stride is None or self.stride.includes(day)):
+            if self.fields.matches(day) and all(each.includes(day) for each in self.only):
                 midnight = number * _DAY
                 yield midnight, max(begin - midnight, 0), min(end - midnight, _DAY)
 

@@ -32,8 +32,16 @@ def _words(rule: Rule, zone: ZoneInfo) -> str:
             for word, at in edges
         ]
         quiet = [f"but not from {_clock(begin)} to {_clock(end)}" for begin, end in rule.quiet]
-        return ", ".join([_words(rule.rule, zone), *dates, *quiet])
+        return ", ".join([_words(rule.rule, zone), *dates, *quiet, *_days_off(rule)])
     return f"Once, on {_when(rule.at, zone)}"
+
+
+def _days_off(rule: BoundedRule) -> list[str]:
+    dates = [f"{day.day} {day:%B %Y}" for day in rule.skipped[:3]] + [
+        f"{len(rule.skipped) - 3} more days"
+    ] * (len(rule.skipped) > 3)
+    days = [f"holidays in {rule.holidays}"] * bool(rule.holidays) + dates
+    return [f"except on {' and '.join(', '.join(days).rsplit(', ', 1))}"] if days else []
 
 
 def _when(at: int, zone: ZoneInfo) -> str:
@@ -42,6 +50,11 @@ def _when(at: int, zone: ZoneInfo) -> str:
 
 
 def _calendar(rule: CronRule) -> str:
+    if workdays := rule.workdays:  # in words, they are like the days of the month with the same numbers
+        fields = rule.cron.split()
+        fields[2], fields[4] = ",".join("L" if nth < 0 else str(nth) for nth in workdays.nth), "*"
+        words = _calendar(rule.model_copy(update={"cron": " ".join(fields), "workdays": None}))
+        return re.sub(r"\bday(?= of)", "business day" if workdays.business else "weekday", words)
     words = _cron(rule.cron)
     if rule.minutes:
         fields = rule.cron.split()

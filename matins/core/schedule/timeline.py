@@ -5,10 +5,13 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from matins.core.model.rule import BoundedRule, CronRule, IntervalRule, ManyRule, OnceRule, Rule
+from matins.core.schedule.calendar import DaysOff, NthWorkday
 from matins.core.schedule.composed import Bounded, Many
 from matins.core.schedule.cron import Cron
 from matins.core.schedule.cron_fields import read_cron
 from matins.core.schedule.line import Timeline
+
+_NO_DAYS_OFF = DaysOff()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +42,18 @@ class Once:
         return int(after < self.at <= until)
 
 
-def timeline(rule: Rule, zone: str) -> Timeline:
+def timeline(rule: Rule, zone: str, days_off: DaysOff = _NO_DAYS_OFF) -> Timeline:
     if isinstance(rule, CronRule):
         fields = read_cron(rule.cron)
-        return Cron(
-            replace(fields, minutes=rule.minutes) if rule.minutes else fields, ZoneInfo(zone), rule.stride
-        )
+        only = tuple(filter(None, (rule.stride, rule.workdays and NthWorkday(rule.workdays, days_off))))
+        return Cron(replace(fields, minutes=rule.minutes) if rule.minutes else fields, ZoneInfo(zone), only)
     if isinstance(rule, ManyRule):
-        return Many([timeline(each, zone) for each in rule.rules])
+        return Many([timeline(each, zone, days_off) for each in rule.rules])
     if isinstance(rule, BoundedRule):
-        return Bounded(timeline(rule.rule, zone), rule.start, rule.end, rule.quiet, ZoneInfo(zone))
+        own = DaysOff(rule.holidays, frozenset(rule.skipped))
+        return Bounded(
+            timeline(rule.rule, zone, own or days_off), rule.start, rule.end, rule.quiet, own, ZoneInfo(zone)
+        )
     if isinstance(rule, IntervalRule):
         return Interval(rule.every, rule.since)
     return Once(rule.at if isinstance(rule, OnceRule) else -1)  # a manual rule: nothing is ever ahead

@@ -12,6 +12,7 @@ from matins.core.errors import InputError, about_field
 from matins.core.model.base import Model, quoted
 from matins.core.model.rule import BoundedRule, ManualRule, Rule
 from matins.core.model.time import Moment, moment
+from matins.core.schedule.calendar import holiday_place
 from matins.core.schedule.describe import describe
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.parse import parse_schedule
@@ -19,7 +20,7 @@ from matins.core.schedule.timeline import timeline
 from matins.core.schedule.times import day_bound, parse_time
 from matins.core.schedule.zones import split_zone, zone_name
 
-BOUNDS = ("start", "end", "quiet_hours")
+BOUNDS = ("start", "end", "quiet_hours", "holidays", "skip_dates")
 
 
 class Preview(Model):
@@ -32,6 +33,8 @@ class Bounds:
     start: int | None
     end: int | None
     quiet: list[tuple[int, int]]
+    holidays: str | None
+    skipped: list[date]
 
     @classmethod
     def read(cls, options: Mapping[str, Any], zone: str) -> Self:
@@ -43,16 +46,27 @@ class Bounds:
 
             with about_field("quiet_hours"):
                 quiet = quiet_hours(text)
-        return cls(start, end, quiet)
+        with about_field("holidays"):
+            holidays = holiday_place(place) if (place := options.get("holidays")) else None
+        with about_field("skip_dates"):
+            skipped = sorted({_whole_date(each.strip(), "") for each in options.get("skip_dates") or ()})
+        return cls(start, end, quiet, holidays, skipped)
 
     def around(self, rule: Rule) -> Rule:
-        if (self.start, self.end, self.quiet) == (None, None, []):
+        if (self.start, self.end) == (None, None) and not (self.quiet or self.holidays or self.skipped):
             return rule
         if isinstance(rule, ManualRule):
             raise InputError(
                 "Dates and quiet hours bound a schedule, and this job has none. Drop them.", field="schedule"
             )
-        return BoundedRule(rule=rule, start=self.start, end=self.end, quiet=self.quiet)
+        return BoundedRule(
+            rule=rule,
+            start=self.start,
+            end=self.end,
+            quiet=self.quiet,
+            holidays=self.holidays,
+            skipped=self.skipped,
+        )
 
 
 def zone_named_in(schedule: object) -> str | None:
@@ -84,13 +98,15 @@ def _edge(options: Mapping[str, Any], name: str, zone: str) -> int | None:
     with about_field(name):
         if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]", text := text.strip()):
             return parse_time(text, zone)
-        from matins.core.schedule.words.clauses import read_clauses
-        from matins.core.schedule.words.spelling import evened
+        return day_bound(_whole_date(text, ", or 2027-03-01T09:00"), zone, last=name == "end")
 
-        # With its year, since it is read again at each edit.
-        said = read_clauses(evened(text), date.min) if re.search(r"[0-9]{4}", text) else None
-        if not (said and said.day and said.day.year > 999 and list(said.words) == ["day"]):
-            raise InputError(
-                f"{quoted(text)} is not a whole date. Write it like 2027-03-01, or 2027-03-01T09:00."
-            )
-        return day_bound(said.day, zone, last=name == "end")
+
+def _whole_date(text: str, alternative: str) -> date:
+    from matins.core.schedule.words.clauses import read_clauses
+    from matins.core.schedule.words.spelling import evened
+
+    # With its year, since it is read again at each edit.
+    said = read_clauses(evened(text), date.min) if re.search(r"[0-9]{4}", text) else None
+    if not (said and said.day and said.day.year > 999 and list(said.words) == ["day"]):
+        raise InputError(f"{quoted(text)} is not a whole date. Write it like 2027-03-01{alternative}.")
+    return said.day

@@ -2,7 +2,7 @@
 
 import shlex
 from datetime import timedelta
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import NoDecode
@@ -31,6 +31,27 @@ class McpServer(Section):
         return self
 
 
+class Search(Section):
+    service: Literal["model", "searxng", "tavily", "brave"] = Field(
+        "model",
+        description="For --toolset search: searxng, tavily or brave; or model, for its provider's own.",
+    )
+    url: HttpUrl | None = Field(
+        None, description="Where that service is. SearXNG needs it.", examples=["http://127.0.0.1:8888"]
+    )
+    api_key: SecretStr | None = Field(
+        None, description="Default: TAVILY_API_KEY or BRAVE_API_KEY.", examples=["..."]
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.service == "searxng" and not self.url:
+            raise ValueError("searxng needs the url of your instance")
+        if self.service == "model" and (self.url or self.api_key):
+            raise ValueError('say which service that is for, as in service = "searxng"')
+        return self
+
+
 class Agent(Section):
     model: Text | None = Field(
         None, description="PROVIDER:MODEL, as pydantic-ai spells it.", examples=["openai:MODEL"]
@@ -55,7 +76,7 @@ class Agent(Section):
     reasoning_effort: Effort | None = Field(None, description="From none to max.", examples=["low"])
     toolsets: Annotated[Toolsets, NoDecode] = Field(
         ["web", "notes", "send_message"],
-        description="For a job that names none. Also: files, shell, schedule, mcp:NAME.",
+        description="For a job that names none. Also: search, ask, history, files, shell, schedule, mcp:NAME.",
     )
     allow_private_urls: bool = Field(
         False, description="Let the web tool fetch loopback and private addresses."
@@ -84,6 +105,7 @@ class Agent(Section):
         description="Dollars for a million input and output tokens, for a model whose price is not known.",
         examples=[{'"openai:MODEL"': [0.5, 1.5]}],
     )
+    search: Search = Field(default_factory=Search.model_construct)
     mcp: dict[Text, McpServer] = Field(
         {},
         description="MCP servers by name: --toolset mcp:tickets",

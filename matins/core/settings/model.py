@@ -15,9 +15,10 @@ from matins.core.errors import InputError
 from matins.core.model.base import Text
 from matins.core.model.secrets import Masker, secrets_in
 from matins.core.model.time import Duration, at_least
-from matins.core.model.values import Count
+from matins.core.model.values import Count, Title
 from matins.core.schedule.zones import local_zone_name
 from matins.core.settings.agent import Agent
+from matins.core.settings.files import Files
 from matins.core.settings.platforms import Platforms
 from matins.core.settings.redis_url import RedisUrl
 from matins.core.settings.values import Ladder, Section, Zone, minutes, secret_url
@@ -77,6 +78,9 @@ class Delivery(Section):
         timedelta(seconds=30), description="How long one send may take."
     )
     wrap_response: bool = Field(True, description="Start each result with the job's name and id.")
+    title: Title | None = Field(
+        None, description="A heading in place of that, for jobs that have none.", examples=["{name}, {date}"]
+    )
     thread_fallback: bool = Field(
         True, description="When a thread is gone, send to its chat, and record a delivery error."
     )
@@ -171,6 +175,7 @@ class Settings(BaseSettings):
     store: Store = Field(default_factory=Store.model_construct)
     worker: Worker = Field(default_factory=Worker.model_construct)
     delivery: Delivery = Field(default_factory=Delivery.model_construct)
+    files: Files = Field(default_factory=Files.model_construct)
     destinations: dict[Text, Annotated[Text, Field(min_length=1)]] = Field(
         {},
         description="Names for targets: --deliver ops",

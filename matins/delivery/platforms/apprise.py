@@ -23,6 +23,7 @@ _MENTION = re.compile(r"@(?=everyone|here|channel|room|all\b)|<(?=[!@])", re.IGN
 
 class Apprise(Adapter):
     platform = "apprise"
+    shows_subject = True
 
     def target(self, address: str) -> Target:
         services = self.settings.platforms.apprise

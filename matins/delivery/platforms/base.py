@@ -2,10 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import ClassVar, Self
+from io import BytesIO
+from typing import IO, ClassVar, Literal, Self
 
 from pydantic import SecretStr
 
@@ -28,6 +29,18 @@ class Route:
 
 
 @dataclass(frozen=True, slots=True)
+class Upload:
+    name: str
+    media_type: str
+    size: int
+    source: IO[bytes]
+
+    def stream(self) -> IO[bytes]:
+        self.source.seek(0)
+        return self.source
+
+
+@dataclass(frozen=True, slots=True)
 class SendRequest:
     """One request's worth of a message."""
 
@@ -38,15 +51,13 @@ class SendRequest:
     lines: Sequence[Line] = ()  # this part, for an adapter that splits
     rich: bool = False  # render the lines in the platform's markup
     note: str = ""  # goes after the text
+    uploads: Sequence[Upload] = ()  # for an adapter whose message holds its files
+    file_urls: Mapping[str, str | None] = field(default_factory=dict)  # by name, for one that lists them
 
     @property
     def buttons(self) -> list[str]:
         question = self.message.question
         return question.choices if question and question.is_whole else []
-
-    @property
-    def file_name(self) -> str:
-        return "result.md" if self.message.markdown else "result.txt"
 
 
 class Ack(str):
@@ -65,6 +76,9 @@ class Adapter(ABC):
     platform: str
     honours_key = False  # the platform drops a repeat for as long as any ladder lasts
     chats_move = False  # `send` can raise MovedError
+    # Files follow the text as further parts; or the one message holds them; or it lists them, and none is sent.
+    files_go: Literal["after", "inside", "listed"] = "after"
+    shows_subject = False  # above the text, where a title would stand twice
     polls_threads = False  # its listener must be told which threads to read
 
     def __init__(self, settings: Settings) -> None:
@@ -117,12 +131,24 @@ class Adapter(ABC):
     def send(self, request: SendRequest) -> str:
         """Returns the platform's acknowledgement, or raises a SendError."""
 
-    def attach(self, request: SendRequest) -> str:
-        """Send the whole message as a file."""
+    def largest_file(self, target: Target) -> int:
+        """In bytes; if files go inside, of all together. 0 if it takes none."""
+        return 0
+
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
         raise PermanentError(f"{self.platform} takes no files")
 
     def can_attach(self, target: Target) -> bool:
+        """Whether a long text may go as a file."""
         return False
+
+    def attach(self, request: SendRequest) -> str:
+        """Send the whole message as a file."""
+        name, content = (
+            "result.md" if request.message.markdown else "result.txt",
+            request.message.content.encode(),
+        )
+        return self.send_file(request, Upload(name, "text/plain", len(content), BytesIO(content)))
 
     def _matching(self, address: str, pattern: str, fix: str) -> Target:
         """`pattern` has a group for the chat, and may have one for the thread."""
@@ -151,7 +177,7 @@ class ChatAdapter(Adapter):
         return split(lines_of(message), fits, self.limit - _ROOM_FOR_NOTE)
 
     def can_attach(self, target: Target) -> bool:
-        return True
+        return self.largest_file(target) > 0
 
 
 def secret(value: SecretStr | None) -> str:

@@ -10,7 +10,7 @@ from matins.core.model.target import Target
 from matins.core.settings import Settings
 from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import SendRequest, secret
+from matins.delivery.platforms.base import SendRequest, Upload, secret
 from matins.delivery.platforms.bot_or_webhook import BotOrWebhookAdapter
 from matins.delivery.platforms.errors import (
     RejectedError,
@@ -28,8 +28,6 @@ _PASSING = {20016, 20028, 20029, 130000}  # slow mode, write limits, overload
 _FORUM = (220001, 50008)  # what a forum answers a webhook and a bot that name no thread
 _POSTS_KEPT = 256
 _AGENT = {"user-agent": "DiscordBot (matins, 1)"}
-
-_File = tuple[str, bytes, str]
 
 
 class Discord(BotOrWebhookAdapter):
@@ -55,12 +53,13 @@ class Discord(BotOrWebhookAdapter):
     def send(self, request: SendRequest) -> str:
         return self._post(request, DiscordMarks().render(request.lines) + request.note)
 
-    def attach(self, request: SendRequest) -> str:
-        return self._post(
-            request, request.note.strip(), (request.file_name, request.message.content.encode(), "text/plain")
-        )
+    def largest_file(self, target: Target) -> int:
+        return 10 << 20
 
-    def _post(self, request: SendRequest, content: str, file: _File | None = None) -> str:
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
+        return self._post(request, request.note.strip(), upload)
+
+    def _post(self, request: SendRequest, content: str, file: Upload | None = None) -> str:
         target, entry = request.target, request.key.partition("-")[0]
         body: dict[str, Any] = {"content": content, "allowed_mentions": {"parse": []}}
         thread = target.thread_id or self._forum_posts.get(entry)
@@ -74,7 +73,7 @@ class Discord(BotOrWebhookAdapter):
         return f"message {reply.json()['id']}"
 
     def _message(
-        self, request: SendRequest, thread: str | None, body: dict[str, Any], file: _File | None
+        self, request: SendRequest, thread: str | None, body: dict[str, Any], file: Upload | None
     ) -> http.Reply:
         if webhook := self.webhook(request.target):
             return self._to_webhook(webhook, thread, body, file)
@@ -82,7 +81,7 @@ class Discord(BotOrWebhookAdapter):
         once = {"nonce": request.key, "enforce_nonce": True}
         return self._as_bot(f"{thread or request.target.chat_id}/messages", body | once, file)
 
-    def _forum_post(self, request: SendRequest, body: dict[str, Any], file: _File | None) -> http.Reply:
+    def _forum_post(self, request: SendRequest, body: dict[str, Any], file: Upload | None) -> http.Reply:
         """A forum has only threads, so each result opens one."""
         name = request.message.subject[:100]
         if webhook := self.webhook(request.target):
@@ -90,22 +89,27 @@ class Discord(BotOrWebhookAdapter):
         return self._as_bot(f"{request.target.chat_id}/threads", {"name": name, "message": body}, file)
 
     def _to_webhook(
-        self, webhook: str, thread: str | None, body: dict[str, Any], file: _File | None
+        self, webhook: str, thread: str | None, body: dict[str, Any], file: Upload | None
     ) -> http.Reply:
         url, _, query = webhook.partition("?")
         # Without `wait`, a message that was not saved gives no error.
         params = dict(parse_qsl(query)) | ({"thread_id": thread} if thread else {}) | {"wait": "true"}
         return http.request("POST", url, self.timeout, params=params, headers=_AGENT, **_payload(body, file))
 
-    def _as_bot(self, path: str, body: dict[str, Any], file: _File | None) -> http.Reply:
+    def _as_bot(self, path: str, body: dict[str, Any], file: Upload | None) -> http.Reply:
         url = f"{self.config.api_url}/channels/{path}"
         headers = _AGENT | {"authorization": f"Bot {secret(self.config.token)}"}
         return http.request("POST", url, self.timeout, headers=headers, **_payload(body, file))
 
 
-def _payload(body: dict[str, Any], file: _File | None) -> dict[str, Any]:
+def _payload(body: dict[str, Any], file: Upload | None) -> dict[str, Any]:
     return (
-        {"data": {"payload_json": json.dumps(body)}, "files": {"files[0]": file}} if file else {"json": body}
+        {
+            "data": {"payload_json": json.dumps(body)},
+            "files": {"files[0]": (file.name, file.stream(), file.media_type)},
+        }
+        if file
+        else {"json": body}
     )
 
 

@@ -12,6 +12,7 @@ from matins.delivery.text.message import lines_of
 
 class Mail(Adapter):
     platform = "email"
+    files_go = "inside"
 
     def target(self, address: str) -> Target:
         # A mail library decodes what follows =?, and that could be a line break and a header.
@@ -30,6 +31,9 @@ class Mail(Adapter):
             if config.url and config.sender
             else "SMTP_URL and EMAIL_ADDRESS, or url and sender under [platforms.email]"
         )
+
+    def largest_file(self, target: Target) -> int:
+        return 18_000_000  # which is 25 MB once it is encoded
 
     def parts(self, message: Message) -> Iterator[Sequence[Line]]:
         yield lines_of(message) if message.markdown else ()

@@ -6,10 +6,17 @@ from typing import Any
 from urllib.parse import quote
 
 from matins.core.model.entry import Pace
+from matins.core.model.file import PICTURES
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import Ack, ChatAdapter, SendRequest, secret
-from matins.delivery.platforms.errors import MarkupRefusedError, RejectedError, ThreadGoneError
+from matins.delivery.platforms.base import Ack, ChatAdapter, SendRequest, Upload, secret
+from matins.delivery.platforms.errors import (
+    MarkupRefusedError,
+    RejectedError,
+    ThreadGoneError,
+    TransientError,
+    UnknownOutcomeError,
+)
 from matins.delivery.text.html import html
 from matins.delivery.text.lines import Line
 from matins.delivery.text.render import plain
@@ -48,11 +55,23 @@ class Matrix(ChatAdapter):
     def send(self, request: SendRequest) -> str:
         return self._send(request, _text(request.lines, request.rich))
 
-    def attach(self, request: SendRequest) -> str:
-        content, name = request.message.content.encode(), request.file_name
-        uri = self._call("POST", f"media/v3/upload?filename={name}", "content_uri", content=content)
-        info = {"mimetype": "text/plain", "size": len(content)}
-        return self._send(request, {"msgtype": "m.file", "body": name, "url": uri, "info": info})
+    def largest_file(self, target: Target) -> int:
+        return 50 << 20  # Synapse's default; a server that takes less refuses it
+
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
+        path, kind = (
+            f"media/v3/upload?filename={quote(upload.name, safe='')}",
+            {"content-type": upload.media_type},
+        )
+        try:
+            uri = self._call("POST", path, "content_uri", content=upload.stream(), headers=kind)
+        except UnknownOutcomeError as error:  # nobody sees it yet
+            raise TransientError(str(error)) from None
+        msgtype, info = (
+            "m.image" if upload.media_type in PICTURES else "m.file",
+            {"mimetype": upload.media_type, "size": upload.size},
+        )
+        return self._send(request, {"msgtype": msgtype, "body": upload.name, "url": uri, "info": info})
 
     def _send(self, request: SendRequest, event: dict[str, Any]) -> str:
         room, thread = request.target.chat_id, request.target.thread_id
@@ -75,7 +94,7 @@ class Matrix(ChatAdapter):
         """The answer, which has the field `wanted`."""
         config = self.settings.platforms.matrix
         headers = {"authorization": f"Bearer {secret(config.token)}"}
-        headers |= {"content-type": "text/plain"} if "content" in options else {}
+        headers |= options.pop("headers", {})
         reply = http.request(method, f"{config.api_url}/_matrix/{path}", timeout, headers=headers, **options)
         body, event = reply.json(), options.get("json", {})
         if reply.ok and body.get(wanted):

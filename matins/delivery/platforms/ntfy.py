@@ -4,12 +4,13 @@ import json
 import time
 from base64 import b64encode
 from collections.abc import Sequence
+from typing import IO
 from urllib.parse import urlencode
 
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.base import ChatAdapter, SendRequest, Upload, secret
 from matins.delivery.platforms.errors import RejectedError, WaitError
 from matins.delivery.text.lines import Line
 from matins.delivery.text.marks import CommonMark
@@ -22,6 +23,7 @@ _NO_ACCESS = 40301  # the topic needs a token, or another one
 
 class Ntfy(ChatAdapter):
     platform = "ntfy"
+    shows_subject = True
     limit = 4096  # bytes
 
     def target(self, address: str) -> Target:
@@ -55,11 +57,17 @@ class Ntfy(ChatAdapter):
             return self._publish(request, marked + request.note, {"x-markdown": "yes"})
         return self._publish(request, text + request.note, {})
 
-    def attach(self, request: SendRequest) -> str:
-        headers = {"x-filename": request.file_name, "x-message": _header(request.note.strip())}
-        return self._publish(request, request.message.content, headers)
+    def largest_file(self, target: Target) -> int:
+        return 2_000_000 if self.daily_limit() else 15_000_000  # with no account; and a server's default
 
-    def _publish(self, request: SendRequest, text: str, headers: dict[str, str]) -> str:
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
+        headers = {
+            "x-filename": _header(upload.name),
+            "x-message": _header(request.note.strip() or upload.name),
+        }
+        return self._publish(request, upload.stream(), headers)
+
+    def _publish(self, request: SendRequest, content: str | IO[bytes], headers: dict[str, str]) -> str:
         config = self.settings.platforms.ntfy
         headers["x-title"] = _header(request.message.subject)
         if request.message.is_alert:
@@ -70,7 +78,7 @@ class Ntfy(ChatAdapter):
         if config.token:
             headers["authorization"] = f"Bearer {secret(config.token)}"
         url = f"{config.api_url}/{request.target.chat_id}"
-        reply = http.request("POST", url, self.timeout, content=text.encode(), headers=headers)
+        reply = http.request("POST", url, self.timeout, content=content, headers=headers)
         body = reply.json()
         if reply.ok and body.get("id"):
             return f"message {body['id']}"

@@ -11,7 +11,7 @@ from typing import Any
 from matins.core.background import background_loop
 from matins.core.model.target import Target
 from matins.core.settings import Settings
-from matins.delivery.platforms.base import Adapter, SendRequest
+from matins.delivery.platforms.base import Adapter, SendRequest, Upload
 from matins.delivery.platforms.errors import PermanentError, SendError, TransientError, UnknownOutcomeError
 
 
@@ -40,20 +40,33 @@ class Plugin(Adapter):
     def home(self) -> str | None:
         return os.environ.get(f"{self.platform.upper().replace('-', '_')}_HOME_CHANNEL")
 
+    def largest_file(self, target: Target) -> int:
+        return (
+            int(getattr(self._plugin, "max_file_size", 50_000_000))
+            if hasattr(self._plugin, "send_file")
+            else 0
+        )
+
     def send(self, request: SendRequest) -> str:
+        return self._send("send", request, request.message.content + request.note)
+
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
+        return self._send("send_file", request, upload.stream(), upload.name, upload.media_type)
+
+    def _send(self, method: str, request: SendRequest, *what: object) -> str:
         metadata = copy.deepcopy(request.message.metadata)
         if not request.target.thread_id:
             metadata.pop("thread_id", None)
-        answer = self._call(request.target.chat_id, request.message.content + request.note, metadata)
+        answer = self._call(method, request.target.chat_id, *what, metadata)
         success = answer.get("success") if isinstance(answer, dict) else getattr(answer, "success", answer)
         if success is False:
             cause = answer.get("error") if isinstance(answer, dict) else getattr(answer, "error", None)
             raise TransientError(str(cause or "The plug-in reported a failure"))
         return answer if isinstance(answer, str) else "accepted"
 
-    def _call(self, *arguments: Any) -> Any:
+    def _call(self, method: str, *arguments: Any) -> Any:
         try:
-            answer = self._plugin.send(*arguments)
+            answer = getattr(self._plugin, method)(*arguments)
             if not inspect.isawaitable(answer):
                 return answer
             bounded = asyncio.wait_for(answer, self.timeout)

@@ -8,7 +8,7 @@ from matins.core.model.target import Target
 from matins.core.settings import Settings
 from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import Ack, SendRequest, secret
+from matins.delivery.platforms.base import Ack, SendRequest, Upload, secret
 from matins.delivery.platforms.bot_or_webhook import BotOrWebhookAdapter
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
@@ -74,21 +74,23 @@ class Slack(BotOrWebhookAdapter):
             self._channel_ids[chat] = str(posted["channel"])
         return Ack("message", posted.get("channel") or chat, posted.get("ts"))
 
-    def can_attach(self, target: Target) -> bool:
-        return not self.webhook(target)
+    def largest_file(self, target: Target) -> int:
+        return 0 if self.webhook(target) else 10**9
 
-    def attach(self, request: SendRequest) -> str:
-        content, chat = request.message.content.encode(), request.target.chat_id
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
+        chat = request.target.chat_id
         if not (channel_id := chat if chat[0] in _CHANNEL_LETTERS else self._channel_ids.get(chat)):
             raise PermanentError("Another process sent the first part, and only it learned the channel's id")
         try:
             slot = self.call(
-                "files.getUploadURLExternal", data={"filename": request.file_name, "length": len(content)}
+                "files.getUploadURLExternal", data={"filename": upload.name, "length": upload.size}
             )
             if not (
-                upload := http.request("POST", str(slot.get("upload_url")), self.timeout, content=content)
+                reply := http.request(
+                    "POST", str(slot.get("upload_url")), self.timeout, content=upload.stream()
+                )
             ).ok:
-                raise upload.failure()
+                raise reply.failure()
         except UnknownOutcomeError as error:  # nobody sees the file until the last step
             raise TransientError(str(error)) from None
         shared = {

@@ -48,6 +48,12 @@ def compose(request: SendRequest, sender: str) -> EmailMessage:
         mail.add_alternative(_STYLE + html(request.lines) + request.note, subtype="html")
     else:
         mail.set_content(message.content + request.note)
+    for each in request.uploads:
+        kind, _, subtype = each.media_type.partition("/")
+        kind, subtype = (
+            ("application", "octet-stream") if kind in ("message", "multipart") else (kind, subtype)
+        )
+        mail.add_attachment(each.stream().read(), maintype=kind, subtype=subtype, filename=each.name)
     return mail
 
 

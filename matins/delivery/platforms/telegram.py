@@ -7,10 +7,11 @@ from typing import Any
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
 from matins.delivery.platforms import http
-from matins.delivery.platforms.base import Ack, ChatAdapter, SendRequest, secret
+from matins.delivery.platforms.base import Ack, ChatAdapter, SendRequest, Upload, secret
 from matins.delivery.platforms.errors import (
     MarkupRefusedError,
     MovedError,
+    PermanentError,
     RejectedError,
     SendError,
     ThreadGoneError,
@@ -23,6 +24,7 @@ _MARKUP = ("can't parse entities", "entities_too_long", "entity_", "url")
 _THREAD = ("thread not found", "topic_closed", "topic_deleted")
 _GENERAL = 1  # a forum's first topic, which Telegram knows only as no thread
 _MOST_ENTITIES = 100  # it ignores any more, so styles and links would be lost, and an @name would notify
+_LARGEST_PHOTO = 10_000_000
 _ENTITY = re.compile(r"<pre><code|<[a-z]")
 
 
@@ -85,10 +87,24 @@ class Telegram(ChatAdapter):
             }
         return self._post(request, "sendMessage", json=body)
 
-    def attach(self, request: SendRequest) -> str:
-        file = (request.file_name, request.message.content.encode(), "text/plain")
+    def largest_file(self, target: Target) -> int:
+        return 50_000_000
+
+    def send_file(self, request: SendRequest, upload: Upload) -> str:
         fields = {**_place(request.target), "caption": request.note.strip()}
-        return self._post(request, "sendDocument", data=fields, files={"document": file})
+
+        def send(method: str, field: str) -> str:
+            return self._post(
+                request, method, data=fields, files={field: (upload.name, upload.stream(), upload.media_type)}
+            )
+
+        if upload.media_type in ("image/png", "image/jpeg") and upload.size <= _LARGEST_PHOTO:
+            try:
+                return send("sendPhoto", "photo")
+            except PermanentError as error:  # such as one that is very long and narrow
+                if type(error) not in (PermanentError, MarkupRefusedError):
+                    raise
+        return send("sendDocument", "document")
 
     def call(self, method: str, timeout: float, **options: Any) -> http.Reply:
         config = self.settings.platforms.telegram

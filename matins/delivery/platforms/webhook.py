@@ -39,6 +39,7 @@ def short_secrets(secrets: Mapping[str, SecretStr | None]) -> list[str]:
 class Webhook(Adapter):
     platform = "webhook"
     honours_key = True
+    files_go = "listed"
 
     def __init__(self, settings: Settings, shared_secret: Callable[[], str]) -> None:
         super().__init__(settings)
@@ -62,7 +63,11 @@ class Webhook(Adapter):
         from standardwebhooks import Webhook as Signer
 
         message, now = request.message, datetime.now(UTC)
-        data = {"content": message.content, "metadata": message.metadata}
+        data: dict[str, object] = {"content": message.content, "metadata": message.metadata}
+        if message.files:
+            data["files"] = [
+                each.model_dump() | {"url": request.file_urls[each.name]} for each in message.files
+            ]
         if message.question:
             data["question"] = message.question.model_dump(mode="json")
         body = json.dumps({"type": message.type, "timestamp": rfc3339(request.created_at), "data": data})

@@ -8,15 +8,16 @@ import tempfile
 from collections.abc import Container, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import psutil
 
 from matins.core.model.causes import cause_in
 from matins.core.model.ids import new_token
-from matins.core.settings.places import workdir
+from matins.core.settings.places import located, workdir
 from matins.runs.attempt import Attempt, RunError, StoppedError
 from matins.runs.capture import Capture
-from matins.runs.environment import finding_matins, inherited
+from matins.runs.environment import finding_matins, inherited, preferring
 from matins.runs.journal_access import journal_server
 from matins.runs.process.guardian import guardian
 from matins.runs.process.tree import MARK, end_trees, kill_at_once
@@ -31,7 +32,7 @@ def run_process(
     attempt: Attempt,
     command: Sequence[str],
     *,
-    stdin: bytes = b"",
+    stdin: bytes | Path | None = None,
     output: Capture | None = None,
     stderr: Capture | None = None,
     steps: bool = False,
@@ -105,12 +106,17 @@ def _poke(descriptor: int) -> None:
 
 
 def _spawn(
-    attempt: Attempt, command: Sequence[str], own: dict[str, str], stdin: bytes
+    attempt: Attempt, command: Sequence[str], own: dict[str, str], stdin: bytes | Path | None
 ) -> subprocess.Popen[bytes]:
-    folder = existing_workdir(attempt)
+    folder, variables = existing_workdir(attempt), inherited() | _UNBUFFERED | attempt.variables | own
+    if attempt.job.interpreter:
+        variables = preferring(located(attempt.job.interpreter), variables)
+    attempt.files.make_folder()
     with ExitStack() as stack:
-        source = None
-        if stdin:  # a file and not a pipe, so that a child which never reads it cannot block us
+        source: IO[bytes] | None = None
+        if isinstance(stdin, Path):
+            source = stack.enter_context(stdin.open("rb"))
+        elif stdin:  # a file and not a pipe, so that a child which never reads it cannot block us
             source = stack.enter_context(tempfile.TemporaryFile())
             source.write(stdin)
             source.seek(0)
@@ -121,7 +127,7 @@ def _spawn(
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=folder,
-                env=finding_matins(inherited() | _UNBUFFERED | attempt.variables | own),
+                env=finding_matins(variables),
                 start_new_session=True,
             )
         except OSError as error:

@@ -39,7 +39,8 @@ def run_script(
         raise RunError(
             f"The script {path} has Windows line endings, which a shell misreads. Save it with LF."
         )
-    code = run_process(attempt, command, stdin=attempt.input, output=output, steps=steps)
+    arguments = attempt.job.script_args if script == attempt.job.script else []
+    code = run_process(attempt, [*command, *arguments], stdin=attempt.inputs.file, output=output, steps=steps)
     check_exit(attempt, code, under(attempt) if python else "", also_good)
     return code
 

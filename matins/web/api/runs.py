@@ -2,18 +2,21 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request
-from pydantic import ConfigDict, Field
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import ConfigDict, Field, JsonValue
 from starlette.concurrency import run_in_threadpool
 
 from matins.core import lifecycle
 from matins.core.model.base import Model
 from matins.core.model.entry import Entry
+from matins.core.model.file import File
 from matins.core.model.run import Output, Run, RunState, Trigger
+from matins.core.model.stats import Stats
 from matins.core.model.step import Step
 from matins.web.api.common import AnyJob, Key, Paged
 from matins.web.api.waiting import in_threads
 from matins.web.caller import CurrentCaller, open_to
+from matins.web.files import download
 from matins.web.guard import bearer
 
 router = APIRouter()
@@ -28,11 +31,19 @@ class Range(Model):
     end: str = Field(alias="to", max_length=100)
 
 
+class RunOptions(Model):
+    model_config = ConfigDict(defer_build=False)
+
+    trial: bool = Field(False, description="Send nothing, and change nothing about the job.")
+    input: str | None = Field(None, description="As a leader or an event would give it. Only for an admin.")
+    args: dict[str, JsonValue] | None = Field(None, description="Added to the job's own. Only for an admin.")
+
+
 @router.post("/jobs/{job}/run", status_code=202)
 @open_to("schedule")
-def run_job(caller: CurrentCaller, job: str, key: Key = None) -> Run:
+def run_job(caller: CurrentCaller, job: str, body: RunOptions | None = None, key: Key = None) -> Run:
     """Now, even if it is paused. Its schedule stays as it is."""
-    return caller.run(job, key)
+    return caller.run(job, key, **dict(body or {}))
 
 
 @router.post("/jobs/{job}/backfill", status_code=202)
@@ -63,9 +74,16 @@ def list_runs(
     job: AnyJob = None,
     state: RunState | None = None,
     trigger: Trigger | None = None,
+    since: Annotated[
+        str | None, Query(description="Due from then on: a date, a time, or a span such as 24h.")
+    ] = None,
+    until: Annotated[str | None, Query(description="Due up to then.")] = None,
+    grep: Annotated[str | None, Query(description="Text in its output or error, in any letter case.")] = None,
 ) -> list[Run]:
     """Newest first."""
-    return paging.items(caller.pages.runs(paging.window, job, state, trigger))
+    return paging.items(
+        caller.pages.runs(paging.window, job, state, trigger, caller.client.lookup.search(since, until, grep))
+    )
 
 
 @router.get("/runs/{run_id}")
@@ -93,6 +111,34 @@ def cancel_run(caller: CurrentCaller, run_id: str) -> Run:
 def get_output(caller: CurrentCaller, run_id: str) -> Output:
     """For a running one, so far."""
     return caller.client.output(run_id)
+
+
+@router.get("/runs/{run_id}/files")
+@open_to("read")
+def list_files(caller: CurrentCaller, run_id: str) -> list[File]:
+    return caller.client.files(run_id)
+
+
+@router.get("/runs/{run_id}/files/{name}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+@open_to("read")
+def get_file(caller: CurrentCaller, run_id: str, name: str) -> Response:
+    return download(caller.client, run_id, name)
+
+
+@router.get("/stats")
+@open_to("read")
+def list_stats(
+    caller: CurrentCaller,
+    paging: Paged,
+    job: AnyJob = None,
+    since: Annotated[str, Query(description="A span or a date. Days are UTC's.")] = "30d",
+) -> list[Stats]:
+    """One record for each job. For one job, it also has the days."""
+    return (
+        caller.client.stats(job, since=since)
+        if job
+        else paging.items(caller.pages.stats(paging.window, since))
+    )
 
 
 @router.get("/runs/{run_id}/steps")

@@ -14,7 +14,7 @@ router = APIRouter()
 @router.post("/jobs/{job}/run")
 @open_to("schedule")
 def run(caller: CurrentCaller, job: str, form: Form) -> Response:
-    started = caller.run(job, form.get("key"))
+    started = caller.run(job, form.get("key"), trial="trial" in form, input=form.get("input"))
     return redirect(
         f"/runs/{started.id}", caller.client.monitor.absent_roles(caller.client.job(job), needs_beat=False)
     )

@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from zoneinfo import ZoneInfo
 
 from matins.client.pages import RunSummary
 from matins.core.model.job import Job
 from matins.core.model.rule import Rule
 from matins.core.model.run import Run, dollars
-from matins.core.model.time import DAY, HOUR, humanize, instant, moment
+from matins.core.model.stats import DayStats, Stats
+from matins.core.model.time import DAY, HOUR, SECOND, humanize, instant, moment
 from matins.core.schedule.timeline import timeline
 from matins.web.dashboard.rendering import tone
 
@@ -117,6 +119,55 @@ def plots(runs: list[Run], zone: str) -> list[Plot]:
             ]
             found.append(Plot(title, bars, spell(values[len(values) // 2]), spell(values[-1])))
     return found
+
+
+@dataclass(frozen=True, slots=True)
+class DailyPlot:
+    title: str
+    highest: str
+    bars: list[tuple[int, Mark]]  # each with its day's number; later ones are drawn over earlier ones
+
+
+def daily_plots(stats: Stats, today: date, days: int) -> list[DailyPlot]:
+    """A measure that no day has gets no plot."""
+    measures: list[tuple[str, dict[str, Callable[[DayStats], float]], Callable[[float], str]]] = [
+        (
+            "Runs",
+            {
+                "idle": lambda day: day.runs,
+                "good": lambda day: day.failed + day.missed + day.ok,
+                "warn": lambda day: day.failed + day.missed,
+                "bad": lambda day: day.failed,
+            },
+            "{:,}".format,
+        ),
+        (
+            "Mean duration",
+            {"busy": lambda day: day.mean_duration or 0},
+            lambda span: humanize(round(span * SECOND)),
+        ),
+        ("Cost", {"busy": lambda day: day.cost}, dollars),
+        ("Tokens", {"busy": lambda day: day.input_tokens + day.output_tokens}, "{:,}".format),
+    ]
+    found = []
+    for title, layers, spell in measures:
+        whole = next(iter(layers.values()))
+        if highest := max(map(whole, stats.days), default=0):
+            bars = [
+                (
+                    days - 1 - (today - day.day).days,
+                    Mark(round(max(100 * value / highest, 2), 1), tone, _about(day, spell(whole(day)))),
+                )
+                for day in stats.days
+                for tone, measure in layers.items()
+                if (value := measure(day))
+            ]
+            found.append(DailyPlot(title, spell(highest), bars))
+    return found
+
+
+def _about(day: DayStats, value: str) -> str:
+    return f"{day.day:%a %d %b %Y}: {value} ({day.ok:,} ok, {day.failed:,} failed, {day.missed:,} missed)"
 
 
 def _place(from_now: int) -> float:

@@ -7,10 +7,18 @@ from typing import Any
 
 from matins.core.errors import InputError
 from matins.core.model.ids import derive
-from matins.core.model.job import ACTIONS, DEFAULTS, NEEDS, Job
-from matins.core.model.options import Option, options
+from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, NEEDS, Job
+from matins.core.model.options import Option, options, typed_argument
 
-MAIN = ("name", "schedule", "timezone", *ACTIONS, "grace", "deliver")  # the form places these itself
+MAIN = (
+    "name",
+    "schedule",
+    "timezone",
+    *ACTIONS,
+    "grace",
+    "select",
+    "deliver",
+)  # the form places these itself
 
 
 def texts(job: Job) -> dict[str, str]:
@@ -25,7 +33,9 @@ def texts(job: Job) -> dict[str, str]:
 
 def set_options(job: Job) -> dict[str, str]:
     return {
-        name: text for name, text in texts(job).items() if text and name not in {*MAIN, "action"} - {"grace"}
+        name: text
+        for name, text in texts(job).items()
+        if text and name not in {*MAIN, "action"} - {"grace", "select"}
     }
 
 
@@ -54,13 +64,8 @@ def changes(form: Mapping[str, str], before: Mapping[str, str]) -> dict[str, Any
     action = form.get("action", before.get("action", "prompt"))
     form, changed = {**form, "expect_ping": "yes"}, {}  # that action has no field: choosing it is all
     for name, option in options().items():
-        owner = (
-            action
-            if (name, action) == ("script", "prompt")
-            else name
-            if name in ACTIONS
-            else NEEDS.get(name, action)
-        )
+        owner = name if name in ACTIONS else NEEDS.get(name, action)
+        owner = action if action == "prompt" and owner in BEFORE_A_PROMPT else owner
         was = before.get(name, "")
         text = form.get(name, was) if owner == action else ""
         if _as_sent(text) != _as_sent(was):
@@ -94,7 +99,13 @@ def _value(option: Option, text: str) -> object:
                 "It starts with {, but is not JSON. Or write NAME=VALUE lines.", field=option.name
             ) from None
     if option.shape == "pairs":
-        return _pairs(text)
+        pairs = _pairs(text).items()
+        return dict(
+            typed_argument(name, value or "")
+            if option.name == "args" and name.endswith(":")
+            else (name, value)
+            for name, value in pairs
+        )
     return _lines(text) if option.shape == "list" else text
 
 

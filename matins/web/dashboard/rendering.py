@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from markupsafe import Markup, escape
 
 from matins.core.model.base import well_formed
+from matins.core.model.file import PICTURES, spelled_size
 from matins.core.model.ids import new_token
 from matins.core.model.run import dollars
 from matins.core.model.time import format_duration, humanize, millis, relative_to, rfc3339
@@ -57,7 +58,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["new_key"] = new_token
+_templates.globals |= {"new_key": new_token, "pictures": PICTURES}
 _templates.filters |= {
     "tone": tone,
     "ago": _ago,
@@ -66,6 +67,7 @@ _templates.filters |= {
     "humanize": humanize,
     "duration": lambda span: format_duration(millis(span)),
     "dollars": dollars,
+    "size": spelled_size,
     "number": "{:,}".format,
 }
 

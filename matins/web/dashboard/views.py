@@ -8,11 +8,13 @@ from matins.client.pages import PageRequest
 from matins.core.model.entry import EntryState
 from matins.core.model.job import JobState
 from matins.core.model.run import RunState
-from matins.core.model.time import DAY, instant
+from matins.core.model.stats import KEPT_DAYS
+from matins.core.model.time import DAY, instant, moment
 from matins.core.schedule.describe import describe
 from matins.web.caller import Caller, CurrentCaller, open_to
 from matins.web.dashboard import charts, forms
 from matins.web.dashboard.rendering import page
+from matins.web.files import download
 
 router = APIRouter()
 
@@ -72,6 +74,9 @@ def job_page(caller: CurrentCaller, job: str) -> Response:
         description=describe(rule, record.timezone),
         options=forms.set_options(record),
         runs=runs[:10],
+        chain=caller.pages.chain(record),
+        following=caller.pages.following(record),
+        followers=caller.client.followers(record.id),
         plots=charts.plots(runs, record.timezone),
         incidents=caller.client.incidents(record.id),
         closed=caller.pages.closed_incidents(PageRequest(3), record.id).items,
@@ -83,10 +88,46 @@ def job_page(caller: CurrentCaller, job: str) -> Response:
 @router.get("/runs")
 @open_to("read")
 def runs(
-    caller: CurrentCaller, job: str = "", state: RunState | Literal[""] = "", cursor: str = ""
+    caller: CurrentCaller,
+    job: str = "",
+    state: RunState | Literal[""] = "",
+    since: str = "",
+    until: str = "",
+    grep: str = "",
+    cursor: str = "",
 ) -> Response:
-    found = caller.pages.runs(PageRequest(_PAGE, cursor), job or None, state or None)
-    return page(caller.request, "runs.html", found=found, state=state, states=list(get_args(RunState)))
+    search = caller.client.lookup.search(since, until, grep)
+    found = caller.pages.runs(PageRequest(_PAGE, cursor), job or None, state or None, search=search)
+    typed = {"job": job, "state": state, "since": since, "until": until, "grep": grep}
+    return page(
+        caller.request,
+        "runs.html",
+        found=found,
+        states=list(get_args(RunState)),
+        searched=bool(search),
+        **typed,
+    )
+
+
+@router.get("/runs/{run_id}/files/{name}")
+@open_to("read")
+def run_file(caller: CurrentCaller, run_id: str, name: str) -> Response:
+    return download(caller.client, run_id, name)
+
+
+@router.get("/stats")
+@open_to("read")
+def stats(
+    caller: CurrentCaller,
+    job: str = "",
+    days: Annotated[int, Query(ge=1, le=KEPT_DAYS)] = 30,
+    cursor: str = "",
+) -> Response:
+    since = f"{days - 1}d"
+    total = caller.client.stats(job, since=since)[0] if job else caller.pages.total_stats(since)
+    found = None if job else caller.pages.stats(PageRequest(_PAGE, cursor), since)
+    plots = charts.daily_plots(total, moment(caller.client.now()).date(), days)
+    return page(caller.request, "stats.html", total=total, found=found, plots=plots, days=days)
 
 
 @router.get("/runs/{run_id}")

@@ -3,6 +3,7 @@
 from matins.runs.attempt import Action
 from matins.worker.actions.call import call_action
 from matins.worker.actions.inline import inline_action
+from matins.worker.actions.plain import message_action, monitor_action
 from matins.worker.actions.shell import command_action, script_action
 
 # By `Definition.action`.
@@ -11,4 +12,6 @@ ACTIONS: dict[str, Action] = {
     "script": script_action,
     "call": call_action,
     "inline": inline_action,
+    "message": message_action,
+    "monitor_url": monitor_action,
 }

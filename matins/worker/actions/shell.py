@@ -8,7 +8,7 @@ from matins.runs.process.script import run_script
 
 def command_action(attempt: Attempt) -> Result:
     code = run_process(
-        attempt, shell_command(attempt, attempt.job.command or ""), stdin=attempt.input, steps=True
+        attempt, shell_command(attempt, attempt.job.command or ""), stdin=attempt.inputs.file, steps=True
     )
     check_exit(attempt, code, also_good=attempt.job.ok_exit)
     return Result("ok", exit_code=code)

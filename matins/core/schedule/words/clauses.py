@@ -8,6 +8,7 @@ from typing import Any
 
 from matins.core.errors import InputError
 from matins.core.model.base import did_you_mean, quoted
+from matins.core.model.rule import Workdays
 from matins.core.model.time import parse_duration
 from matins.core.schedule.cron_fields import LAST
 from matins.core.schedule.times import NUMERIC_DATE, numeric_date
@@ -44,6 +45,8 @@ class Said:
     weekdays: set[int] | None = None  # Sunday is 0
     excepted: set[int] | None = None
     nth: list[int] | None = None  # which of the month's weekdays
+    workdays: Workdays | None = None
+    quarterly: bool | None = None
     days: list[int] | None = None
     months: list[int] | None = None
     day: date | None = None
@@ -108,6 +111,27 @@ def _vague(match: re.Match[str], said: Said) -> _Values:
         f"'every 2 {match[1]}s', or name both days" if match[1] else "both, as in 'daily at 9am and 5pm'"
     )
     raise InputError(f"{quoted(match[0].strip())} is ambiguous. Write {choices}.")
+
+
+@_clause(rf"(?:every |on )?(?:the )?({_ORDINALS}) (business day|working day|workday|weekday)s?({_OF_MONTH})?")
+def _nth_workday(match: re.Match[str], said: Said) -> _Values:
+    said.repeats = True
+    if max(nth := _ordinals(match[1])) > 23:
+        raise InputError(f"No month has a {match[1]} {match[2]}. For its final one, write 'last'.")
+    workdays = Workdays(nth=tuple(nth), business=match[2] != "weekday")
+    return {"workdays": workdays} | ({"period": (1, "month")} if match[3] else {})
+
+
+@_clause(r"(?:every |on )?(?:business day|working day|workday)s?")
+def _any_workday(match: re.Match[str], said: Said) -> _Values:
+    said.repeats = True
+    return {"weekdays": _weekdays("weekdays")}
+
+
+@_clause(r"quarterly|(?:(?:of|in) (?:the|every|a)|every) quarter(?! (?:past|to|hour|of))")
+def _quarterly(match: re.Match[str], said: Said) -> _Values:
+    said.repeats = True
+    return {"quarterly": True, "period": (1, "month")}
 
 
 @_clause(rf"(every |on )?(?:the )?({_ORDINALS}) ({_DAY})({_OF_MONTH})?")

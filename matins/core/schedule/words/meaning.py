@@ -171,8 +171,11 @@ def _seconds(said: Said, *, dated: bool) -> list[int]:
 def _repeating(said: Said, zone: str, since: int) -> CronRule:
     _refuse(said, "a schedule that repeats", "day")
     count, unit = said.period or (1, "")
-    days = _day_fields(said, unit)
+    if said.quarterly:
+        _choose_months(said)
+    days = _workday_fields(said, unit) if said.workdays else _day_fields(said, unit)
     rule = _stepped(said, days) if said.step else _listed(said, days)
+    rule = rule.model_copy(update={"workdays": said.workdays})
     if count == 1:
         return rule
     count, unit = (count * 12, "month") if unit == "year" else (count, unit)
@@ -187,6 +190,32 @@ def _repeating(said: Said, zone: str, since: int) -> CronRule:
         {"every": count, "unit": unit, "since": moment(first, ZoneInfo(zone)).date()}
     )
     return rule.model_copy(update={"stride": stride})
+
+
+def _choose_months(said: Said) -> None:
+    """A quarter's last day is in its last month, and any other in its first."""
+    _refuse(said, quoted(said.words["quarterly"]), "months")
+    if not (places := said.days or said.nth or (said.workdays and said.workdays.nth)):
+        _refuse(said, quoted(said.words["quarterly"]), "weekdays", "excepted")
+        places = said.days = [1]
+    if len(at_end := {each == LAST for each in places}) > 1:
+        raise InputError(
+            "A quarter's first and last days are in different months. Put ; between two schedules."
+        )
+    said.months = [3, 6, 9, 12] if at_end.pop() else [1, 4, 7, 10]
+    said.words |= {
+        name: said.words["quarterly"]
+        for name in ("days", "months")
+        if getattr(said, name) and name not in said.words
+    }
+
+
+def _workday_fields(said: Said, unit: str) -> str:
+    words = quoted(said.words["workdays"])
+    _refuse(said, words, "days", "nth", "weekdays", "excepted")
+    if unit != "month" and not (said.months and unit in ("", "year")):
+        raise InputError(f"{words} is ambiguous. Add 'of the month', or 'of the quarter'.")
+    return f"* {_spans(said.months) if said.months else '*'} 1-5"
 
 
 def _day_fields(said: Said, unit: str) -> str:

@@ -9,7 +9,7 @@ ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
 _OTHERS = """every daily weekly monthly yearly hourly weekday weekdays weekend weekends seconds minute
 minutes hour hours days week weeks month months between from until starting except next
 last today tomorrow noon midnight morning afternoon evening night"""
-KNOWN = [*WEEKDAYS, *MONTHS, *ORDINALS, *_OTHERS.split()]
+KNOWN = [*WEEKDAYS, *MONTHS, *ORDINALS, *_OTHERS.split(), "business", "working", "quarterly"]
 
 _NUMBER_WORDS = (
     "one two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty sixty"

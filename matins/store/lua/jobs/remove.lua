@@ -17,7 +17,7 @@ local job = read(K.job .. arg.id, 'token', 'ping')
 if job.token then redis.call('SREM', K.token_jobs .. job.token, arg.id) end
 if job.ping then redis.call('HDEL', K.pings, job.ping) end
 forget_backlog(arg.id)
-redis.call('DEL', K.job .. arg.id, K.memory .. arg.id)
+redis.call('DEL', K.job .. arg.id, K.memory .. arg.id, K.stats .. arg.id)
 set_incidents(arg.id, '', {})
 for _, closed in ipairs(redis.call('ZRANGE', K.job_closed .. arg.id, 0, -1)) do drop_closed(closed) end
 forget_lapses(arg.id)

@@ -13,11 +13,13 @@ local job = arg.job
 local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state', 'overlap', 'failures', 'fresh_at', 'skips')
 if old.revision == job.revision then return answer(1) end
 if old.revision ~= arg.expected_revision or tonumber(old.due) ~= arg.expected_due then return answer(0) end
-local ancestor = job.follows and job.follows.id
-for _ = 1, 1000 do
-  if ancestor == job.id then return answer(-1) end
-  ancestor = ancestor and read(K.job .. ancestor, 'follows').follows
-  if not ancestor then break end
+local ancestors, seen = leaders_in(job.follows and job.follows.leaders), {}
+for place = 1, 5000 do
+  local id = (ancestors[place] or {}).id
+  if not id then break end
+  if id == job.id then return answer(-1) end
+  for _, leader in ipairs(seen[id] and {} or leaders_in(read(K.job .. id, 'follows').follows)) do ancestors[#ancestors + 1] = leader end
+  seen[id] = true
 end
 
 note_time()

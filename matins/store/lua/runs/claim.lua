@@ -1,6 +1,6 @@
 -- Gives a queued run to one worker, under a lease.
 -- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message.
--- Answers {the run's fields, its job's definition or '', its input or '', whether jobs follow it, whether it is contained,
+-- Answers {the run's fields, its job's definition or '', its inputs as [{about or '', value}], whether jobs follow it, whether it is contained,
 -- what it began with or ''};
 -- or {a feature that the worker lacks, how often the run has been passed over}; or 0 if it is not this caller's to run.
 --@batched
@@ -57,7 +57,9 @@ if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.leases, now + arg.lease, arg.id)
 local definition = redis.call('HGET', K.definitions, run.job_id)
+local inputs, parts = {}, run.input and words(read(K.shared .. run.input, 'parts').parts or run.input) or {}
+for place, name in ipairs(parts) do inputs[place] = {read(K.shared .. name, 'about').about or '', shared(name)} end
 local followed = redis.call('EXISTS', K.followers .. run.job_id)
 local contained = is_contained(run, job) and 1 or 0
 local began = run.has_journal and redis.call('HGET', K.step_values .. arg.id, '')
-return answer({redis.call('HGETALL', key), definition or '', shared(run.input), followed, contained, began or ''})
+return answer({redis.call('HGETALL', key), definition or '', inputs, followed, contained, began or ''})

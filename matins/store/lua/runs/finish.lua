@@ -1,6 +1,7 @@
 -- Ends an attempt: saves its output, creates its entries, and does what the policy decided, all or nothing.
 -- id; token; only_if_expired; fields: the run's state and details; failed; gated; change; entries;
--- retry?: {at, counter}, if the run waits for another attempt; hold_until?; pause; delivery_error?.
+-- retry?: {at, counter}, if the run waits for another attempt; hold_until?; pause; delivery_error?;
+-- digest?: of its output, to remember; hands_on?: what followers are told of it, as JSON; output_file?: if its output is one.
 -- blobs: the output; the job's incidents as they were read, and as they are to be; what its monitor saw; its followers'
 -- input, if that is not the output; then the entries' messages.
 -- Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
@@ -14,7 +15,7 @@ local key, fields = K.run .. arg.id, arg.fields
 local output, known_incidents, incidents, seen, whole = blob(1), blob(2), blob(3), blob(4), blob(5)
 local run = read(
   key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized',
-  'crashed', 'woken_at', 'reply_to'
+  'crashed', 'woken_at', 'reply_to', 'trial', 'file_hashes'
 )
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
@@ -22,7 +23,7 @@ if not owns_run(arg.id, arg.token, arg.only_if_expired) then return answer('refu
 if not incidents_are(run.job_id, known_incidents) then return answer('outdated') end
 
 if fields.state == 'cancelled' then fields.error = run.cancel or fields.error end
-local succeeded = fields.state == 'ok'
+local succeeded, is_aside = fields.state == 'ok', run.reply_to or run.trial  -- an aside says nothing of how its job stands
 
 fields.finished_by = caller
 redis.call('HDEL', key, 'error', 'exit_code', 'fault')
@@ -37,8 +38,8 @@ local job = read(
   K.job .. run.job_id, 'revision', 'failures', 'failures_before_resume', 'state', 'crashes', 'last_status', 'skips',
   'stale_after', 'overlap', 'dead_alerts'
 )
--- A dropped retry's failure is told, but a later run's success is still how the job stands. A reply says nothing of that.
-if job.revision and not (run.reply_to or run.seized and job.last_status == 'ok') then
+-- A dropped retry's failure is told, but a later run's success is still how the job stands. 
+if job.revision and not (is_aside or run.seized and job.last_status == 'ok') then
   if arg.only_if_expired then note_crash(arg.id) elseif job.crashes then weigh_suspicion(run, job, arg.failed) end
   note_outcome(arg.id, run, job, arg)
   if arg.hold_until then hold_line(run.job_id) end
@@ -57,7 +58,10 @@ else
     write(key, {state = 'cancelled', error = run.cancel .. ' It had failed: ' .. (fields.error or 'no cause is known.')})
   end
   leave_runs(arg.id, run.job_id)
+  if arg.hands_on and (succeeded or WENT_WRONG[fields.state]) and not is_aside then
+    run.state = fields.state
+    start_followers(arg.id, run, {output = whole ~= '' and whole or output, about = arg.hands_on, file = arg.output_file})
+  end
   end_run(arg.id, run.job_id, fields.state)
 end
-if succeeded and not run.reply_to then start_followers(arg.id, run, whole ~= '' and whole or output) end
 return answer('recorded')

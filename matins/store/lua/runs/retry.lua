@@ -5,7 +5,7 @@
 --@include admission
 
 if exists(K.run .. arg.id) then return answer('recorded') end
-local old = read(K.run .. arg.old, 'job_id', 'scheduled_for', 'trigger', 'input', 'input_from', 'keeps_input', 'step_keys', 'reply_to', 'chat')
+local old = read(K.run .. arg.old, 'job_id', 'scheduled_for', 'trigger', 'input', 'input_from', 'keeps_input', 'step_keys', 'reply_to', 'chat', 'trial', 'args', 'files', 'file_hashes')
 local job = old.job_id and job_to_admit(old.job_id) or {}
 if not job.revision then return answer('gone') end
 if old.input and not old.keeps_input then return answer('no input') end
@@ -18,9 +18,12 @@ for _, prefix in ipairs({K.steps, K.step_values}) do
 end
 redis.call('HDEL', K.step_values .. arg.id, '', 'conversation')  -- it takes its job as that now stands
 
+local has_journal = exists(K.steps .. arg.id) or old.reply_to
+local files = has_journal and old or {}  -- its finished steps will not make them again
+hold_files(files.file_hashes)
 admit(arg.id, {
   job_id = old.job_id, job_name = arg.job_name, trigger = 'retry', scheduled_for = old.scheduled_for, retry_of = arg.old,
-  reply_to = old.reply_to, chat = old.chat,
-  input_from = old.input_from or old.trigger, step_keys = old.step_keys or arg.old, has_journal = exists(K.steps .. arg.id) and 1 or nil,
+  reply_to = old.reply_to, chat = old.chat, trial = old.trial, args = old.args, files = files.files, file_hashes = files.file_hashes,
+  input_from = old.input_from or old.trigger, step_keys = old.step_keys or arg.old, has_journal = has_journal and 1 or nil,
 }, job, old.input and {name = old.input, value = ''})
 return answer('recorded')

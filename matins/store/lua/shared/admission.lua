@@ -56,7 +56,8 @@ local function admit(id, fields, job, input)
   fields.in_turn, fields.waits_out_holds = rule.in_turn and 1, rule.waits_out_holds and 1
 
   local may_skip = not (rule.requested or rule.waits_out_holds)
-  if may_skip and is_held(job) then
+  if fields.error then  -- its caller has found a reason to skip it
+  elseif may_skip and is_held(job) then
     fields.error = 'The job was held until a quota or budget came back.'
   elseif may_skip and has_full_backlog(job_id, job) then
     fields.error = 'The job was held, because too many of its results were undelivered.'

@@ -1,3 +1,4 @@
+--@include arrivals
 --@include events
 
 -- `fields` are written along with it.
@@ -39,16 +40,17 @@ local function set_name(id, old, new)
 end
 
 -- A follower's runs are made inside a script, which reads no definition, so its hash says what that needs.
--- follows: {id, title?}, or nil.
+-- follows: {leaders: as leaders_in reads them; wait: how long one waits for the others; title?}, or nil.
 local function set_follows(id, follows)
   local old = read(K.job .. id, 'follows').follows
   if old then
-    redis.call('SREM', K.followers .. old, id)
-    redis.call('HDEL', K.job .. id, 'follows', 'title')
+    for _, leader in ipairs(leaders_in(old)) do redis.call('SREM', K.followers .. leader.id, id) end
+    if old ~= (follows and follows.leaders) then drop_arrivals(id, old) end
+    redis.call('HDEL', K.job .. id, 'follows', 'title', 'after_wait')
   end
   if follows then
-    redis.call('SADD', K.followers .. follows.id, id)
-    write(K.job .. id, {follows = follows.id, title = follows.title})
+    for _, leader in ipairs(leaders_in(follows.leaders)) do redis.call('SADD', K.followers .. leader.id, id) end
+    write(K.job .. id, {follows = follows.leaders, title = follows.title, after_wait = follows.wait})
   end
 end
 

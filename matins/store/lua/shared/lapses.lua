@@ -4,7 +4,7 @@ local USUAL_SKIPS = 3
 local function look_at(kind, job_id, at) redis.call('ZADD', K.lapses, at, kind .. ' ' .. job_id) end
 
 local function forget_lapses(job_id)
-  redis.call('ZREM', K.lapses, 'missed ' .. job_id, 'skipped ' .. job_id, 'stale ' .. job_id, 'unreadable ' .. job_id)
+  redis.call('ZREM', K.lapses, 'missed ' .. job_id, 'skipped ' .. job_id, 'stale ' .. job_id, 'unreadable ' .. job_id, 'unpaired ' .. job_id)
   redis.call('ZREM', K.skipping, job_id)
 end
 

@@ -26,5 +26,6 @@ local function note_success(job_id, job, effects, output, seen)
   if job.stale_after then expect_success(job_id, job.stale_after, now) end
   if not effects.gated then lift_hold(job_id) end
   if not effects.fields.silent then redis.call('HSET', K.memory .. job_id, 'answer', output, 'answered_at', now) end
+  if effects.digest then redis.call('HSET', K.memory .. job_id, 'digest', effects.digest) end
   if seen ~= '' then redis.call('HSET', K.memory .. job_id, 'seen', seen) end
 end

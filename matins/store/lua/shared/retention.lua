@@ -20,7 +20,8 @@ local function keep_question(id)
 end
 
 local function drop_run(id, job_id)
-  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal', 'questions')
+  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal', 'questions', 'file_hashes')
+  release_files(run.file_hashes)
   for _, question in ipairs(words(run.questions)) do keep_question(question) end
   if run.keeps_input then unshare(run.input) end
   if run.has_journal then redis.call('UNLINK', K.steps .. id, K.step_values .. id) end

@@ -1,6 +1,7 @@
 --@include questions
 --@include queues
 --@include retention
+--@include stats
 -- A later release may have more states, and one that is not known to be final is not.
 local function unfinished(state) return state ~= nil and not FINAL_STATES[state] end
 
@@ -14,6 +15,7 @@ local function create_run(id, fields)
   emit('run', id, fields.job_id, fields.state)
   if unfinished(fields.state) then return end
   count('runs ' .. fields.state, fields.count)
+  add_to_stats(fields.job_id, fields.state, fields)
   if WENT_WRONG[fields.state] then redis.call('ZADD', K.failures, now, id) end
   keep_run(id, fields.job_id, fields.state)
 end
@@ -48,10 +50,13 @@ end
 
 local function end_run(id, job_id, state)
   emit('run', id, job_id, state)
-  count('runs ' .. state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
-  if WENT_WRONG[state] then redis.call('ZADD', K.failures, now, id) end
-  local run = read(K.run .. id, 'undelivered', 'input', 'questions')
+  local run = read(K.run .. id, 'undelivered', 'input', 'questions', 'trial', 'started_at', 'input_tokens', 'output_tokens', 'micros')
+  if not run.trial then
+    count('runs ' .. state)
+    add_to_stats(job_id, state, run)
+    if WENT_WRONG[state] then redis.call('ZADD', K.failures, now, id) end
+  end
   for _, question in ipairs(words(run.questions)) do close_question(question, {state = 'withdrawn'}) end
   if state == 'ok' then unshare(run.input) elseif run.input then redis.call('HSET', K.run .. id, 'keeps_input', 1) end  -- for `retry`
   if (tonumber(run.undelivered) or 0) == 0 then keep_run(id, job_id, state) end

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matins.agent.differences import _changes, differences
+from matins.runs.differences import _changes, differences
 
 LINES = st.lists(st.sampled_from("abcdefgh"), max_size=40)
 

@@ -1,0 +1,31 @@
+"""Checks of a job's options that take a library or a file. The worker makes them again, so a slim client may skip them."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from matins.core.errors import InputError, about_field
+from matins.core.model.job import FOLLOWING, Definition
+from matins.runs.environment import file_variables
+
+
+def check_options(job: Definition, changed: set[str]) -> None:
+    named = [job.after] * isinstance(job.after, str) or job.after or []
+    if changed & FOLLOWING.keys() and len([*named, *job.after_done, *job.after_failure]) > len(job.leaders):
+        raise InputError(
+            "It follows one job in two ways. For any outcome, name that under --after-done alone.",
+            field="after",
+        )
+    with suppress(ImportError):
+        if changed & {"select", "json_path"} and (job.select or job.json_path):
+            from matins.runs.page_text import check_selectors
+
+            check_selectors(job.select, job.json_path)
+    with suppress(ImportError), about_field("output_schema"):
+        if "output_schema" in changed and job.output_schema and Path(job.output_schema).is_file():
+            from matins.runs.output_schema import OutputSchema
+
+            OutputSchema(Path(job.output_schema))
+    with about_field("env_file"):
+        if "env_file" in changed and job.env_file and os.access(job.env_file, os.R_OK):
+            file_variables(Path(job.env_file))
