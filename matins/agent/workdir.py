@@ -18,12 +18,10 @@ _MEDIA = re.compile(r"(?m)^[ \t]*[`*]{0,2}MEDIA:[ \t]*(\S.*?)[ \t\r]*$\n?")
 
 def inside(attempt: Attempt, path: str) -> Path:
     """The real place of a path in the workdir, or in the run's folder for files."""
-    root, job, settings, home = (
-        existing_workdir(attempt).resolve(),
-        attempt.job,
-        attempt.settings,
-        Path.home().resolve(),
-    )
+    root = existing_workdir(attempt).resolve()
+    job = attempt.job
+    settings = attempt.settings
+    home = Path.home().resolve()
     real = Path(os.path.realpath(root / path.replace("\0", "")))
     if not real.is_relative_to(attempt.files.make_folder().resolve()):
         if not real.is_relative_to(root):

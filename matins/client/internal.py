@@ -50,11 +50,9 @@ class Removal(NamedTuple):
 class Client(Matins):
     def __init__(self, services: Services | None = None) -> None:
         self._wire(services := services or Services.open())
-        self.router, self.adapters, self.webhook_secret = (
-            services.router,
-            services.adapters,
-            services.webhook_secret,
-        )
+        self.router = services.router
+        self.adapters = services.adapters
+        self.webhook_secret = services.webhook_secret
         self.lookup, self.writer, self.monitor = self._lookup, self._writer, self._monitor
         self.pages: Pages = Pages(self._store, self._lookup)
         self.answers = Answers(self._store, self._lookup)

@@ -99,10 +99,8 @@ class Pages:
 
     def stats(self, window: PageRequest, since: When) -> Page[Stats]:
         """Of each job, oldest first."""
-        start, jobs = (
-            moment_meant(since, self._lookup.now(), "UTC", "since"),
-            self._stored_jobs(window, None, ""),
-        )
+        start = moment_meant(since, self._lookup.now(), "UTC", "since")
+        jobs = self._stored_jobs(window, None, "")
         return Page(
             self._store.stats.of({each.id: each.record.name for each in jobs.items}, start, by_day=False),
             jobs.cursor,

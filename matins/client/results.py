@@ -37,7 +37,8 @@ class ResultMethods(RunMethods):
         return found
 
     def _file(self, run_id: str, name: str) -> File:
-        files = {each.name: each for each in (run := self.get_run(run_id)).files}
+        run = self.get_run(run_id)
+        files = {each.name: each for each in run.files}
         if name not in files:
             hint = did_you_mean(name, files) or f" `matins files {run.id}` shows those that it has."
             raise NotFoundError(f"Run {run.id} has no file {quoted(name)}.{hint}")

@@ -43,10 +43,8 @@ class RunMethods(ClientBase):
         A `trial` sends nothing, and changes nothing about the job. `args` are added to the job's own.
         A repeat with the same `key` gives the run that the first call made.
         """
-        stored, given = (
-            self._lookup.stored(job),
-            input.encode(errors="replace") if isinstance(input, str) else input or b"",
-        )
+        stored = self._lookup.stored(job)
+        given = input.encode(errors="replace") if isinstance(input, str) else input or b""
         _check_request(stored.definition, given, args)
         run = request_run(self._lookup, stored, "manual", key, given, trial=trial, args=args)
         return self.wait(run.id) if wait else run

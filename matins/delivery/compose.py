@@ -129,10 +129,8 @@ class Composer:
         """Its title, if it has one, and what goes before its body."""
         name, delivery = job.name or run.job_id, self._delivery
         template = job.title or (None if job.message else delivery.title)
-        when, status = (
-            run.scheduled_for.astimezone(ZoneInfo(job.timezone)),
-            "failed" if result.state in FAILED else "ok",
-        )
+        when = run.scheduled_for.astimezone(ZoneInfo(job.timezone))
+        status = "failed" if result.state in FAILED else "ok"
         title = template and filled_title(template, name, when, status)
         by_default = bool(job.title) or (delivery.wrap_response and not job.message)
         if run.chat or not (by_default if job.wrap_response is None else job.wrap_response):

@@ -52,12 +52,10 @@ class Sender:
         composer: Composer,
         renewer: LeaseRenewer,
     ) -> None:
-        self._store, self._entries, self._pacing, self._settings = (
-            store,
-            store.entries,
-            store.pacing,
-            settings,
-        )
+        self._store = store
+        self._entries = store.entries
+        self._pacing = store.pacing
+        self._settings = settings
         self._adapters, self._router, self._composer, self._renewer = adapters, router, composer, renewer
         self._draining, self._leaving = threading.Event(), threading.Event()
 
@@ -154,11 +152,9 @@ class Sender:
 
     def _note_sent(self, entry: Entry, request: SendRequest, ack: Ack) -> None:
         """So that a reply to it finds its question, or its agent's conversation."""
-        message, target, adapter = (
-            request.message,
-            request.target,
-            self._adapters.get(request.target.platform),
-        )
+        message = request.message
+        target = request.target
+        adapter = self._adapters.get(request.target.platform)
         if not (adapter and adapter.takes_replies(target)):
             return
         if message.question or (message.type == "run.finished" and message.markdown):

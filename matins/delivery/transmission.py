@@ -133,10 +133,8 @@ class Transmission:
             progress.parts = number
             if self._on_part:
                 self._on_part(number)
-            answer, progress.unsure = (
-                self._file(message, file, f"{self._request.key}-x{number - _FIRST_FILE}", attachments),
-                False,
-            )
+            answer = self._file(message, file, f"{self._request.key}-x{number - _FIRST_FILE}", attachments)
+            progress.unsure = False
         return answer
 
     def _file(self, message: Message, file: File, key: str, attachments: Attachments) -> str:

@@ -151,12 +151,10 @@ class Journal:
             step = self._known.by_key(key)
             began = self._under_way.pop(step.id, None)
             if too_much := self._size + len(value) > MAX_JOURNAL:
-                value, error = (
-                    b"",
-                    (
-                        f"With step {step.name!r}, the run's steps have over {MAX_JOURNAL >> 20} MiB of values. "
-                        "Write large values to files, and keep their paths."
-                    ),
+                value = b""
+                error = (
+                    f"With step {step.name!r}, the run's steps have over {MAX_JOURNAL >> 20} MiB of values. "
+                    "Write large values to files, and keep their paths."
                 )
             mask = self._owner.masker.everything
             step.state, step.error = ("ok", "") if error is None else ("error", mask(error)[:1000])

@@ -64,10 +64,8 @@ class KnownSteps:
                 f"With step {call.name!r}, the run has over {MAX_STEPS:,} steps. Do more in each."
             )
         earlier = self._groups[group]
-        number, self._last_order = (
-            int(earlier[-1].id.rpartition(".")[2]) + 1 if earlier else 1,
-            self._last_order + 1,
-        )
+        number = int(earlier[-1].id.rpartition(".")[2]) + 1 if earlier else 1
+        self._last_order = self._last_order + 1
         step = StoredStep(f"{group}.{number}", self._last_order, "", parent, call.arguments)
         step.follows, step.during, step.unordered = follows, during, call.unordered or bool(during)
         self._steps[step.id] = step

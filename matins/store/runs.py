@@ -323,10 +323,8 @@ class Runs(Repository):
                 return Output.model_validate_json(decompress(final))
             except ValueError as error:
                 raise MatinsError(f"The output of run {id} cannot be read: {why_unreadable(error)}") from None
-        output, stderr = (
-            live_output.read(live[0] or b"", MAX_OUTPUT),
-            live_output.read(live[1] or b"", MAX_STDERR),
-        )
+        output = live_output.read(live[0] or b"", MAX_OUTPUT)
+        stderr = live_output.read(live[1] or b"", MAX_STDERR)
         return Output(output=output, stderr=stderr)
 
 

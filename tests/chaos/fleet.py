@@ -180,11 +180,9 @@ class Fleet:
             if not left and all(run.finished for run in self.client.runs()):
                 return
             if left < least or len(self.receiver.heard) > heard:
-                deadline, least, heard = (
-                    time.monotonic() + patience,
-                    min(left, least),
-                    len(self.receiver.heard),
-                )
+                deadline = time.monotonic() + patience
+                least = min(left, least)
+                heard = len(self.receiver.heard)
             print(f"The faults are over, and {left:,} runs and results are left.", file=sys.stderr)
             time.sleep(1)
 

@@ -188,10 +188,8 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def a_jobs_counters_agree_with_its_entries(self):
         for job in self.jobs:
-            states, record = (
-                Counter(entry.state for entry in self.world.entries(job)),
-                self.world.client.job(job.id),
-            )
+            states = Counter(entry.state for entry in self.world.entries(job))
+            record = self.world.client.job(job.id)
             assert (record.dead, record.undelivered) == (states["dead"], states.total() - states["delivered"])
 
     def teardown(self):

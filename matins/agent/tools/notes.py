@@ -12,11 +12,9 @@ _ROOM, _MOST = 16_000, 100  # characters in all, and notes
 
 
 def toolset(context: ToolContext) -> AbstractToolset[Any]:
-    attempt, memory, job_id = (
-        context.attempt,
-        context.dependencies.memory,
-        context.attempt.run.job_id,
-    )
+    attempt = context.attempt
+    memory = context.dependencies.memory
+    job_id = context.attempt.run.job_id
     notes = attempt.call_store(partial(memory.recall, job_id, "note"))
     if notes:
         context.prompt_builder.add(

@@ -127,10 +127,8 @@ class Message(Model):
     def subject(self) -> str:
         """The title, and what has happened if this is no result."""
         said = {"run.failed": " failed", "job.recovered": " recovered", "run.question": " has a question"}
-        title, what = (
-            self.headline or self.title,
-            said.get(self.type, " needs attention" if self.is_alert else ""),
-        )
+        title = self.headline or self.title
+        what = said.get(self.type, " needs attention" if self.is_alert else "")
         return title if self.headline and what.strip() in title else title + what
 
 

@@ -168,10 +168,8 @@ class Output(Model):
 
     def since(self, seen: "Output") -> "Output | None":
         """What has been printed since. A new attempt starts its output afresh, and then all of it is new."""
-        output, stderr = (
-            _added(self.output, seen.output, MAX_OUTPUT),
-            _added(self.stderr, seen.stderr, MAX_STDERR),
-        )
+        output = _added(self.output, seen.output, MAX_OUTPUT)
+        stderr = _added(self.stderr, seen.stderr, MAX_STDERR)
         return Output(output=output, stderr=stderr) if output or stderr else None
 
 

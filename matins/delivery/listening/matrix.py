@@ -39,10 +39,8 @@ class MatrixListener(Listener):
 
     def _between(self, room_id: str, start: str, end: str, wanted: object) -> Iterator[dict[str, Any]]:
         """What a sync has left out, since there was much."""
-        path, query = (
-            f"rooms/{quote(room_id, safe='')}/messages",
-            {"to": end, "dir": "f", "filter": json.dumps(wanted)},
-        )
+        path = f"rooms/{quote(room_id, safe='')}/messages"
+        query = {"to": end, "dir": "f", "filter": json.dumps(wanted)}
         while True:
             page = self._get(path, "start", **query, **{"from": start})
             yield from page.get("chunk", [])

@@ -144,10 +144,8 @@ class Adapter(ABC):
 
     def attach(self, request: SendRequest) -> str:
         """Send the whole message as a file."""
-        name, content = (
-            "result.md" if request.message.markdown else "result.txt",
-            request.message.content.encode(),
-        )
+        name = "result.md" if request.message.markdown else "result.txt"
+        content = request.message.content.encode()
         return self.send_file(request, Upload(name, "text/plain", len(content), BytesIO(content)))
 
     def _matching(self, address: str, pattern: str, fix: str) -> Target:

@@ -59,18 +59,14 @@ class Matrix(ChatAdapter):
         return 50 << 20  # Synapse's default; a server that takes less refuses it
 
     def send_file(self, request: SendRequest, upload: Upload) -> str:
-        path, kind = (
-            f"media/v3/upload?filename={quote(upload.name, safe='')}",
-            {"content-type": upload.media_type},
-        )
+        path = f"media/v3/upload?filename={quote(upload.name, safe='')}"
+        kind = {"content-type": upload.media_type}
         try:
             uri = self._call("POST", path, "content_uri", content=upload.stream(), headers=kind)
         except UnknownOutcomeError as error:  # nobody sees it yet
             raise TransientError(str(error)) from None
-        msgtype, info = (
-            "m.image" if upload.media_type in PICTURES else "m.file",
-            {"mimetype": upload.media_type, "size": upload.size},
-        )
+        msgtype = "m.image" if upload.media_type in PICTURES else "m.file"
+        info = {"mimetype": upload.media_type, "size": upload.size}
         return self._send(request, {"msgtype": msgtype, "body": upload.name, "url": uri, "info": info})
 
     def _send(self, request: SendRequest, event: dict[str, Any]) -> str:
