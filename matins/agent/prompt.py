@@ -86,14 +86,12 @@ class PromptBuilder:
     def _input(self, part: Part) -> str | None:
         attempt, leader, size = self._attempt, part.leader, part.path.stat().st_size
         title, notes = _INPUTS.get(attempt.run.cause, "The input that this run was given"), []
-        if leader:
-            title += f": {leader.job_name or leader.job_id}" * (
-                len(attempt.job.leaders) > 1 or leader.state != "ok"
-            )
-            notes += [f"That run failed. {leader.error}"] * (leader.state != "ok")
-            notes += [f"It made these files: {', '.join(each.label for each in leader.files)}"] * bool(
-                leader.files
-            )
+        if leader and (len(attempt.job.leaders) > 1 or leader.state != "ok"):
+            title += f": {leader.job_name or leader.job_id}"
+        if leader and leader.state != "ok":
+            notes.append(f"That run failed. {leader.error}")
+        if leader and leader.files:
+            notes.append(f"It made these files: {', '.join(each.label for each in leader.files)}")
         if size > MAX_OUTPUT and not attempt.job.script:
             raise RunError(
                 f"Its input has {size:,} bytes, and an agent is given at most {MAX_OUTPUT >> 20} MiB. "

@@ -58,9 +58,8 @@ def without_media(reply: str) -> str:
 def _named(attempt: Attempt, typed: str) -> Path:
     folder, job, agent = attempt.files.make_folder().resolve(), attempt.job, attempt.settings.agent
     typed = re.sub(r"^\$\{?MATINS_FILES\}?/", "", os.path.expanduser(typed))  # noqa: PTH111 - never raises
-    if (own := Path(os.path.realpath(folder / typed.replace("\0", "")))).is_relative_to(
-        folder
-    ) and own.is_file():
+    own = Path(os.path.realpath(folder / typed.replace("\0", "")))
+    if own.is_relative_to(folder) and own.is_file():
         return own
     if (path := inside(attempt, typed)).is_relative_to(folder):
         raise InputError("there is no such file.")

@@ -16,9 +16,8 @@ class Sweeping:
 
     def run_once(self) -> int | None:
         dropped, objects = self._files.sweep()
-        if objects and not (
-            self._deleting and self._deleting.is_alive()
-        ):  # a bucket that hangs must not stop the beat
+        # In a thread, since a bucket that hangs must not stop the beat.
+        if objects and not (self._deleting and self._deleting.is_alive()):
             self._deleting = Thread(target=self._delete, args=(objects,), name="sweeping", daemon=True)
             self._deleting.start()
         return 0 if dropped else MINUTE // 6

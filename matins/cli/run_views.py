@@ -13,6 +13,7 @@ from matins.core.model.run import Output, Run
 if TYPE_CHECKING:
     from matins.client.internal import Client
 
+_UNSENT_LINES = 20
 _SEND_WAIT = 2.0  # seconds for which a first send is waited for
 
 
@@ -66,25 +67,21 @@ def waiting_line(run: Run) -> str:
 def how_to_answer(question: Question) -> str:
     if question.kind == "approval":
         return f"To answer: matins approve {question.id}, or matins reject {question.id} [REASON]"
-    choices = " | ".join(map(shlex.quote, question.choices)) or "TEXT"
-    return f"To answer: matins answer {question.id} {choices}"
+    commands = [f"matins answer {question.id} {shlex.quote(each)}" for each in question.choices or ["TEXT"]]
+    return "To answer: " + "\n         or: ".join(commands)
 
 
 def tell_unsent(matins: "Client", run: Run) -> None:
     unsent = matins.output(run.id).unsent
     for each in unsent:
+        lines = each.content.rstrip("\n").split("\n")
+        if len(lines) > _UNSENT_LINES:
+            lines[_UNSENT_LINES:] = ["…"]
         tell((f"It would send to {each.target}:", "bold"))
-        lines = each.content.split("\n")
-        tell(
-            "\n".join(
-                f"  │ {line}"
-                for line in [*lines[:20], *["…"] * (len(lines) > 20), *(f"[{name}]" for name in each.files)]
-            )
-        )
+        tell("\n".join(f"  │ {line}" for line in [*lines, *(f"[{name}]" for name in each.files)]))
     if not unsent:
-        tell(
-            f"It would send nothing, since {matins.why_silent(run) if run.silent else 'the job has no target for that.'}"
-        )
+        why = matins.why_silent(run) if run.silent else "the job has no target for that."
+        tell(f"It would send nothing, since {why}")
     tell("That was a trial: nothing was sent, and the job is as it was.")
 
 

@@ -68,9 +68,8 @@ def run(
     matins run report --trial --input sample.csv
     """
     matins, arguments = client(), given({"args": args}).get("args")
-    started = matins.run(
-        job, trial=trial, input=input_file and read_bytes(input_file, MAX_WHOLE), args=arguments, key=key
-    )
+    fed = read_bytes(input_file, MAX_WHOLE) if input_file else None
+    started = matins.run(job, trial=trial, input=fed, args=arguments, key=key)
     if input_file is None and ((record := matins.job(started.job_id)).leaders or record.has_trigger):
         warn(["It usually gets an input, and this run's is empty. To feed it, give --input FILE."])
     if chain:
@@ -120,9 +119,8 @@ def report_run(matins: "Client", started: Run, *, wait: bool, as_json: bool) -> 
         ending = state(latest.state, f" after {_took(latest) or '0s'}{attempt}.")
         tell(f"Run {latest.id} ended:", ending, printer.unsaid(latest))
         if latest.files:
-            tell(
-                f"Files: {', '.join(each.label for each in latest.files)}. To fetch them: matins files {latest.id} --save ."
-            )
+            labels = ", ".join(each.label for each in latest.files)
+            tell(f"Files: {labels}. To fetch them: matins files {latest.id} --save .")
         (tell_unsent if latest.trial else tell_deliveries)(matins, latest)
     else:
         say(f"Queued run {latest.id}. To watch it: matins output {latest.id} --follow")

@@ -94,10 +94,11 @@ class JobBuilder:
             kept = with_prompt if actions <= with_prompt and changes.get("prompt", old.prompt) else actions
             values |= dict.fromkeys(set(ACTIONS) - kept)
         values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
-        if old.prompt and old.monitor_url and "monitor_url" not in changes and not values.get("prompt"):
-            if any(values.get(name) for name in ACTIONS if name != "monitor_url"):
-                values.pop("monitor_url", None)
-                self.notices.append("Its monitor_url was removed, since it no longer has a prompt.")
+        lost_prompt = old.prompt and not values.get("prompt")
+        has_other_action = any(values.get(name) for name in ACTIONS if name != "monitor_url")
+        if lost_prompt and old.monitor_url and has_other_action and "monitor_url" not in changes:
+            values.pop("monitor_url", None)
+            self.notices.append("Its monitor_url was removed, since it no longer has a prompt.")
         for name, action in NEEDS.items():
             if not values.get(action) and name not in changes and values.pop(name, None):
                 self.notices.append(f"Its {name} was removed, since it no longer has {spelled(action)}.")
@@ -154,14 +155,14 @@ class JobBuilder:
         return job
 
     def _link_warnings(self, job: Definition) -> list[str]:
-        asks = job.approve or job.ask_target or "ask" in (job.toolsets or [])
-        if not (asks and self._router.route(job.ask_target or job.deliver, job.origin).targets):
+        if not (job.approve or job.ask_target or "ask" in (job.toolsets or [])):
             return []
+        targets = self._router.route(job.ask_target or job.deliver, job.origin).targets
         address = web_address(self._settings.web, self._store.fleet)
+        if all(map(self._router.takes_replies, targets)) or not is_loopback(address):
+            return []
         advice = "To answer from a phone, set url under [web], or listen under the platform."
-        return [
-            f"Links in its questions point at {address}, which opens only on this machine. {advice}"
-        ] * is_loopback(address)
+        return [f"Links in its questions point at {address}, which opens only on this machine. {advice}"]
 
     def _unmasked(self, given: dict[str, Any], old: Definition | None) -> dict[str, Any]:
         return given | {

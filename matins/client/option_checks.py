@@ -1,4 +1,4 @@
-"""Checks of a job's options that take a library or a file. The worker makes them again, so a slim client may skip them."""
+"""Checks of options that take a library or a file. The worker makes them again, so a slim client may skip them."""
 
 import os
 from contextlib import suppress
@@ -10,7 +10,7 @@ from matins.runs.environment import file_variables
 
 
 def check_options(job: Definition, changed: set[str]) -> None:
-    named = [job.after] * isinstance(job.after, str) or job.after or []
+    named = [job.after] if isinstance(job.after, str) else job.after or []
     if changed & FOLLOWING.keys() and len([*named, *job.after_done, *job.after_failure]) > len(job.leaders):
         raise InputError(
             "It follows one job in two ways. For any outcome, name that under --after-done alone.",

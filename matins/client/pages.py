@@ -114,13 +114,13 @@ class Pages:
 
     def following(self, job: Job) -> str | None:
         """In words, when it runs after other jobs."""
+        if not job.leaders:
+            return None
         names = {each.id: each.record.name for each in self._store.jobs.get_many(list(job.leaders))}
-        said = {id: f"{_EVENTS[outcome]} of {names.get(id) or id}" for id, outcome in job.leaders.items()}
-        alone = [said.pop(id) for id in job.after_failure]
-        ways = [" and ".join(f"a{'n' * (each[0] == 'e')} {each}" for each in said.values())] * (
-            len(said) > 1
-        ) or [f"each {each}" for each in said.values()]
-        return f"After {', or '.join(ways + [f'each {each}' for each in alone])}" if job.leaders else None
+        events = {id: f"{_EVENTS[outcome]} of {names.get(id) or id}" for id, outcome in job.leaders.items()}
+        alone = [f"each {events.pop(id)}" for id in job.after_failure]
+        together = " and ".join(f"{'the' if len(events) > 1 else 'each'} {each}" for each in events.values())
+        return "After " + ", or ".join(filter(None, [together, *alone]))
 
     def chain(self, job: Job) -> list[list[Job]]:
         """The jobs that lead to this one or follow from it, in stages. Empty if there are none."""

@@ -51,7 +51,11 @@ def for_agent(client: Client, job_id: str, job: Definition, origin: Target | Non
     """Its jobs can do no more than it can, and spend the same budget."""
     given = {name: getattr(job, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")}
     given["allowed_hosts"] = job.allowed_hosts
-    given |= {"ask_target": job.ask_target, "ask_timeout": job.ask_timeout}
+    # Its agent chooses where results go, and must not thereby choose who approves.
+    given |= {
+        "ask_target": job.ask_target or (job.deliver if job.approve else None),
+        "ask_timeout": job.ask_timeout,
+    }
     toolsets = _harmless(granted(job.toolsets, client.settings.agent.toolsets))
     own = {START, *(name for each in toolsets for name in (each, *TOOLS.get(each, ())))}
     given["approve"] = [name for name in job.approve if name in own]
@@ -87,10 +91,8 @@ class RestrictedClient:
         if "prompt" in changes and bool(changes["prompt"]) != bool(old.definition.prompt):  # another action
             raise _owners_prompt()
         if changes.get("prompt", old.definition.prompt) != old.definition.prompt:
-            changes = {
-                **changes,
-                "prompt_by": "a restricted caller",
-            }  # so it cannot have the workdir's files sent
+            # So that its prompt cannot have the workdir's files sent.
+            changes = {**changes, "prompt_by": "a restricted caller"}
         return self._client.writer.change(old.id, changes, revision, key, check=self._check_job)
 
     def remove(self, job: str) -> str:

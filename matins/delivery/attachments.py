@@ -70,6 +70,5 @@ def check_link(store: Store, run_id: str, code: str, name: str) -> None:
 
 def _signature(store: Store, run_id: str, name: str, until: int) -> str:
     key = store.fleet.secret("files", lambda: os.urandom(32).hex())
-    return hmac.new(key.encode(), f"{run_id}/{until}/{name}".encode(errors="replace"), "sha256").hexdigest()[
-        :32
-    ]
+    signed = f"{run_id}/{until}/{name}".encode(errors="replace")
+    return hmac.new(key.encode(), signed, "sha256").hexdigest()[:32]

@@ -31,7 +31,9 @@ _T = TypeVar("_T")
 StopReason = Literal["timeout", "cancelled", "taken back", "shutdown", "paused"]
 
 # Whatever a scheduled run must pass, a person who has asked gets an answer.
-_FOR_A_REPLY = {"silence": False, "check": None, "script": None, "monitor_script": None, "monitor_url": None}
+_FOR_A_REPLY = {"silence": False, "only_on_change": False, "attach": []} | dict.fromkeys(
+    ("check", "script", "monitor_script", "monitor_url", "output_schema")
+)
 
 
 class StoppedError(Exception):

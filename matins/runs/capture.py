@@ -24,9 +24,7 @@ class Capture:
         hashed: bool = False,
     ) -> None:
         """With `spill`, a stream that is too long to keep whole in memory goes to a file, up to so many bytes."""
-        self.hash = (
-            sha256() if hashed else None
-        )  # before masking, so that a change is noticed even in a secret
+        self.hash = sha256() if hashed else None  # before masking: a secret's change is a change
         self._most_spilled = spill
         self._spilled: IO[bytes] | None = None
         self._limit, self._half = limit, head_size(limit)

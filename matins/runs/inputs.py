@@ -32,9 +32,10 @@ class Inputs:
             )
             if isinstance(each.content, NotKept):
                 raise InputError(_not_kept(each.content.size))
-            files.fetch(each.content, path) if isinstance(each.content, File) else path.write_bytes(
-                each.content
-            )
+            if isinstance(each.content, File):
+                files.fetch(each.content, path)
+            else:
+                path.write_bytes(each.content)
             self.parts.append(Part(path, each.leader))
         self.file = self.parts[0].path if len(self.parts) == 1 else self._joined(folder / "input")
         states = [each.leader.state for each in self.parts if each.leader]

@@ -162,8 +162,9 @@ def _unreadable(lapse: Lapse, policy: Policy) -> Finding:
 def _unpaired(facts: Facts, record: Job, policy: Policy) -> Finding:
     if not facts.lapse.lacks or record.state == "paused":
         return Finding()
+    wait = humanize(millis(facts.job.after_wait))
     return Finding(
-        f"did not run, since {facts.lapse.lacks} did not end within {humanize(millis(facts.job.after_wait))} of its other leaders.\n"
+        f"did not run, since {facts.lapse.lacks} did not end within {wait} of its other leaders.\n"
         "What they had handed on is dropped. To allow longer, raise its --after-wait."
     )
 

@@ -13,38 +13,9 @@ from matins.core.errors import InputError
 from matins.core.model.base import quoted, well_formed
 
 _UNSEEN = ("script", "style", "template", "noscript")
-_IN_A_LINE = {
-    *[
-        "a",
-        "abbr",
-        "b",
-        "bdi",
-        "bdo",
-        "cite",
-        "code",
-        "data",
-        "del",
-        "em",
-        "font",
-        "i",
-        "ins",
-        "kbd",
-        "label",
-        "mark",
-        "q",
-        "s",
-        "samp",
-        "small",
-        "span",
-        "strong",
-        "sub",
-        "sup",
-        "time",
-        "u",
-        "var",
-        "wbr",
-    ]
-}
+_IN_A_LINE = re.compile(
+    "a|abbr|b|bdi|bdo|cite|code|data|del|em|font|i|ins|kbd|label|mark|q|s|samp|small|span|strong|sub|sup|time|u|var|wbr"
+)
 
 
 def check_selectors(select: str | None, json_path: str | None) -> None:
@@ -89,7 +60,7 @@ def _lines(root: Tag) -> list[str]:
     while waiting:
         node = waiting.pop()
         if isinstance(node, Tag) and node.name not in _UNSEEN:
-            edge = "" if node.name in _IN_A_LINE else " " if node.name in ("td", "th") else "\0"
+            edge = "" if _IN_A_LINE.fullmatch(node.name) else " " if node.name in ("td", "th") else "\0"
             waiting += [edge, *reversed(node.contents), edge]
         elif isinstance(node, CData) or (isinstance(node, str) and not isinstance(node, PreformattedString)):
             pieces.append(node)

@@ -65,7 +65,7 @@ class KnownSteps:
             )
         earlier = self._groups[group]
         number = int(earlier[-1].id.rpartition(".")[2]) + 1 if earlier else 1
-        self._last_order = self._last_order + 1
+        self._last_order += 1
         step = StoredStep(f"{group}.{number}", self._last_order, "", parent, call.arguments)
         step.follows, step.during, step.unordered = follows, during, call.unordered or bool(during)
         self._steps[step.id] = step

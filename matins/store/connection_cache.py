@@ -14,9 +14,8 @@ from redis.commands.core import Script
 _FRESH = 0.5  # seconds; after that the pool looks a connection over before it is used again
 
 
-_COMMAND_NAME = (
-    ("EVALSHA",) if VERSION[:2] < (5, 3) else ()
-)  # the pool demands it until then, and warns of it after
+# The pool demands it until then, and warns of it after
+_COMMAND_NAME = ("EVALSHA",) if VERSION[:2] < (5, 3) else ()
 
 
 class Call(NamedTuple):

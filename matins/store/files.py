@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from hashlib import file_digest, sha256
+from hashlib import file_digest
 from typing import IO
 
 from matins.core.errors import FileStoreError, NotFoundError
@@ -22,7 +22,7 @@ class Files(Repository):
     def put(self, config: Config, name: str, source: IO[bytes]) -> File:
         """It is kept for an hour, unless something holds it by then. `source` must not change meanwhile."""
         source.seek(0)
-        hash, size = file_digest(source, sha256).hexdigest(), source.tell()  # type: ignore[arg-type]
+        hash, size = file_digest(source, "sha256").hexdigest(), source.tell()  # type: ignore[arg-type]
         source.seek(0)
         in_store = {"chunks": math.ceil(size / _CHUNK), "most": config.max_size}
         # Each upload has a name of its own, so that deleting an earlier one cannot hit it.
@@ -34,10 +34,11 @@ class Files(Repository):
                 "Under [files], raise max_size or name a bucket."
             )
         if state == "wanted":
-            if object[0]:
-                bucket.put(config, object[0], source, size)
-            for number, chunk in enumerate(() if object[0] else iter(lambda: source.read(_CHUNK), b"")):
-                self._call("files/write", [chunk], hash=hash, number=number)
+            if url := object[0]:
+                bucket.put(config, url, source, size)
+            else:
+                for number, chunk in enumerate(iter(lambda: source.read(_CHUNK), b"")):
+                    self._call("files/write", [chunk], hash=hash, number=number)
             if not self._call("files/write", hash=hash):
                 raise FileStoreError("Storing it took too long.")
         return File(name=name, size=size, media_type=media_type_of(name), sha256=hash)

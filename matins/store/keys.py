@@ -25,12 +25,10 @@ class Keys:
         self.totals = at + "totals"  # hash: the counters behind the metrics
         self.roles = at + "roles"  # zset: live processes by when they expire
         self.clock = at + "clock"  # string: the latest time by which anything was planned
-        self.stepped_back = (
-            at + "stepped-back"
-        )  # string: when the clock went back, until the jobs are planned again
-        self.mishaps = (
-            at + "mishaps"
-        )  # hash: each kind that the store has had, to "TIME DETAIL" of its latest
+        # string: when the clock went back, until the jobs are planned again
+        self.stepped_back = at + "stepped-back"
+        # hash: each kind that the store has had, to "TIME DETAIL" of its latest
+        self.mishaps = at + "mishaps"
         self.untold = at + "untold"  # hash: a mishap that a beat has yet to tell, to its detail
         self.told = at + "told"  # list: the latest entries that belong to no run and need nothing more
         self.damaged = at + "damaged:"  # any type, expiring: a key that had the wrong type, by its old name
@@ -56,9 +54,8 @@ class Keys:
         self.alerts = at + "alerts"  # hash: a target for which alerts about lapses wait, to its JSON
         self.target_alerts = at + "alerts:"  # hash: "JOB INCIDENT" to the same alert's line, for one target
         self.pings = at + "pings"  # hash: the secret of a ping URL to its job
-        self.backlogs = (
-            at + "backlogs"
-        )  # hash: a job with many undelivered entries, to what its owner was told
+        # hash: a job with many undelivered entries, to what its owner was told
+        self.backlogs = at + "backlogs"
         self.memory = at + "memory:"  # hash: a job's last answer, what its monitor saw, its notes
         self.spent = at + "spent:"  # hash, expiring: a UTC day's tokens and cost, by job and in all
 
@@ -82,46 +79,38 @@ class Keys:
         self.held = at + "held:"  # zset: a job's runs that wait for its hold to end, by creation
         self.waiting = at + "waiting"  # zset: runs that hold no worker while they wait, by when they wake
         self.steps = at + "steps:"  # hash: a run's steps by id, each as "STARTED FINISHED JSON"
-        self.step_values = (
-            at + "step-values:"
-        )  # hash: their values; what the run began with; its conversation
+        # hash: their values; what the run began with; its conversation
+        self.step_values = at + "step-values:"
         self.question = at + "question:"  # hash
         self.questions = at + "questions"  # zset: question ids by creation
         self.job_questions = at + "questions:"  # the same for one job
         self.open_questions = at + "open-questions"  # the same for those that wait for an answer
         self.question_turns = at + "question-turns"  # zset: questions by when a beat must look at them
-        self.old_questions = (
-            at + "old-questions"
-        )  # list: the latest whose runs are gone, so that links can say so
-        self.sent = (
-            at + "sent:"
-        )  # list, expiring: what we have said in a message, a thread or a chat that is listened to
-        self.threads = (
-            at + "threads:"
-        )  # zset: a platform's "CHAT THREAD MESSAGE" that must be polled, by when sent
+        # list: the latest whose runs are gone, so that links can say so
+        self.old_questions = at + "old-questions"
+        # list, expiring: what we have said in a message, a thread or a chat that is listened to
+        self.sent = at + "sent:"
+        # zset: a platform's "CHAT THREAD MESSAGE" that must be polled, by when sent
+        self.threads = at + "threads:"
         self.listener = at + "listener:"  # hash: who listens to a platform, and how far it has read
         self.web_address = at + "web-address"  # string: where the latest web role listened
         self.cancelling = at + "cancelling"  # set: running run ids that were asked to stop
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far
         self.live_stderr = at + "live-stderr:"
-        self.shared = (
-            at + "shared:"
-        )  # hash: a run's input or an entry's long body, compressed, and its holders
+        # hash: a run's input or an entry's long body, compressed, and its holders
+        self.shared = at + "shared:"
 
-        self.file = (
-            at + "file:"
-        )  # hash, by its content's hash: size, holders, and its object if it is in a bucket
+        # hash, by its content's hash: size, holders, and its object if it is in a bucket
+        self.file = at + "file:"
         self.file_chunk = at + "file-chunk:"  # string: by that hash, a colon and a number
         self.file_bytes = at + "file-bytes"  # counter: of the files that are in the store itself
         self.unheld_files = at + "unheld-files"  # zset: those that nothing holds, by when they may go
         self.old_objects = at + "old-objects"  # set: objects that a beat has yet to delete from their bucket
-        self.arrivals = (
-            at + "arrivals:"
-        )  # list, by "FOLLOWER LEADER": what that leader has handed on, until all have
-        self.stats = (
-            at + "stats:"
-        )  # hash, expiring: a job's counts by UTC day; under no id, those of all jobs
+        # list, by "FOLLOWER LEADER": what that leader has handed on, until all have
+        self.arrivals = at + "arrivals:"
+        # hash, expiring: a job's counts by UTC day; under no id, those of all jobs
+        self.stats = at + "stats:"
         self.entry = at + "entry:"  # hash
         self.message = at + "message:"  # string: what an undelivered entry sends, compressed
         self.entries = at + "entries"  # zset: entry ids by creation

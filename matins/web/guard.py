@@ -24,7 +24,7 @@ _MAX_PING = 100 << 20  # of which only the end is kept
 
 # A trigger, a ping and the link of a question or a file have secrets of their own, which their routes check.
 _OPEN = re.compile(
-    r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger|/ping/.*|/answer/[^/]*"
+    r"/healthz|/readyz|/login|/static/[\w.-]+|/api/v1/jobs/[^/]+/trigger|/ping/.*|/answer/[^/]*|/files/.*"
 )
 _FOR_PROGRAMS = re.compile(r"/(api/.*|ping/.*|metrics|mcp|openapi\.json|healthz|readyz)", re.DOTALL)
 _HEADERS = {

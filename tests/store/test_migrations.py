@@ -100,9 +100,8 @@ def test_a_process_killed_at_each_call_leaves_a_store_that_the_next_goes_on_with
     redis, _ = old
     steps = []
     while redis.get("matins:format") != b"2":
-        calls = (
-            3 if redis.hget("matins:migration", "step") in (None, b"0") else 2
-        )  # its position, and one batch
+        # Its position, and one batch
+        calls = 3 if redis.hget("matins:migration", "step") in (None, b"0") else 2
         done = subprocess.run(
             [sys.executable, "-c", DYING, own_redis.url, str(calls)], capture_output=True, text=True
         )

@@ -47,7 +47,8 @@ def toolset(context: ToolContext) -> AbstractToolset[Any]:
     def read_run_output(run_id: str) -> str:
         """What a run printed."""
         said = read(partial(history.output, run_id))
-        return said.output + f"\n\nOn stderr:\n{said.stderr}" * bool(said.stderr) or "It printed nothing."
+        stderr = f"\n\nOn stderr:\n{said.stderr}" if said.stderr else ""
+        return said.output + stderr or "It printed nothing."
 
     def list_incidents() -> str:
         """What is wrong now."""
@@ -64,7 +65,6 @@ def _listed(records: Iterable[BaseModel], **fields: Any) -> str:
         json.dumps(each.model_dump(mode="json", exclude_none=True, **fields), ensure_ascii=False)
         for each in records
     ]
-    return (
-        "\n".join(lines[:_MOST] + [f"[Only the first {_MOST} are shown.]"] * (len(lines) > _MOST))
-        or "There are none."
-    )
+    if len(lines) > _MOST:
+        lines[_MOST:] = [f"[Only the first {_MOST} are shown.]"]
+    return "\n".join(lines) or "There are none."

@@ -136,8 +136,10 @@ def _option(key: str) -> str:
 
 def _over(default: Any, name: str, value: Any) -> Any:
     """A job's variables are added to the default ones. Any other option replaces its default."""
-    tables = [_shaped(name, each) if name == "env" else None for each in (default, value)]
-    return tables[0] | tables[1] if all(isinstance(each, dict) for each in tables) else value
+    if name != "env":
+        return value
+    shared, own = _shaped(name, default), _shaped(name, value)
+    return shared | own if isinstance(shared, dict) and isinstance(own, dict) else value
 
 
 def _shaped(name: str, value: Any) -> Any:

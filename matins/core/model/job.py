@@ -53,11 +53,7 @@ BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets", "allowed_hosts")
 BOOKKEEPING = ("made_by", "source", "prompt_by")  # set by Matins itself
 ACTIONS = ("command", "script", "call", "message", "monitor_url", "prompt", "expect_ping")
 BEFORE_A_PROMPT = ("script", "monitor_url")  # actions that go with one
-FOLLOWING = {
-    "after": "ok",
-    "after_done": "done",
-    "after_failure": "failed",
-}  # each with the outcome that it follows
+FOLLOWING = {"after": "ok", "after_done": "done", "after_failure": "failed"}  # and the outcome that counts
 FEATURES = (  # options that a worker must know, besides its action
     *("check", "ok_exit", "silence", "approve", "attach", "only_on_change", "env_file", "script_args"),
     *("select", "json_path", "monitor_headers", "output_schema", "allowed_hosts"),

@@ -29,10 +29,7 @@ MODEL_FAULTS: tuple[Fault, ...] = ("unreachable", "quota", "model")
 HOLDING_FAULTS: tuple[Fault, ...] = ("quota", "budget")
 MAX_OUTPUT = 1 << 20
 MAX_STDERR = 1 << 16
-MAX_WHOLE = (
-    16 << 20
-)  # of what is held whole in memory: a run's input, what a check reads, what a monitor compares
-
+MAX_WHOLE = 16 << 20  # of what is held in memory: an input, what a check reads or a monitor compares
 
 _FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
 

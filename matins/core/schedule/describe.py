@@ -37,10 +37,10 @@ def _words(rule: Rule, zone: ZoneInfo) -> str:
 
 
 def _days_off(rule: BoundedRule) -> list[str]:
-    dates = [f"{day.day} {day:%B %Y}" for day in rule.skipped[:3]] + [
-        f"{len(rule.skipped) - 3} more days"
-    ] * (len(rule.skipped) > 3)
-    days = [f"holidays in {rule.holidays}"] * bool(rule.holidays) + dates
+    days = [f"holidays in {rule.holidays}"] if rule.holidays else []
+    days += (f"{day.day} {day:%B %Y}" for day in rule.skipped[:3])
+    if more := len(rule.skipped[3:]):
+        days.append(f"{more} more day{'s' if more > 1 else ''}")
     return [f"except on {' and '.join(', '.join(days).rsplit(', ', 1))}"] if days else []
 
 

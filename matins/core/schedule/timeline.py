@@ -45,7 +45,8 @@ class Once:
 def timeline(rule: Rule, zone: str, days_off: DaysOff = _NO_DAYS_OFF) -> Timeline:
     if isinstance(rule, CronRule):
         fields = read_cron(rule.cron)
-        only = tuple(filter(None, (rule.stride, rule.workdays and NthWorkday(rule.workdays, days_off))))
+        workday = NthWorkday(rule.workdays, days_off) if rule.workdays else None
+        only = tuple(each for each in (rule.stride, workday) if each)
         return Cron(replace(fields, minutes=rule.minutes) if rule.minutes else fields, ZoneInfo(zone), only)
     if isinstance(rule, ManyRule):
         return Many([timeline(each, zone, days_off) for each in rule.rules])

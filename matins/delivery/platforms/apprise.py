@@ -52,9 +52,8 @@ class Apprise(Adapter):
     def parts(self, message: Message) -> Iterator[Sequence[Line]]:
         """Apprise could split it too, but within one call, which a retry would have to repeat whole."""
         service = self._service(message.target)
-        titled = (
-            service.title_maxlen <= 0 or service.overflow_amalgamate_title
-        )  # the title takes of the body's room
+        # The title takes of the body's room
+        titled = service.title_maxlen <= 0 or service.overflow_amalgamate_title
         room = max(service.body_maxlen - _ROOM_FOR_NOTE - titled * (len(message.subject) + 16), _LEAST_ROOM)
         most_lines = max(service.body_max_line_count - 3, 1) if service.body_max_line_count else room
 
@@ -71,9 +70,8 @@ class Apprise(Adapter):
         import apprise
 
         message, service = request.message, self._service(request.target)
-        service.overflow_mode = (
-            apprise.OverflowMode.SPLIT
-        )  # turning a part into HTML can still make it too long
+        # Turning a part into HTML can still make it too long
+        service.overflow_mode = apprise.OverflowMode.SPLIT
         service.socket_connect_timeout = service.socket_read_timeout = self.timeout
         text = _text(request.lines, message.markdown) if request.lines else message.content
         result = apprise.Apprise(service).notify(

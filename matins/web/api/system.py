@@ -24,6 +24,9 @@ def preview_schedule(
     schedule: str,
     timezone: str | None = None,
     count: Annotated[int, Query(ge=1, le=500)] = 5,
+    holidays: str | None = None,
+    skip_dates: Annotated[list[str] | None, Query(max_length=1000)] = None,
 ) -> Preview:
     """What a schedule means, and its next times."""
-    return caller.client.preview({"schedule": schedule, "timezone": timezone}, count)
+    timing = {"schedule": schedule, "timezone": timezone, "holidays": holidays, "skip_dates": skip_dates}
+    return caller.client.preview(timing, count)

@@ -77,8 +77,9 @@ def _preview(caller: Caller, values: Mapping[str, str], *, zone_typed: bool) -> 
     try:
         if not zone_typed and zone_named_in(values.get("schedule")):
             values = {**values, "timezone": ""}
+        timing = {**values, "skip_dates": values.get("skip_dates", "").splitlines()}
         return {
-            "preview": caller.client.preview(values, 3) if values.get("schedule", "").strip() else None,
+            "preview": caller.client.preview(timing, 3) if values.get("schedule", "").strip() else None,
             "unread": None,
         }
     except InputError as error:

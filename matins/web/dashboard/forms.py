@@ -10,15 +10,8 @@ from matins.core.model.ids import derive
 from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, NEEDS, Job
 from matins.core.model.options import Option, options, typed_argument
 
-MAIN = (
-    "name",
-    "schedule",
-    "timezone",
-    *ACTIONS,
-    "grace",
-    "select",
-    "deliver",
-)  # the form places these itself
+# The form places these itself.
+MAIN = ("name", "schedule", "timezone", *ACTIONS, "grace", "select", "deliver")
 
 
 def texts(job: Job) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The pages that only show."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query, Response
 
@@ -98,7 +98,7 @@ def runs(
 ) -> Response:
     search = caller.client.lookup.search(since, until, grep)
     found = caller.pages.runs(PageRequest(_PAGE, cursor), job or None, state or None, search=search)
-    typed = {"job": job, "state": state, "since": since, "until": until, "grep": grep}
+    typed: dict[str, Any] = {"job": job, "state": state, "since": since, "until": until, "grep": grep}
     return page(
         caller.request,
         "runs.html",

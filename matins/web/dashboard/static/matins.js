@@ -83,7 +83,7 @@ async function keepFresh() {
 }
 
 function previewAsTyped(form) {
-  const names = ["schedule", "timezone", "start", "end", "quiet_hours"];
+  const names = ["schedule", "timezone", "start", "end", "quiet_hours", "holidays", "skip_dates"];
   let latest = 0;
   form.addEventListener("input", async (event) => {
     if (event.target.hasAttribute("aria-invalid")) {
