@@ -5,6 +5,8 @@ import io
 import os
 import sys
 
+_WRONG_USE = 2  # an exit code
+
 
 def main() -> None:
     # Imports make many objects and little garbage. Collecting among them is a fifth of a short command's time.
@@ -45,4 +47,13 @@ def _run(arguments: list[str]) -> None:
         exit_unless_installed(command)
     from matins.cli.app import build_app
 
-    build_app(command)(prog_name=NAME)
+    try:
+        build_app(command)(prog_name=NAME)
+    except SystemExit as ending:
+        if command == "ask" and ending.code == _WRONG_USE:
+            from matins.core.steps.shell import fail_run
+
+            # A script would take the empty output for an answer.
+            sys.stderr.flush()
+            fail_run("Its `matins ask` has a wrong option, or no question. The run's stderr says which.")
+        raise

@@ -1,6 +1,6 @@
 """Jobs as the terminal shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from matins.cli.terminal import Cell, absolute, counted, print_fields, print_table, relative, state
 from matins.core.model.job import DEFAULTS, Job, JobFields
@@ -13,7 +13,8 @@ def label(job: Job) -> str:
     return f"{job.name} ({job.id})" if job.name else job.id
 
 
-def print_jobs(jobs: Sequence[Job]) -> None:
+def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
+    """`asking` has the ids of the jobs with an open question."""
     rows = [
         [
             job.id,
@@ -29,7 +30,7 @@ def print_jobs(jobs: Sequence[Job]) -> None:
                 "dim",
             ),
             job.schedule,
-            _next(job),
+            ("waits for an answer", "yellow") if job.id in asking else _next(job),
             _last(job),
             _delivery(job),
         ]

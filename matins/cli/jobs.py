@@ -35,7 +35,7 @@ def list_(
     if as_json:
         print_json(jobs)
     elif jobs:
-        print_jobs(jobs)
+        print_jobs(jobs, {each.job_id for each in matins.questions()})
     elif search:
         tell("No job's name has that in it.")
     else:

@@ -106,6 +106,7 @@ def ask(
 ) -> None:
     """In a job's script: ask a person, and print the answer. The script starts again from the top once it has come.
 
+    matins ask "Which region?"
     answer=$(matins ask "Send them?" --choice yes --choice no --timeout 4h --default no)
     """
     given = asking.ask(text, choices=choices, timeout=timeout, default=default)

@@ -11,7 +11,7 @@ import typer
 from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client, say_if_cut
 from matins.cli.job_views import label
 from matins.cli.options import given
-from matins.cli.run_views import Printer, tell_deliveries, tell_unsent
+from matins.cli.run_views import Printer, tell_deliveries, tell_unsent, waiting_line
 from matins.cli.terminal import (
     Cell,
     absolute,
@@ -70,8 +70,12 @@ def run(
     matins, arguments = client(), given({"args": args}).get("args")
     fed = read_bytes(input_file, MAX_WHOLE) if input_file else None
     started = matins.run(job, trial=trial, input=fed, args=arguments, key=key)
-    if input_file is None and ((record := matins.job(started.job_id)).leaders or record.has_trigger):
+    record = matins.job(started.job_id)
+    if input_file is None and (record.leaders or record.has_trigger):
         warn(["It usually gets an input, and this run's is empty. To feed it, give --input FILE."])
+    if started.state == "queued" and record.overlap != "allow":
+        ahead = matins.runs(started.job_id, state="waiting")
+        warn(f"It starts once the run before it has ended. {waiting_line(each)}" for each in ahead[:1])
     if chain:
         _report_chain(matins, started, as_json)
     else:

@@ -16,7 +16,7 @@ def check_approvals(job: Definition, settings: Settings) -> Iterator[str]:
     toolsets = granted(job.toolsets, settings.agent.toolsets)
     servers = [each for each in toolsets if each.startswith("mcp:")]
     for name in (each for each in job.approve if each != START):
-        hint = did_you_mean(name, [START, *_TOOLSET_OF, *servers])
+        hint = did_you_mean(name, [START, *_TOOLSET_OF, *servers], cutoff=0.7)
         if not job.prompt or job.agent_command:
             raise _refusal(name, f"is not start, and only the built-in agent has tools to approve.{hint}")
         if name.startswith("mcp:") and name not in servers:

@@ -51,7 +51,9 @@ class QuestionMethods(RunMethods):
 def find_question(lookup: Lookup, question_id: str) -> Question:
     if stored := lookup.open().questions.look((typed := reference(question_id)).lower()):
         return stored.record
-    raise NotFoundError(f"There is no question {quoted(typed)}. `matins questions` shows the open ones.")
+    raise NotFoundError(
+        f"No question has the id {quoted(typed)}. `matins questions` shows the open ones, each with its id."
+    )
 
 
 def _refuse_inside_run(what: str) -> None:

@@ -25,10 +25,8 @@ def as_sent(message: Message, question: Question, url: str, adapter: Adapter, no
             *_how(question, url, typed=is_whole and adapter.takes_replies(message.target)),
             f"It expires {relative_to(now, question.expires_at)}. {question.if_unanswered}".strip(),
         ]
-        body = "\n\n".join(
-            [f"{heading}:", question.text if is_whole else _too_long(question), "\n".join(lines)]
-        )
-        return message.model_copy(update={"body": body, "question": shown})
+        body = f"{heading}:\n\n{question.text if is_whole else _too_long(question)}"
+        return message.model_copy(update={"body": body, "footer": "\n".join(lines), "question": shown})
 
     whole = worded(is_whole=True)
     return whole if len(list(islice(adapter.parts(whole), 2))) == 1 else worded(is_whole=False)
@@ -51,7 +49,7 @@ def _how(question: Question, url: str, *, typed: bool) -> list[str]:
     elif typed:
         lines.append("Reply to this message with your answer.")
     lines.append(f"{'Or answer' if typed else 'Answer'} here: {url}")
-    if is_loopback(url):
+    if is_loopback(url) and not typed:
         commands = notices.commands_to_answer(question.id, question.kind)
         lines.append(
             f"That link opens only on the machine that runs Matins. There you can also use: {commands}"

@@ -114,6 +114,10 @@ class Router:
         adapter = self._adapters.get(target.platform)
         return adapter.lacks(target) if adapter else f"an adapter for {target.platform}"
 
+    def takes_replies(self, target: Target) -> bool:
+        adapter = self._adapters.get(target.platform)
+        return bool(adapter and adapter.takes_replies(target))
+
     def origin(self, text: str) -> Target:
         """Any origin can be remembered. Whether it can be sent to is asked when that matters."""
         platform, _, address = (part.strip() for part in text.partition(":"))

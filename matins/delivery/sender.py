@@ -157,11 +157,18 @@ class Sender:
         adapter = self._adapters.get(request.target.platform)
         if not (adapter and adapter.takes_replies(target)):
             return
+        sent = Sent(
+            run_id=entry.run_id,
+            message_id=ack.message_id,
+            at=adapter.sent_at(ack) or self._store.now(),
+            question_id=message.question_id,
+            is_whole=not message.question or message.question.is_whole,
+        )
+        note = partial(self._store.chats.note_sent, target.platform, ack.chat_id)
         if message.question or (message.type == "run.finished" and message.markdown):
-            is_whole = not message.question or message.question.is_whole
-            sent = Sent(run_id=entry.run_id, question_id=message.question_id, is_whole=is_whole)
-            place = (target.platform, ack.chat_id, ack.message_id, target.thread_id)
-            self._store.chats.note_sent(*place, sent, polled=adapter.polls_threads)
+            note(target.thread_id, sent, polled=adapter.polls_threads)
+        elif message.type in ("run.finished", "run.failed", "run.message") and not message.in_reply_to:
+            note(None, sent, polled=False)  # whoever replies to it is told that no agent is there
 
     def _target(self, message: Message) -> Target:
         if message.target.platform != UNRESOLVED:

@@ -38,14 +38,16 @@ class Asker:
         kind = f"ask {derive(asking.text, *asking.choices)}"
         return self._answer(asking, Call(kind, "ask", parent, "", caller, unordered))
 
-    def approve_start(self, text: str, scope: str) -> Answer:
+    def approve_start(self, text: str, scope: str, preface: str) -> Answer:
         """The approval holds for as long as `scope` stays the same."""
         kind = f"start {derive(self._owner.run.id, text, scope)}"
-        return self._answer(_approval(text), Call(kind, "approval"))
+        return self._answer(_approval(preface + text), Call(kind, "approval"))
 
     def approve_call(self, text: str, key: str) -> Answer:
         """For the tool call whose step has this key. An approval is spent at once, so it serves one call."""
-        call = Call(f"call {derive(text)}", "approval", key)
+        job = self._owner.job
+        surroundings = json.dumps([job.workdir, job.env, job.env_file], sort_keys=True)
+        call = Call(f"call {derive(text, surroundings)}", "approval", key)
         if (answer := self._answer(_approval(text), call, afresh=True)).text == APPROVE:
             self._journal.never_repeat(key)
         return answer

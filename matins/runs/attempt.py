@@ -72,7 +72,7 @@ class Attempt:
         self.inputs, self.files = Inputs(claimed.inputs), RunFiles(self, store.files, self.settings.files)
         self.memory = store.memory
         self.problem = ""  # why it cannot start
-        self.session = Session()
+        self.session, self._composer = Session(), composer
         self._runs, self.journal = store.runs, Journal(store, self)
         self.asker = Asker(self, self.journal, store.questions, composer)
 
@@ -166,6 +166,10 @@ class Attempt:
             self.session.unsent += map(as_unsent, entries)
         elif not self.call_store(lambda: self._runs.send(self.lease, entries)):
             raise StoppedError("taken back")
+
+    def tell(self, type: str, text: str) -> None:
+        """A notice to the job's failure targets."""
+        self.send(self._composer.notice(self.job, self.run, Result("cancelled"), type, text))
 
     @contextmanager
     def interrupted_by(self, interrupt: Callable[[], None]) -> Iterator[None]:

@@ -45,6 +45,8 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
             journal.sleep(spelled, Call("sleep", "sleep", parent, spelled, caller, "unordered" in flags))
         elif what == b"ask":
             return b"ok", _ask(attempt, *map(bytes.decode, fields[1:])).encode()
+        elif what == b"fail":
+            journal.fail(fields[1].decode())
         elif what == b"ahead":
             ahead = journal.read_ahead(fields[1].decode())
             return b"ok", b"\n".join(

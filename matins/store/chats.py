@@ -12,9 +12,11 @@ from matins.store.repository import Repository, text
 
 
 class Sent(Model):
-    """A question, or an agent's result."""
+    """A question, or a run's result."""
 
     run_id: str
+    message_id: str
+    at: float  # by the platform's clock, if it tells
     question_id: str | None = None
     is_whole: bool = True
 
@@ -32,9 +34,8 @@ class Position(NamedTuple):
 
 
 class Chats(Repository):
-    def note_sent(
-        self, platform: str, chat: str, message_id: str, thread: str | None, sent: Sent, *, polled: bool
-    ) -> None:
+    def note_sent(self, platform: str, chat: str, thread: str | None, sent: Sent, *, polled: bool) -> None:
+        message_id = sent.message_id
         places = [message_id, *filter(None, [thread]), *([""] if sent.question_id else [])]
         threads = [thread or message_id, *([""] if sent.question_id else [])] if polled else []
         self._call(

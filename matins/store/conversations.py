@@ -1,6 +1,6 @@
 """Agents' conversations, and the replies that go on with them."""
 
-from matins.core.errors import BusyError, ConflictError, NotFoundError
+from matins.core.errors import ConflictError, NotFoundError
 from matins.core.model.ids import derive, new_token
 from matins.core.model.question import checked_words
 from matins.core.model.target import ChatPlace
@@ -35,6 +35,4 @@ class Conversations(Repository):
             raise ConflictError(
                 f"Run {run_id} has no conversation to go on with. Only a run that the built-in agent has finished does."
             )
-        if answer == b"full":
-            raise BusyError(f"The job of run {run_id} has too many runs waiting. Reply again later.")
         return id

@@ -22,7 +22,7 @@ class Files(Repository):
     def put(self, config: Config, name: str, source: IO[bytes]) -> File:
         """It is kept for an hour, unless something holds it by then. `source` must not change meanwhile."""
         source.seek(0)
-        hash, size = file_digest(source, "sha256").hexdigest(), source.tell()  # type: ignore[arg-type]
+        hash, size = file_digest(source, "sha256").hexdigest(), source.tell()  # type: ignore[call-overload]
         source.seek(0)
         in_store = {"chunks": math.ceil(size / _CHUNK), "most": config.max_size}
         # Each upload has a name of its own, so that deleting an earlier one cannot hit it.

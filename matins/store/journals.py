@@ -12,7 +12,7 @@ from matins.store.leases import Lease
 from matins.store.questions import NewQuestion, encode_questions
 from matins.store.repository import Repository, compress, text
 
-_KEPT_FROM_JOB = ("prompt", "args")
+_KEPT_FROM_JOB = ("prompt", "args", "approve")
 
 
 @dataclass(slots=True)
@@ -74,17 +74,13 @@ class Journals(Repository):
         encoded = json.dumps(
             {name: each for name in _WRITTEN if (each := getattr(step, name))}, separators=(",", ":")
         )
-        kept = (
-            job.model_dump(mode="json", include={*_KEPT_FROM_JOB}) if job and (job.prompt or job.call) else {}
-        )
-        began = json.dumps([job.action, kept]).encode() if job and kept else b""
         arguments = {
             "step": step.id,
             "ago": ago,
             "ended": step.state != "running",
             "is_first": job is not None,
         }
-        blobs = [encoded.encode(), value, began]
+        blobs = [encoded.encode(), value, _began(job) if job else b""]
         return bool(self._call("runs/write_step", blobs, id=lease.id, token=lease.token, **arguments))
 
     def wait(
@@ -103,13 +99,23 @@ class Journals(Repository):
             raise MatinsError(f"The input of run {old_id} has not been kept, so it cannot be retried.")
 
 
+def _began(job: Definition) -> bytes:
+    if not (job.prompt or job.call or job.approve):
+        return b""
+    return json.dumps([job.action, job.model_dump(mode="json", include={*_KEPT_FROM_JOB})]).encode()
+
+
 def as_begun(job: Definition, began: bytes) -> Definition:
-    """With the prompt and the arguments that a run began with, unless its job now does another kind of thing."""
+    """With the prompt and the arguments that a run began with, unless its job now does another kind of thing.
+
+    It keeps its approvals in any case, or an edit would turn a rejection into a go-ahead.
+    """
     if not began:
         return job
     action, kept = json.loads(began)
     same = action == job.action or {action, job.action} == {"call", "inline"}
-    return job.model_copy(update=kept) if same else job
+    approve = list(dict.fromkeys([*kept["approve"], *job.approve]))
+    return job.model_copy(update=(kept if same else {}) | {"approve": approve})
 
 
 def _step(id: str, encoded: bytes) -> StoredStep:

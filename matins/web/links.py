@@ -21,7 +21,7 @@ _PENALTY = 0.1  # seconds
 
 
 class Guesses:
-    """Past a few misses, each further one holds up all lookups. A guesser cannot hurry, nor shut others out."""
+    """Past a few misses, each further one delays all lookups a little. A right link is never refused."""
 
     def __init__(self) -> None:
         self._misses: deque[float] = deque(maxlen=_MISSES_A_MINUTE + 1)

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 
 from matins.core.errors import InputError
 from matins.core.model.job import Definition
@@ -11,7 +12,7 @@ from matins.core.model.run import Result
 from matins.core.model.secrets import masked
 from matins.core.model.values import START
 from matins.core.settings.choice import outside_command
-from matins.core.settings.places import script_path
+from matins.core.settings.places import script_path, workdir
 from matins.runs.attempt import Attempt, RunError
 
 _SHOWN = {
@@ -22,36 +23,41 @@ _SHOWN = {
     "call": "Function",
     "args": "Arguments",
     "monitor_script": "Monitor",
+    "monitor_url": "Page to watch",
     "agent_command": "Agent",
     "prompt": "Prompt",
+    "toolsets": "Toolsets",
+    "skills": "Skills",
     "check": "Check",
+    "interpreter": "Interpreter",
     "env": "Variables",
     "env_file": "More variables from",
     "attach": "Files to send",
     "workdir": "In the folder",
 }
+_AGAIN = "This is a further attempt, or the job has changed since the run began.\n\n"
 
 
 def refused_start(attempt: Attempt) -> Result | None:
     """None if the run may start."""
-    job = attempt.job
+    job, run = attempt.job, attempt.run
     if START not in job.approve:
         return None
     # Only the built-in agent resumes without repeating anything. Any other action needs an approval for each attempt.
-    resumes = job.prompt and not outside_command(job, attempt.settings.agent)
+    has_scripts = job.script or job.monitor_script or job.check
+    resumes = job.prompt and not (has_scripts or outside_command(job, attempt.settings.agent))
     unmasked = [getattr(job, name) for name in _SHOWN]
-    scope = json.dumps(
-        [unmasked, job.interpreter, _script_digest(job), None if resumes else attempt.run.attempt]
-    )
+    scope = json.dumps([unmasked, list(map(_digest, _code_files(job))), None if resumes else run.attempt])
+    again = _AGAIN if run.attempt > 1 or run.wakes else ""
     try:
-        answer = attempt.asker.approve_start(_described(attempt), scope)
+        answer = attempt.asker.approve_start(_described(attempt), scope, again)
     except InputError as error:
         raise RunError(str(error)) from None
-    return (
-        None
-        if answer.text == APPROVE
-        else Result("cancelled", error=f"Its start was not approved. {answer.outcome}")
-    )
+    if answer.text == APPROVE:
+        return None
+    if answer.text is None:  # whoever rejects it knows, but here nobody does
+        attempt.tell("job.skipped", f"Job '{job.name or run.job_id}' did not start. {answer.outcome}")
+    return Result("cancelled", error=f"Its start was not approved. {answer.outcome}")
 
 
 def _described(attempt: Attempt) -> str:
@@ -71,8 +77,18 @@ def _described(attempt: Attempt) -> str:
     return "\n\n".join(["Start this run?", *lines])
 
 
-def _script_digest(job: Definition) -> str | None:
-    """So that a script which is changed while the run waits is not the one that was approved."""
-    with suppress(OSError):
-        return job.script and sha256(script_path(job, job.script).read_bytes()).hexdigest()
+def _code_files(job: Definition) -> list[Path]:
+    """The files that the job names. If one is changed while the run waits, it is not what was approved."""
+    words = (job.command or "").split()
+    programs = [each for each in words[:1] if each.startswith(".")]
+    names = [*programs, *(each for each in words if each.endswith((".sh", ".py")))]
+    if job.call:
+        names.append(job.call.partition(":")[0].replace(".", "/") + ".py")
+    scripts = [script_path(job, each) for each in (job.script, job.monitor_script) if each]
+    return scripts + [workdir(job) / each for each in names]
+
+
+def _digest(path: Path) -> str | None:
+    with suppress(OSError, ValueError):
+        return sha256(path.read_bytes()).hexdigest() if path.is_file() else None
     return None

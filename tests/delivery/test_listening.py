@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from matins.delivery.listening import slack
 from matins.delivery.listening.platform import FIRST_REST, PlatformListening
+from matins.store.chats import Sent
 from tests.support.chats import STRANGER, SlackChat, TelegramChat
 from tests.support.http_server import Response
 from tests.support.platforms import PLATFORMS, Ntfy
@@ -57,6 +58,7 @@ def room(request, world, model_server, monkeypatch):
 
 
 telegram = pytest.mark.parametrize("room", [TelegramChat], indirect=True)
+in_slack = pytest.mark.parametrize("room", [SlackChat], indirect=True)
 
 
 def test_a_listed_persons_first_valid_reply_answers(room):
@@ -97,6 +99,7 @@ def test_a_button_answers_and_a_stranger_is_told_that_it_does_not(room, code):
     assert code.done == ["1"]
     assert ["not in allowed_users" in each for each in room.chat.toasts] == [True, False, False]
     assert "approved by telegram:1001 (Ann)" in room.chat.toasts[2]
+    assert set(room.chat.without_buttons) == {message["message_id"]}
 
 
 def test_what_a_chat_cannot_show_whole_cannot_be_approved_in_it(room):
@@ -269,3 +272,63 @@ def test_a_loopback_link_is_pointed_out(world, receiver):
     )
     world.client.note_web_address("http://10.0.0.5:8642")
     assert world.add(approve="start", deliver=receiver.target).notices == []
+
+
+def shell_call(word):
+    return ("shell", {"command": f"echo {word} >> done"})
+
+
+@in_slack
+def test_a_yes_does_not_approve_what_was_asked_after_it_was_written(room, model_server, code):
+    world = room.world
+    result = room.run(prompt="Go", toolsets=["shell"], approve="shell", workdir=code.folder)
+    model_server.calls = [shell_call("seen"), shell_call("unseen")]
+    room.chat.write("Do it", result)
+    room.hear()
+    room.chat.write("yes", result)
+    world.client.approve(world.client.questions()[0].id)
+    world.work()
+    world.deliver()
+    room.hear()
+    assert (code.done, len(world.client.questions())) == (["seen"], 1)
+
+
+@telegram
+def test_talk_in_a_topic_is_no_reply(room, code):
+    room.world.run(deliver="telegram:-1005:7", **code.shell("echo 1 >> done"), approve="start")
+    room.world.deliver()
+    room.chat.write("yes", {"message_id": 7}, chat=-1005, is_topic_message=True, message_thread_id=7)
+    assert ("not taken as an answer" in room.hear()[0], code.done) == (True, [])
+
+
+@in_slack
+def test_a_thread_goes_on_after_a_reply_has_failed(room, model_server, code):
+    result = room.run(prompt="Go", toolsets=["shell"], approve="shell", workdir=code.folder)
+    model_server.calls, model_server.reply = [shell_call(1)], "[FAILED] no luck"
+    for text in ("Do it", "yes"):
+        room.chat.write(text, result)
+        room.hear()
+    model_server.reply = "That worked."
+    room.chat.write("Try another way", result)
+    assert room.hear() == ["That worked."]
+
+
+@telegram
+def test_a_reply_to_a_scripts_result_is_told_that_no_agent_is_there(room):
+    room.chat.write("Tell me more", room.run(command="echo hi"))
+    assert "no conversation" in room.hear()[0]
+
+
+@in_slack
+@pytest.mark.parametrize("error", ["missing_scope", "not_in_channel"])
+def test_a_channel_that_cannot_be_read_is_told_once_and_stops_no_other(room, error, monkeypatch):
+    world = room.world
+    question, message = room.ask()
+    world.store.chats.note_sent("slack", "D01", None, Sent(run_id="x", message_id="1.1", at=1), polled=True)
+    room.chat.closed["D01"] = error
+    room.hear()
+    room.chat.write("fine", message)
+    room.hear()
+    [incident] = world.client.incidents()
+    assert (room.answer_to(question), f"{error} in D01" in incident.error) == ("fine", True)
+    assert sum("cannot be read" in each for each in room.chat.shown) == 1

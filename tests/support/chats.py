@@ -17,6 +17,7 @@ class TelegramChat(Telegram):
     def __init__(self, long_polls=False):
         super().__init__()
         self.messages, self.updates, self.toasts, self.polls = [], [], [], 0
+        self.without_buttons = []
         self.clock, self.taken = time.time, False
         self._long_polls, self._ids, self._news = long_polls, count(100), threading.Condition()
 
@@ -67,6 +68,9 @@ class TelegramChat(Telegram):
             assert len(request.json["text"]) <= 200
             self.toasts.append(request.json["text"])
             return Response(200, {"ok": True, "result": True})
+        if request.path == f"/bot{TOKEN}/editMessageReplyMarkup":
+            self.without_buttons.append(request.json["message_id"])
+            return Response(200, {"ok": True, "result": True})
         if not (response := super().handle(request)).body["ok"]:
             return response
         body = request.json
@@ -105,6 +109,7 @@ class SlackChat(Slack):
     def __init__(self):
         super().__init__()
         self.messages, self.clock, self._ids = [], time.time, count(1)
+        self.closed = {}  # channels that cannot be read, each with its error
 
     @property
     def listening(self):
@@ -123,6 +128,8 @@ class SlackChat(Slack):
             return Response(200, response.body | {"ts": posted["ts"]})
         assert request.headers["authorization"] == f"Bearer {TOKEN}"
         query = dict(parse_qsl(request.body.decode()))
+        if query["channel"] in self.closed:
+            return Response(200, {"ok": False, "error": self.closed[query["channel"]]})
         assert query["channel"] == "C0123"
         thread, start = query.get("ts"), int(query.get("cursor", 0))
         found = [

@@ -8,6 +8,7 @@
     used KEY COUNT                                  ok; the rest of those are given back
     sleep SPAN PARENT CALLER FLAGS                  ok, once the time is over
     ask QUESTION PARENT CALLER FLAGS                ok, with the answer; QUESTION is JSON
+    fail CAUSE                                      never answered
 
 SHOWN is a failure's cause, or what to show in place of the value.
 Any request may be answered `refused WHY`. One that pauses the run is not answered: its process is killed.

@@ -84,6 +84,12 @@ def run_sleep(spelled: str) -> int:
     return 0
 
 
+def fail_run(cause: str) -> None:
+    """Outside a run it does nothing."""
+    if worker := _worker():
+        worker.request(b"fail", as_bytes(cause))
+
+
 def _worker() -> Connection | None:
     worker = Connection(address) if (address := os.environ.get(ADDRESS)) else None
     return None if worker is None or worker.is_over else worker

@@ -26,7 +26,7 @@ class Heard:
     place: ChatPlace
     user: str  # an id
     name: str = ""
-    at: int | None = None
+    at: float | None = None
     text: str = ""
     unreadable: str = ""  # why it has no text
     about: tuple[str, ...] = ()  # the message that it replies to, and then its thread
@@ -37,6 +37,7 @@ class Heard:
 class Batch(NamedTuple):
     heard: list[Heard]
     cursor: str  # from which the next poll goes on
+    problem: str = ""  # why some chats cannot be read, while the others can
 
 
 class TakenError(Exception):
@@ -51,5 +52,5 @@ class Listener(ABC):
     def poll(self, cursor: str) -> Batch:
         """Waits for a while if there is nothing. Raises a SendError or TakenError."""
 
-    def acknowledge(self, heard: Heard, text: str) -> None:  # noqa: B027 - only one platform has buttons
-        """Show the outcome of a press to whoever made it."""
+    def acknowledge(self, heard: Heard, text: str, *, is_over: bool) -> None:  # noqa: B027
+        """Show the outcome of a press to whoever made it, on a platform with buttons. `is_over` takes them away."""

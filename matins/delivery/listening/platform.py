@@ -36,6 +36,7 @@ class PlatformListening:
         self._stopping = threading.Event()
         self._listener: Listener | None = None
         self._clean_polls, self._rest, self._failing_since = 0, 0.0, 0.0
+        self._problem = ""
         self.config = getattr(settings.current.platforms, platform)
         self._account = derive(
             self.config.api_url, self.config.token and self.config.token.get_secret_value()
@@ -85,7 +86,10 @@ class PlatformListening:
         entries = [entry for each in fresh if (entry := self._hear(each))]
         if entries or batch.cursor != position.cursor:
             self._store.chats.advance(self._lease, self._account, batch.cursor, entries)
-        self._clean_polls, self._failing_since = self._clean_polls + 1, 0.0
+        if batch.problem and batch.problem != self._problem:
+            self._report(batch.problem, taken=False)
+        self._problem, self._failing_since = batch.problem, 0.0
+        self._clean_polls = 0 if batch.problem else self._clean_polls + 1
         if self._clean_polls == 2:  # the first may only have pushed the other program aside
             self._rest = 0.0
             incidents.close(self._store, listener_id(self._platform), LISTENING)
@@ -108,13 +112,15 @@ class PlatformListening:
                 )
             if heard.press:
                 listener.acknowledge(
-                    heard, f"You may not answer. Your id, {heard.user}, is not in allowed_users."
+                    heard,
+                    f"You may not answer. Your id, {heard.user}, is not in allowed_users.",
+                    is_over=False,
                 )
             return None
         if (response := self._responder.respond(heard)) is None:
             return None
         if heard.press:
-            listener.acknowledge(heard, response.text)
+            listener.acknowledge(heard, response.text, is_over=True)
         return self._composer.response(heard.place, response.text, response.once_for or heard.id)
 
     def _failed(self, error: SendError | TakenError) -> float:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from matins.core.errors import BusyError, ConflictError, InputError, NotFoundError
+from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.logs import log
 from matins.core.model.question import APPROVE, Question, sounds_like_answer
 from matins.core.model.time import HOUR, instant
@@ -26,15 +26,20 @@ class Responder:
         try:
             if heard.press:
                 return self._pressed(heard, heard.press)
-            target = heard.place.target
-            found = (self._store.chats.sent(target.platform, target.chat_id, each) for each in heard.about)
-            return (
-                self._replied(heard, sent)
-                if (sent := next(filter(None, found), None))
-                else self._stray(heard)
-            )
-        except (BusyError, ConflictError, InputError, NotFoundError) as error:
+            if sent := self._replied_to(heard):
+                return self._replied(heard, sent)
+            return self._stray(heard)
+        except (ConflictError, InputError, NotFoundError) as error:
             return Response(str(error))
+
+    def _replied_to(self, heard: Heard) -> list[Sent]:
+        """A message is read some time after it was written, and cannot answer what was asked in between."""
+        target = heard.place.target
+        for place in heard.about:
+            said = self._store.chats.sent(target.platform, target.chat_id, place)
+            if seen := [each for each in said if each.message_id == place or each.at <= (heard.at or 0)]:
+                return seen
+        return []
 
     def _pressed(self, heard: Heard, press: Press) -> Response:
         question = self._question(press.question_id)
@@ -54,8 +59,14 @@ class Responder:
             return Response(
                 "Several questions are open here, so nothing was answered. Use the link of the one that you mean."
             )
-        if not (waiting or sent[-1].question_id):
-            run_id = self._store.conversations.reply(sent[-1].run_id, heard.text, _token(heard), heard.place)
+        results = [each for each in sent if not each.question_id]
+        is_late = sent[-1].question_id and any(
+            sounds_like_answer(heard.text, each) for each in questions[-1:]
+        )
+        if results and not (waiting or is_late):
+            run_id = self._store.conversations.reply(
+                results[-1].run_id, heard.text, _token(heard), heard.place
+            )
             log.info("reply heard", run_id=run_id, user=heard.user)
             return None
 

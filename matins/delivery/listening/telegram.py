@@ -11,6 +11,8 @@ from matins.delivery.platforms.errors import SendError
 from matins.delivery.platforms.http import dig
 from matins.delivery.platforms.telegram import Telegram, failure
 
+_TOAST = 190  # characters, of the 200 that it may have
+
 
 class TelegramListener(Listener):
     def poll(self, cursor: str) -> Batch:
@@ -27,10 +29,14 @@ class TelegramListener(Listener):
             list(filter(None, map(_heard, updates))), str(updates[-1]["update_id"] + 1) if updates else ""
         )
 
-    def acknowledge(self, heard: Heard, text: str) -> None:
+    def acknowledge(self, heard: Heard, text: str, *, is_over: bool) -> None:
+        telegram, place = Telegram(self.settings), heard.place
         with suppress(SendError):  # a press can be acknowledged for some minutes at most
-            body = {"callback_query_id": heard.id, "text": text[:100] + "…" * (len(text) > 100)}
-            Telegram(self.settings).call("answerCallbackQuery", 5, json=body)
+            body = {"callback_query_id": heard.id, "text": text[:_TOAST] + "…" * (len(text) > _TOAST)}
+            telegram.call("answerCallbackQuery", 5, json=body)
+            if is_over:
+                message = {"chat_id": place.target.chat_id, "message_id": int(place.message_id)}
+                telegram.call("editMessageReplyMarkup", 5, json=message)
 
 
 def _heard(update: dict[str, Any]) -> Heard | None:
@@ -46,6 +52,8 @@ def _heard(update: dict[str, Any]) -> Heard | None:
         button = re.fullmatch(r"([0-9a-f]{16}):([0-9]{1,2})", press.get("data", ""))
         return button and Heard(press["id"], place, *who, press=Press(button[1], int(button[2])))
     replied_to = dig(message, "reply_to_message", "message_id")
+    if replied_to == topic:  # so is every message in a topic that replies to nothing
+        replied_to = None
     return Heard(
         f"{target.chat_id} {place.message_id}",
         place,

@@ -112,6 +112,10 @@ class Adapter(ABC):
         """Whether they are in the address itself, which an entry freezes."""
         return False
 
+    def sent_at(self, ack: Ack) -> float | None:
+        """By the platform's clock, if the acknowledgement tells."""
+        return None
+
     def takes_replies(self, target: Target) -> bool:
         """Whether what is written there is listened to."""
         return False

@@ -5,6 +5,7 @@ from typing import Any
 
 from matins.core.model.entry import Pace
 from matins.core.model.target import Target
+from matins.core.model.time import SECOND
 from matins.core.settings import Settings
 from matins.core.settings.platforms import BotOrWebhook
 from matins.delivery.platforms import http
@@ -53,6 +54,9 @@ class Slack(BotOrWebhookAdapter):
 
     def takes_replies(self, target: Target) -> bool:
         return self.settings.platforms.slack.listen and not self.webhook(target)
+
+    def sent_at(self, ack: Ack) -> float | None:
+        return float(ack.message_id) * SECOND if ack.message_id[:1].isdigit() else None
 
     def paces(self, target: Target) -> list[Pace]:
         return [Pace("slack", 200, burst=20), Pace(f"slack:{target.chat_id}", 1050)]

@@ -1,6 +1,6 @@
 -- Records a new run that goes on with an old one's conversation.
 -- id; old: that run's id; chat?: where the reply was written. blobs: the reply.
--- Answers 'recorded'; 'gone' if the job or the old run is; 'no conversation'; or 'full'.
+-- Answers 'recorded'; 'gone' if the job or the old run is; or 'no conversation'.
 --@include unless_full
 --@include admission
 
@@ -10,7 +10,6 @@ local job = old.job_id and job_to_admit(old.job_id) or {}
 if not job.revision then return answer('gone') end
 local conversation = not unfinished(old.state) and redis.call('HGET', K.step_values .. arg.old, 'conversation')
 if not conversation then return answer('no conversation') end
-if unfinished_runs(old.job_id) >= 1000 then return answer('full') end
 
 redis.call('HSET', K.step_values .. arg.id, 'history', conversation)
 admit(arg.id, {

@@ -13,5 +13,5 @@ elseif arg.ended then
   redis.call('HDEL', K.step_values .. arg.id, arg.step)
 end
 if arg.is_first then redis.call('HSET', K.run .. arg.id, 'has_journal', 1) end
-if blob(3) ~= '' then redis.call('HSETNX', K.step_values .. arg.id, '', blob(3)) end
+if blob(3) ~= '' then redis.call('HSET', K.step_values .. arg.id, '', blob(3)) end
 return answer(1)

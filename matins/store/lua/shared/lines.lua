@@ -13,6 +13,7 @@ end
 
 -- run: its job_id, trigger and in_turn. True if it may be sent out now.
 local function join_runs(id, run, overlap)
+  if run.trigger == 'reply' then return true end  -- an aside: it neither waits for the job's runs nor holds them up
   local line = K.line .. run.job_id
   if overlap == 'allow' and not run.in_turn then
     redis.call('SADD', K.parallel .. run.job_id, id)
