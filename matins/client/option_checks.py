@@ -26,6 +26,6 @@ def check_options(job: Definition, changed: set[str]) -> None:
             from matins.runs.output_schema import OutputSchema
 
             OutputSchema(Path(job.output_schema))
-    with about_field("env_file"):
+    with suppress(ImportError), about_field("env_file"):
         if "env_file" in changed and job.env_file and os.access(job.env_file, os.R_OK):
             file_variables(Path(job.env_file))

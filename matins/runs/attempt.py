@@ -82,6 +82,8 @@ class Attempt:
         )
         self.variables = own | composer.variables(job, self.run, next(iter(self.targets), None))
         self.variables["MATINS_FILES"] = self.files.folder
+        if self.run.trial:
+            self.variables["MATINS_TRIAL"] = "1"
         places = [
             own,
             job.args,

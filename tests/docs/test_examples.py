@@ -58,6 +58,29 @@ def steps(reader):
     assert "Sending 3 rows" in reader.printed
 
 
+@scene("reference/files.md")
+def files(reader):
+    reader.start("matins worker")
+    yield
+    assert "Filesystem" in (reader.folder / "reports/disks.txt").read_text()
+
+
+@scene("reference/pipelines.md")
+def pipelines(reader):
+    reader.start("matins worker")
+    yield
+    client = reader.stack.client
+    outputs = [client.output(run.id).output for run in client.runs("report")]
+    assert outputs == ["7 orders\n", "12 orders\n340 visits\n"]
+
+
+@scene("reference/jobs.md")
+def jobs(reader):
+    reader.start("matins worker")
+    yield
+    assert reader.stack.client.output(reader.stack.client.runs("rent")[0].id).unsent[0].content == "Pay $50"
+
+
 @scene("reference/questions.md")
 def questions(reader):
     reader.start("matins worker")

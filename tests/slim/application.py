@@ -78,6 +78,9 @@ def runs(client):
     client.answer(until(lambda: client.questions(gated))[0].id, "me")
     client.reject(until(lambda: client.questions(gated))[0].id)
     assert client.output(client.wait(run.id).id).output == "me\nno\n"
+    drawn = client.run(client.add("manual", command='echo 1 > "$MATINS_FILES/a"'), wait=True)
+    assert b"".join(client.read_file(drawn.id, client.files(drawn.id)[0].name)) == b"1\n"
+    assert client.stats(drawn.job_id)[0].ok == 1
     assert "/ping/" in client.ping_url(client.add("@daily", expect_ping=True))
 
 

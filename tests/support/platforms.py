@@ -97,14 +97,14 @@ class Telegram(Platform):
     def handle(self, request):
         if not request.path.startswith(f"/bot{TOKEN}/"):
             return _telegram_error(401, "Unauthorized")
-        body = form(request) if request.path.endswith("sendDocument") else request.json
+        body = form(request) if request.path.endswith(("sendDocument", "sendPhoto")) else request.json
         thread = body.get("message_thread_id")
         if body["chat_id"] == "-1":
             return _telegram_error(400, "Bad Request: group chat was upgraded", migrate_to_chat_id=-1001)
         if str(thread) in (GONE, "1"):
             return _telegram_error(400, "Bad Request: message thread not found")
-        if "document" in body:
-            self.files.append(body["document"])
+        if "text" not in body:
+            self.files.append(body["photo" if request.path.endswith("sendPhoto") else "document"])
             return Response(200, {"ok": True, "result": {"message_id": 1}})
         text = live = body["text"]
         if body.get("parse_mode") == "HTML":
@@ -296,7 +296,7 @@ class Matrix(Platform):
         self.pings += [event] * (event.get("m.mentions") != {})
         if request.path not in self.transactions:
             self.transactions.add(request.path)
-            if event["msgtype"] == "m.file":
+            if event["msgtype"] in ("m.file", "m.image"):
                 self.files.append(self.uploaded)
             else:
                 Html(event.get("formatted_body", ""), MATRIX_TAGS)
@@ -367,6 +367,7 @@ class Smtp:
         if answer is None:
             self.shown.append(mail.get_body(["plain"]).get_content().replace("\r\n", "\n").removesuffix("\n"))
             self.threads.append(mail["In-Reply-To"])
+            self.files += [each.get_payload(decode=True).decode() for each in mail.iter_attachments()]
             self.pings += [
                 each for each in (*envelope.rcpt_tos, mail["Bcc"]) if each not in ("me@example.org", None)
             ]

@@ -18,6 +18,7 @@ from matins.beat.watch import Watch
 from matins.celery.wiring import build_sender, build_worker
 from matins.client.internal import Client
 from matins.core.model.ids import new_token
+from matins.core.model.job import ACTIONS
 from matins.core.model.question import Asking
 from matins.core.model.run import Result
 from matins.core.model.time import DAY, instant, millis, parse_duration
@@ -107,11 +108,7 @@ class World:
             yield queue.popleft()
 
     def add(self, schedule="every 1m", **options):
-        action = (
-            {}
-            if {"command", "script", "call", "prompt", "expect_ping"} & set(options)
-            else {"command": "true"}
-        )
+        action = {} if set(ACTIONS) & set(options) else {"command": "true"}
         return self.client.add(schedule, **action, **options)
 
     def advance(self, span):

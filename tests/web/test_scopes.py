@@ -7,12 +7,12 @@ from fastapi.routing import iter_route_contexts
 from matins.web.app import create_app
 
 LISTED = {
-    # A trigger, a ping, a question's link and a sign-in each check a secret of their own.
+    # A trigger, a ping, a question's or a file's link and a sign-in each check a secret of their own.
     "none": """
         GET /healthz, HEAD /healthz, GET /readyz, HEAD /readyz, GET /login, POST /login, GET /static,
         POST /api/v1/jobs/*/trigger, GET /ping/*, HEAD /ping/*, POST /ping/*, PUT /ping/*,
         GET /ping/*/*, HEAD /ping/*/*, POST /ping/*/*, PUT /ping/*/*,
-        GET /answer/*, HEAD /answer/*, POST /answer/*""",
+        GET /answer/*, HEAD /answer/*, POST /answer/*, GET /files/*/*/*""",
     "read": """
         GET /openapi.json, HEAD /openapi.json, GET /metrics, GET /api/jobs, GET /api/jobs/*,
         GET /api/v1/jobs, GET /api/v1/jobs/*, GET /api/v1/runs, GET /api/v1/runs/*, GET /api/v1/runs/*/output,
@@ -20,6 +20,7 @@ LISTED = {
         GET /api/v1/runs/*/deliveries, GET /api/v1/runs/*/follow, GET /api/v1/deliveries, GET /api/v1/deliveries/*,
         GET /api/v1/inbox, GET /api/v1/incidents, GET /api/v1/events, GET /api/v1/status, GET /api/v1/next,
         GET /, GET /jobs, GET /jobs/*, GET /runs, GET /runs/*, GET /deliveries, GET /incidents, GET /inbox,
+        GET /api/v1/runs/*/files, GET /api/v1/runs/*/files/*, GET /runs/*/files/*, GET /api/v1/stats, GET /stats,
         GET /workers, GET /preview, POST /logout""",
     "schedule": """
         POST /api/v1/jobs, PATCH /api/v1/jobs/*, DELETE /api/v1/jobs/*, POST /api/v1/jobs/*/pause,

@@ -264,3 +264,16 @@ def test_a_script_that_wakes_no_agent_is_silent(imported, world, home):
     (home / "scripts" / "tide.sh").write_text("""echo checked; echo '{"wakeAgent": false}'""")
     imported(home)
     assert (world.run("tide")[0].silent, world.entries()) == (True, [])
+
+
+def test_a_page_with_no_agent_and_a_search_carry_over(imported, world):
+    watcher = JOB | {
+        "id": "0123456789ac",
+        "name": "b",
+        "no_agent": True,
+        "monitor_url": "https://example.org/",
+    }
+    imported({"jobs": [JOB | {"enabled_toolsets": ["search", "clarify"], "description": "Tides"}, watcher]})
+    agent, page = map(world.client.job, "ab")
+    assert (agent.toolsets, agent.description) == (["search", "ask"], "Tides")
+    assert (page.monitor_url, page.prompt) == ("https://example.org/", None)

@@ -163,3 +163,13 @@ def test_every_unused_key_is_named(one):
     assert (
         "schedule.exact, payload.fallbacks, payload.cwd, delivery.failureDestination.accountId;" in problems
     )
+
+
+def test_a_reminder_needs_no_model(one):
+    job, notes = one(payload={"kind": "systemEvent", "text": "Reminder: pay $50"}, description="Rent")
+    assert (job.message, job.prompt, job.description) == ("Reminder: pay $50", None, "Rent")
+    assert "sent as it is" in notes
+
+
+def test_searching_carries_over(one):
+    assert one(payload=JOB["payload"] | {"toolsAllow": ["web_search"]})[0].toolsets == ["search"]
