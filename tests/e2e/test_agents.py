@@ -1,6 +1,5 @@
 """Agents on real processes."""
 
-
 import pytest
 
 from tests.support.http_server import HANG

@@ -4,7 +4,7 @@ import pytest
 
 from matins.core.errors import BusyError
 from matins.core.model.time import HOUR, instant
-from tests.support.world import START, at
+from tests.support.world import START, at, input_of
 
 BROKEN = {"state": "error", "error": "It broke.", "output": ""}
 NO_QUOTA = {"state": "error", "error": "No quota.", "fault": "quota", "wait": HOUR, "output": ""}
@@ -25,7 +25,7 @@ def drain(world, queue="runs"):
     """Lets every run that may start succeed. Returns their inputs."""
     inputs = []
     while claimed := world.claim(queue):
-        inputs.append(claimed.input.decode())
+        inputs.append(input_of(claimed).decode())
         world.finish(claimed)
     return inputs
 
@@ -160,7 +160,7 @@ def test_a_backfills_days_do_not_overlap_in_a_follower_that_allows_it(world):
     leader = world.add("@daily")
     follower_of(world, leader, overlap="allow")
     backfill(world, leader)
-    assert [each.input.decode() for each in iter(lambda: world.claim(LATER), None)] == DAYS[:1]
+    assert [input_of(each).decode() for each in iter(lambda: world.claim(LATER), None)] == DAYS[:1]
 
 
 def test_each_occurrence_that_is_caught_up_reaches_the_followers(world):

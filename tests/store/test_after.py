@@ -1,6 +1,7 @@
 import pytest
 
 from matins import InputError
+from tests.support.world import input_of
 
 
 def test_a_follower_runs_once_with_its_leaders_output_and_only_on_success(world):
@@ -26,7 +27,7 @@ def test_followers_share_one_input_until_the_last_has_ended(world):
     world.client.remove(first)
     for _ in range(2):
         claimed = world.claim()
-        assert claimed.input == b"v3"
+        assert input_of(claimed) == b"v3"
         world.finish(claimed)
     assert not [key for key in world.dump() if key.startswith("shared:")]
 

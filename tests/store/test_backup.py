@@ -9,7 +9,7 @@ from matins import InputError, MatinsError, StoreUnavailableError
 from matins.beat.republishing import Republishing
 from matins.store import keys, scripts
 from matins.store.backup import copying
-from tests.support.world import World
+from tests.support.world import World, input_of
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
 LONG = "line\n" * 2000 + "end"
@@ -57,7 +57,7 @@ def check_populated(world):
         world.tick("1m")
         republishing.run_once()
     assert world.claim().job.name == "disk"
-    assert world.claim("runs.later").input == LONG.encode()
+    assert input_of(world.claim("runs.later")) == LONG.encode()
     client.redeliver_dead()
     assert sorted(world.attempts("sent")) == [LONG, "refused", "waiting \x00\xff"]
 

@@ -1,7 +1,7 @@
 from matins.beat.pruning import Pruning
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
-PERMANENT_KEYS = {"format", "oldest-reader", "sequence", "consumed", "totals"}
+PERMANENT_KEYS = {"format", "oldest-reader", "sequence", "consumed", "totals", "stats:"}
 
 
 def prune(world):

@@ -6,6 +6,7 @@ from matins import ConflictError, InputError, NotFoundError
 from matins.core.model.run import Result
 from matins.runs.attempt import RunError
 from matins.runs.step_matching import Call
+from tests.support.world import input_of
 
 
 def act(world, *steps, sleep=None, fail=False):
@@ -21,7 +22,7 @@ def act(world, *steps, sleep=None, fail=False):
             attempt.journal.sleep(sleep, Call("sleep", "sleep"))
         if fail:
             raise RunError("Boom")
-        attempt.output.write(attempt.input)
+        attempt.output.write(input_of(attempt))
         return Result("ok")
 
     world.perform(world.claim(), action)

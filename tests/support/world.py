@@ -43,6 +43,10 @@ def at(text):
     return instant(datetime.fromisoformat(text))
 
 
+def input_of(attempt):
+    return b"".join(each.content for each in attempt.inputs.stored)
+
+
 START = at("2027-01-04T00:00:00Z")  # a Monday
 
 

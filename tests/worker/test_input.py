@@ -32,11 +32,12 @@ def test_bytes_that_are_not_text_are_handed_on_as_they_are(world, tmp_path):
 
 @pytest.mark.parametrize(("size", "state"), [(MAX_WHOLE, "ok"), (MAX_WHOLE + 1, "error")])
 def test_a_follower_does_not_start_on_part_of_its_input(world, tmp_path, size, state):
+    world.configure(files={"max_size": 0})
     run, _ = follow(
         world, world.add(command=f"head -c {size} /dev/zero"), command="touch ran", workdir=tmp_path
     )
     assert (run.state, (tmp_path / "ran").exists()) == (state, state == "ok")
-    assert state == "ok" or "16,777,217 bytes, and at most 16 MiB" in run.error
+    assert state == "ok" or "16,777,217 bytes, which could not be kept" in run.error
 
 
 def test_nor_does_one_that_was_added_too_late_for_it_to_be_kept(world):

@@ -6,7 +6,8 @@ from matins import InputError
 from tests.support.http_server import LoopbackServer, Response
 
 PAGE = """<html><head><script>token = "{token}"</script><meta name="csrf" content="{token}"></head>
-<body><p>Visits: {visits}</p><main data-token="{token}"><h1>Kettle</h1><p class="price">€ <b>{price}</b></p></main></body>"""
+<body><p>Visits: {visits}</p>
+<main data-token="{token}"><h1>Kettle</h1><p class="price">€ <b>{price}</b></p></main></body>"""
 
 
 class Shop(LoopbackServer):

@@ -113,7 +113,7 @@ def test_a_silent_leader_can_start_no_follower(world, stage, stops, states):
 def test_a_circle_through_any_kind_of_leader_is_refused(world, stage):
     for name, more in {"a": {}, "b": {}, "c": {"after": ["a", "b"]}}.items():
         stage(name, **more)
-    with pytest.raises(InputError, match="after itself|circle|cycle"):
+    with pytest.raises(InputError, match="each other"):
         world.client.edit("b", after_failure="c")
 
 

@@ -52,10 +52,9 @@ def test_each_job_fires_when_hermes_itself_says_that_it_would(imported, world, h
     )
     assert (lists.provider, lists.model, tide.repeat.times) == ("anthropic", "big", 4)
     assert [
-        "browser" in report.problems[0].message,
-        "step of 90" in report.problems[1].message,
-        len(report.problems),
-    ] == [True, True, 2]
+        text in each.message
+        for text, each in zip(("search", "browser", "step of 90"), report.problems, strict=True)
+    ] == [True] * 3
     assert world.run(tide)[1].output == "high\n"
     assert (home / "cron" / "jobs.json").read_bytes() == WRITTEN.read_bytes()
 

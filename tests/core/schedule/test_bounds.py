@@ -34,7 +34,9 @@ _SCHEDULES = [
 )
 def test_walking_and_counting_agree_with_filtering_each_schedules_own_times(texts, quiet, made, offset, span):
     zone, first, last = "Europe/Berlin", made + offset, made + offset + span
-    line = timeline(Bounds(None, None, quiet).around(parse_schedule(";".join(texts), zone, made)), zone)
+    line = timeline(
+        Bounds(None, None, quiet, None, []).around(parse_schedule(";".join(texts), zone, made)), zone
+    )
 
     def is_loud(instant):
         minute = (when := moment(instant, ZoneInfo(zone))).hour * 60 + when.minute

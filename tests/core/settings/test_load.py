@@ -92,3 +92,9 @@ def test_a_refused_secret_is_not_repeated(config, line):
 def test_logs_can_name_the_store_but_not_its_password(monkeypatch):
     monkeypatch.setenv("MATINS_REDIS_URL", url := "redis://:swordfish@db:6379/0")
     assert load_settings().masker().everything(url) == "redis://:***@db:6379/0"
+
+
+def test_a_runs_folder_is_not_taken_for_the_section_of_its_name(monkeypatch):
+    monkeypatch.setenv("MATINS_FILES", "/tmp/matins-files-1")
+    monkeypatch.setenv("MATINS_FILES__MAX_SIZE", "1kB")
+    assert load_settings().files.max_size == 1000

@@ -27,9 +27,7 @@ def test_it_runs_in_the_users_environment_and_nothing_of_ours_leaks(world, tmp_p
     assert json.loads(said.output) == [str(tmp_path / "own"), False, None]
 
 
-@pytest.mark.parametrize(
-    "path", ["python3", "venv/bin/python", "/bin/sh", "/usr/bin/pythonw", "/usr/bin/python3-config"]
-)
+@pytest.mark.parametrize("path", ["python3", "/bin/sh", "/usr/bin/pythonw", "/usr/bin/python3-config"])
 def test_what_cannot_be_one_is_refused_at_creation(world, path):
     with pytest.raises(InputError, match="interpreter"):
         world.add(call="m:f", interpreter=path)
