@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import (
     agents,
+    bucket,
     core,
     delivery,
     files,
@@ -65,7 +66,7 @@ GROUPS = {
     "durable": {"steps": steps.steps, "shell_step": steps.shell_step, "sleepers": steps.sleepers},
     "laptop": each_alone(
         *(core.lateness, core.backlog, core.listing, core.idle),
-        *(delivery.isolation, agents.agents, web.pages, files.importing),
+        *(delivery.isolation, agents.agents, web.pages, files.importing, bucket.bucket),
     ),
     "recovery": each_alone(recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker),
 }

@@ -94,10 +94,8 @@ def test_each_search_service(world, model_server, service, answer, path, header)
 
 
 def test_a_provider_searches_by_itself(world, model_server):
-    world.configure(
-        agent=model_server.settings(model="anthropic:claude-sonnet-4-5", base_url=model_server.url)
-    )
-    assert world.run(prompt="Go", toolsets=["search"])[0].state == "ok"
+    world.configure(agent=model_server.settings(model="anthropic:small", base_url=model_server.url))
+    assert world.run(prompt="Go", toolsets=["search"])[0].error is None
     assert [each["name"] for each in model_server.requests[0].json["tools"]] == ["web_search"]
 
 

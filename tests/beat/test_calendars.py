@@ -30,6 +30,9 @@ def days(world, schedule, count=3, **options):
             {"holidays": "GB"},
             ["01-04", "02-01", "03-01", "04-01", "05-04"],
         ),
+        ("last working day of the quarter", {"skip_dates": "2027-03-31"}, ["03-30", "06-30"]),
+        ("every business day at 9", {"holidays": "DE-BY"}, ["01-04", "01-05", "01-07", "01-08", "01-11"]),
+        ("quarterly on the 15th", {}, ["01-15", "04-15"]),
         ("quarterly", {}, ["04-01", "07-01", "10-01"]),
     ],
 )
@@ -38,7 +41,7 @@ def test_the_days_on_which_a_job_fires(world, schedule, options, expected):
 
 
 def test_a_day_off_is_not_missed(world):
-    job = world.add("daily at 9", skip_dates="2027-01-05", catch_up="none")
+    job = world.add("daily at 9", skip_dates="2027-01-05", catch_up="skip")
     world.outage("3d")
     assert sum(run.count for run in world.client.runs(job.id)) == 2
 

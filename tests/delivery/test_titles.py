@@ -27,7 +27,7 @@ def test_a_title_is_a_mails_subject(world):
         world.configure(platforms=mail.settings)
         world.run(command="echo 1", title="Week of {date}", deliver=mail.target)
         world.deliver()
-    assert (mail.requests[0]["Subject"], mail.shown) == ("Week of 2027-01-04", ["1"])
+    assert (mail.requests[0]["Subject"], mail.shown) == ("Week of 2027-01-04", ["Week of 2027-01-04\n\n1"])
 
 
 def test_a_field_that_a_title_lacks_is_refused(world):

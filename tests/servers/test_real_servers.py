@@ -11,6 +11,8 @@ from uuid import uuid4
 import httpx2
 import pytest
 
+from tests.support.bucket import Bucket
+from tests.support.conda import from_conda_forge
 from tests.support.http_server import DROP, LoopbackServer, Response
 from tests.support.installing import ROOT, UV
 from tests.support.redis_server import free_port
@@ -19,15 +21,6 @@ from tests.support.waiting import until
 pytestmark = [pytest.mark.servers, pytest.mark.timeout(600)]
 
 MARKDOWN = "# Grüße\n\n**bold** @room\n\n| a | b |\n|-|-|\n| 1 | 2 |"
-
-
-def from_conda_forge(name, package=None):
-    prefix = ROOT / ".cache" / name
-    if not (prefix / "bin" / name).exists():
-        subprocess.run(
-            [sys.executable, "-m", "matins.store.embedded.fetch", prefix, package or name], check=True
-        )
-    return prefix / "bin" / name
 
 
 class Server:
@@ -310,3 +303,28 @@ def test_answers_and_replies_through_synapse(stack, tmp_path, model_server):
     ann.write(room, "More", {"rel_type": "m.thread", "event_id": result, "is_falling_back": True} | question)
     assert said("strike")["content"]["m.relates_to"]["event_id"] == result
     assert model_server.told.endswith("Brief me\nAll quiet.\nMore")
+
+
+@pytest.fixture
+def bucket(stack, tmp_path):
+    """SeaweedFS, with the stack's files in it."""
+    with Bucket(stack.spawn, tmp_path) as server:
+        stack.configure(**server.settings)
+        yield server
+
+
+def test_files_in_a_bucket(stack, bucket, tmp_path):
+    stack.up()
+    made = 'head -c 12000000 /dev/urandom | tee kept > "$MATINS_FILES/a"; head -c 20000000 /dev/zero'
+    job = stack.client.add("manual", name="a", command=made, workdir=tmp_path)
+    checked = 'cmp kept "$MATINS_INPUTS/a/files/a" && wc -c'
+    follower = stack.client.add(None, after=job.id, command=checked, workdir=tmp_path)
+    run = stack.client.run(job, wait=True)
+    assert stack.client.output(stack.finished(follower)[0].id).output.strip() == "20000000"
+    stack.client.files(run.id, save=tmp_path / "saved")
+    assert (tmp_path / "saved/a").read_bytes() == (tmp_path / "kept").read_bytes()
+    assert len(bucket.objects()) >= 1
+
+    bucket.kill()
+    lost = stack.client.run(stack.client.add("manual", command='echo 1 > "$MATINS_FILES/b"'), wait=True)
+    assert "b is left out: The bucket reports cannot be used" in stack.client.output(lost.id).stderr

@@ -18,7 +18,7 @@ def test_each_days_runs_are_counted_with_their_durations(world):
 
 
 def test_what_was_skipped_or_missed_counts(world):
-    job = world.add("every 1h", catch_up="none")
+    job = world.add("every 1h", catch_up="skip")
     world.tick("1h")
     world.tick("1h")
     world.outage("330m")

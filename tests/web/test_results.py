@@ -75,9 +75,7 @@ def test_nor_can_it_name_what_reads_files_or_other_jobs(serve, model_server, opt
 def test_figures_and_searches(site, world):
     job = world.add(name="disk")
     found, other = (world.result(job, text) for text in ("full", "fine"))
-    assert [(each["job_id"], each["ok"]) for each in site.admin.get("/api/v1/stats").json()["items"]] == [
-        (job.id, 2)
-    ]
+    assert [(each["job_id"], each["ok"]) for each in site.admin.get("/api/v1/stats").json()] == [(job.id, 2)]
     assert "<svg" in site.browser().get("/stats", params={"job": job.id}).text
     for http, path in ((site.admin, "/api/v1/runs"), (site.browser(), "/runs")):
         text = http.get(path, params={"grep": "FULL", "since": "1d"}).text

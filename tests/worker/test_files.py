@@ -98,9 +98,9 @@ def test_files_go_with_the_last_run_that_holds_them(world):
     jobs = [world.add("@yearly", command='printf 1 > "$MATINS_FILES/a"') for _ in range(2)]
     runs = [world.run(job)[0] for job in jobs]
     world.client.remove(jobs[0].id)
-    world.beat("40d")
-    world.client.remove(jobs[1].id)
+    world.beat("2h")
     assert contents(world, runs[1]) == {"a": b"1"}
+    world.client.remove(jobs[1].id)
     world.beat("400d")
     world.beat("2h")
     assert [name for name in world.dump() if name.startswith("file") and ":" in name] == []

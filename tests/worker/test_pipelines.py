@@ -97,8 +97,10 @@ def test_the_owner_is_told_once_when_a_side_never_comes(world, stage, receiver):
         world.look(span)
         world.deliver()
     [notice] = [each.json for each in receiver.requests]
-    assert (notice["type"], "'b'" in notice["data"]["content"]) == ("job.unpaired", True)
+    assert (notice["type"], "since b did not end" in notice["data"]["content"]) == ("job.unpaired", True)
     world.run(b)
+    assert world.states(join) == []
+    world.run(a)
     assert (world.states(join), world.client.incidents()) == (["ok"], [])
 
 
@@ -113,7 +115,7 @@ def test_a_silent_leader_can_start_no_follower(world, stage, stops, states):
 def test_a_circle_through_any_kind_of_leader_is_refused(world, stage):
     for name, more in {"a": {}, "b": {}, "c": {"after": ["a", "b"]}}.items():
         stage(name, **more)
-    with pytest.raises(InputError, match="each other"):
+    with pytest.raises(InputError, match="cycle"):
         world.client.edit("b", after_failure="c")
 
 

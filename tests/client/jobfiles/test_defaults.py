@@ -61,9 +61,9 @@ def test_a_variable_that_is_set_wins_over_its_default(world, apply, monkeypatch)
 def test_an_export_applies_without_a_change(world, apply):
     apply(FILE)
     jobs = world.client.jobs()
-    apply(world.client.export())
+    apply(world.client.export().toml())
     assert world.client.jobs() == jobs
-    assert [job["name"] for job in tomllib.loads(world.client.export("b"))["jobs"]] == ["b"]
+    assert [job["name"] for job in tomllib.loads(world.client.export(["b"]).toml())["jobs"]] == ["b"]
 
 
 @pytest.mark.parametrize(

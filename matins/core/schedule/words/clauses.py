@@ -13,7 +13,7 @@ from matins.core.model.time import parse_duration
 from matins.core.schedule.cron_fields import LAST
 from matins.core.schedule.times import NUMERIC_DATE, numeric_date
 from matins.core.schedule.words.clock import RANGE, TIME, range_of_day
-from matins.core.schedule.words.spelling import KNOWN, MONTHS, ORDINALS, WEEKDAYS
+from matins.core.schedule.words.spelling import KNOWN, MONTHS, ORDINAL, ORDINALS, WEEKDAYS
 
 FORMS = (
     "Write words ('weekdays at 9am', 'tomorrow at 8'), an interval ('every 90s'), cron ('30 8 * * 1-5') "
@@ -22,13 +22,12 @@ FORMS = (
 
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?\b"
 _MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(each[:3] for each in MONTHS)})\b"
-_ORDINAL = rf"(?:{'|'.join(ORDINALS)}|last|\d{{1,2}}(?:st|nd|rd|th))\b"
 _NTH = r"(\d{1,2})(?:st|nd|rd|th)?"
 _AND = r"(?:, and |, | and |/)"
 _TO = r"(?: to | ?- ?)"
 _DAY_ITEM = rf"(?:week(?:day|end)s?\b|{_DAY}(?:{_TO}{_DAY})?)"
 _DAYS = rf"{_DAY_ITEM}(?:(?:{_AND}| )(?:on |every )?{_DAY_ITEM})*"
-_ORDINALS = rf"{_ORDINAL}(?:{_AND}(?:the )?{_ORDINAL})*"
+_ORDINALS = rf"{ORDINAL}(?:{_AND}(?:the )?{ORDINAL})*"
 _MONTH_ITEM = rf"{_MONTH}(?:{_TO}{_MONTH})?"
 _OF_MONTH = r" (?:of|in) (?:the |every |a )?month\b"
 _ADVERBS = {"daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
@@ -113,19 +112,13 @@ def _vague(match: re.Match[str], said: Said) -> _Values:
     raise InputError(f"{quoted(match[0].strip())} is ambiguous. Write {choices}.")
 
 
-@_clause(rf"(?:every |on )?(?:the )?({_ORDINALS}) (business day|working day|workday|weekday)s?({_OF_MONTH})?")
+@_clause(rf"(?:every |on )?(?:the )?({_ORDINALS}) (business day|weekday)s?({_OF_MONTH})?")
 def _nth_workday(match: re.Match[str], said: Said) -> _Values:
     said.repeats = True
     if max(nth := _ordinals(match[1])) > 23:
         raise InputError(f"No month has a {match[1]} {match[2]}. For its final one, write 'last'.")
     workdays = Workdays(nth=tuple(nth), business=match[2] != "weekday")
     return {"workdays": workdays} | ({"period": (1, "month")} if match[3] else {})
-
-
-@_clause(r"(?:every |on )?(?:business day|working day|workday)s?")
-def _any_workday(match: re.Match[str], said: Said) -> _Values:
-    said.repeats = True
-    return {"weekdays": _weekdays("weekdays")}
 
 
 @_clause(r"quarterly|(?:(?:of|in) (?:the|every|a)|every) quarter(?! (?:past|to|hour|of))")

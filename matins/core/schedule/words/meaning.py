@@ -193,7 +193,7 @@ def _repeating(said: Said, zone: str, since: int) -> CronRule:
 
 
 def _choose_months(said: Said) -> None:
-    """A quarter's last day is in its last month, and any other in its first."""
+    """A quarter's last day is in its last month, and any other in its first. `quarterly` always means the first."""
     _refuse(said, quoted(said.words["quarterly"]), "months")
     if not (places := said.days or said.nth or (said.workdays and said.workdays.nth)):
         _refuse(said, quoted(said.words["quarterly"]), "weekdays", "excepted")
@@ -202,7 +202,7 @@ def _choose_months(said: Said) -> None:
         raise InputError(
             "A quarter's first and last days are in different months. Put ; between two schedules."
         )
-    said.months = [3, 6, 9, 12] if at_end.pop() else [1, 4, 7, 10]
+    said.months = [3, 6, 9, 12] if at_end.pop() and said.words["quarterly"] != "quarterly" else [1, 4, 7, 10]
     said.words |= {
         name: said.words["quarterly"]
         for name in ("days", "months")

@@ -22,6 +22,8 @@ _NUMBERS = dict(
     )
 )
 _UNIT = r"(?:second|minute|hour|day|week|month|year)"
+ORDINAL = rf"(?:{'|'.join(ORDINALS)}|last|\d{{1,2}}(?:st|nd|rd|th))\b"
+_BUSINESS_DAY = re.compile(rf"\b({ORDINAL} )?(?:work|working|business)[ -]?day(?=s?\b)")
 _SYNONYMS = [
     (r"[\u2010-\u2015\u2212]", "-"),
     (r"\u2019", "'"),
@@ -38,12 +40,11 @@ _SYNONYMS = [
     (r"\bhalf(?: an |[ -])hour\b", "30 minutes"),
     (r"\bquarter(?: of an |[ -])hour\b", "15 minutes"),
     (rf"\bin an? ({_UNIT})\b", r"in 1 \1"),
-    (r"\b(?:week|work|working|business)[ -]?day(s?)\b", r"weekday\1"),
+    (r"\bweek[ -]?day(s?)\b", r"weekday\1"),
     (r"\bweek[ -]end", "weekend"),
     (r"\b(every )?weeknights?\b", "every weekday night"),
     (r"\bm ?- ?f\b", "mon-fri"),
     (r"\bmwf\b", "mon, wed, fri"),
-    (r"\bquarterly\b", "every month in jan, apr, jul, oct"),
     (r"\btwice (?:daily|a day)(?= at [^,]+ and [^,]+$)", "daily"),
     (r"\b(?<![\d:./-])(\d{1,2})([0-5]\d)(?= ?[ap]m\b)|(?<=\bat )([0-2]\d)([0-5]\d)\b", r"\1\3:\2\4"),
     (r"\bannually\b", "yearly"),
@@ -60,6 +61,8 @@ def evened(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     for pattern, replacement in _SYNONYMS:
         text = " ".join(re.sub(pattern, replacement, text).split())
+    # Only when they are counted do business days differ from weekdays: a day off has no occurrence anyway.
+    text = _BUSINESS_DAY.sub(lambda match: f"{match[1]}business day" if match[1] else "weekday", text)
     text = re.sub(r"\b(twenty|thirty|forty|fifty)[ -]five\b", lambda match: str(_NUMBERS[match[1]] + 5), text)
     text = re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda match: str(_NUMBERS[match[1]]), text)
     text = re.sub(
