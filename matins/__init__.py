@@ -1,13 +1,15 @@
 """Matins: cron for AI agents and scripts that you always hear back from.
 
-The names in `__all__` and the modules `matins.context`, `matins.plugins` and `matins.pydantic_ai` are
-the public Python API. The rest is private.
+The names in `__all__` and the modules `matins.context`, `matins.plugins`, `matins.pydantic_ai` and
+`matins.testing` are the public Python API. The rest is private.
 """
 
 TYPE_CHECKING = False  # as in `typing`, which takes longer to import than a step does to run
 if TYPE_CHECKING:
     from matins import context
     from matins.client import Matins
+    from matins.client.asynchronous import AsyncMatins
+    from matins.core.declaring import job
     from matins.core.errors import (
         ConflictError,
         InputError,
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from matins.core.steps.python import sleep, step
 
 __all__ = [
+    "AsyncMatins",
     "ConflictError",
     "Entry",
     "File",
@@ -45,6 +48,7 @@ __all__ = [
     "StoreUnavailableError",
     "ask",
     "context",
+    "job",
     "sleep",
     "step",
 ]
@@ -52,6 +56,8 @@ __all__ = [
 # Loaded on first use, so that a job's process starts quickly.
 _MODULES = {
     "client": "Matins",
+    "client.asynchronous": "AsyncMatins",
+    "core.declaring": "job",
     "core.errors": "ConflictError InputError MatinsError NotFoundError StoreUnavailableError",
     "core.model.entry": "Entry Letter",
     "core.model.file": "File",

@@ -1,4 +1,4 @@
-"""Drops old runs. The limit on their number is kept as they finish."""
+"""Drops old runs, and hidden jobs that have none left. The limit on their number is kept as they finish."""
 
 from matins.core.model.time import MINUTE
 from matins.store import Store
@@ -6,13 +6,13 @@ from matins.store import Store
 
 class Pruning:
     def __init__(self, store: Store) -> None:
-        self._runs, self._limits = store.runs, store.limits
+        self._runs, self._jobs, self._limits = store.runs, store.jobs, store.limits
         self._skip = 0
 
     def run_once(self) -> int | None:
         following = self._runs.prune(self._skip)
         self._skip = max(following, 0)
-        if following >= 0:
+        if following >= 0 or self._jobs.remove_unused_hidden():
             return 0
         limits = self._limits.read()
         return min(MINUTE, limits.keep_for) if limits else None

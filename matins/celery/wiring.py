@@ -13,6 +13,7 @@ from matins.celery.consuming import announce_when_ready, consume, stop_consuming
 from matins.celery.deliveries import register_deliveries
 from matins.celery.runs import register_runs
 from matins.celery.slots import fit_slots_at_start
+from matins.celery.task_action import TaskAction
 from matins.client.internal import Client
 from matins.client.restricted import for_agent
 from matins.core.errors import StoreUnavailableError
@@ -62,7 +63,7 @@ def build_worker(services: Services, renewer: LeaseRenewer) -> Worker:
     agent = Dependencies(
         store.memory, store.conversations, client, router, composer, partial(for_agent, client)
     )
-    actions = ACTIONS | {"prompt": partial(prompt_action, agent)}
+    actions = ACTIONS | {"prompt": partial(prompt_action, agent), "task": TaskAction(store.now)}
     return Worker(store, services.settings, router, composer, renewer, actions, stop_consuming)
 
 

@@ -15,7 +15,7 @@ _GROUPS = {
     "Start here": "roles.demo roles.up roles.down status.status status.doctor",
     "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
     "Files": "importing.import_ files.apply files.export files.schema",
-    "Runs": "runs.run runs.backfill runs.cancel runs.runs runs.output results.files results.stats incidents.incidents",
+    "Runs": "runs.run calls.enqueue runs.backfill runs.cancel runs.runs runs.output results.files results.stats incidents.incidents",
     "Steps": "steps.steps steps.retry steps.step steps.sleep",
     "Questions": "questions.questions questions.answer questions.approve questions.reject questions.reply "
     "questions.ask",
@@ -53,7 +53,7 @@ class _Command(_PlainHelp, TyperCommand):
 def _given_twice(flag: str) -> None:
     from matins.cli.terminal import warn
 
-    if flag in ("--command", "--script", "--call", "--prompt"):
+    if flag in ("--command", "--script", "--call", "--task", "--prompt"):
         joined = " Join the commands with &&, or add" if flag == "--command" else " Add"
         raise InputError(
             f"{flag} is given twice, and a job does one thing.{joined} a second job with --after."

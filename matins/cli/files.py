@@ -10,20 +10,28 @@ import typer
 
 from matins.cli.common import AsJson, client
 from matins.cli.terminal import print_json, say, tell, warn
+from matins.core.errors import InputError
 
 if TYPE_CHECKING:
     from matins.client.jobfiles.apply import JobChange
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+Interpreter = Annotated[
+    str | None, typer.Option(metavar="PATH", help="The application's own Python. Default: this one.")
+]
 
 _SIGNS = {"add": ("+", "green"), "change": ("~", "yellow"), "remove": ("-", "red")}
 
 
 def apply(
     file: Annotated[
-        Path,
-        typer.Argument(metavar="FILE", help="TOML, YAML or JSON; - reads standard input.", readable=False),
-    ],
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="TOML, YAML or JSON; - reads standard input.", readable=False),
+    ] = None,
+    module: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In place of a file: this module's functions with @job.")
+    ] = None,
+    interpreter: Interpreter = None,
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the jobs that this file made and no longer has.")
     ] = False,
@@ -34,9 +42,11 @@ def apply(
 
     matins apply jobs.toml --dry-run
     matins apply jobs.yaml --prune
+    matins apply --module reports.jobs --prune
     """
-
-    plan = client().apply(file, prune=prune, dry_run=dry_run)
+    if not (source := file or module) or (file and (module or interpreter)):
+        raise InputError("Give either a file, or --module with any --interpreter.")
+    plan = client().apply(source, interpreter=interpreter, prune=prune, dry_run=dry_run)
     changes = [(change.action, change) for change in plan.changes]
     if as_json:
         print_json({"dry_run": dry_run, "jobs": [_record(action, change) for action, change in changes]})
@@ -52,7 +62,7 @@ def apply(
     warn(f"{change.name}: {notice}" for _, change in changes for notice in change.notices)
     if left := [change.name for change in plan.left_behind()]:
         names = ", ".join(left[:5]) + f" and {len(left) - 5:,} more" * (len(left) > 5)
-        warn([f"No longer in this file, but kept until you give --prune: {names}."])
+        warn([f"No longer in this {'file' if file else 'module'}, but kept until you give --prune: {names}."])
 
 
 def export(

@@ -12,8 +12,9 @@ from zoneinfo import ZoneInfo
 import typer
 
 from matins.cli.common import AsJson, client
-from matins.cli.files import DryRun
+from matins.cli.files import DryRun, Interpreter
 from matins.cli.terminal import Cell, console, counted, print_json, print_table, say, state, tell
+from matins.core.errors import InputError
 from matins.core.model.time import Moment, instant, moment, rfc3339
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.timeline import timeline
@@ -29,13 +30,20 @@ _MOST_SHOWN = 200
 
 def import_(
     file: Annotated[
-        Path,
+        Path | None,
         typer.Argument(
-            metavar="FILE",
+            metavar="[FILE]",
             help="A crontab, a jobs.json or its home folder; - reads standard input.",
             readable=False,
         ),
-    ],
+    ] = None,
+    celery: Annotated[
+        str | None, typer.Option(metavar="MODULE:APP", help="In place of a file: this Celery app's schedule.")
+    ] = None,
+    interpreter: Interpreter = None,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Its beat has stopped: fire what has fallen due since.")
+    ] = False,
     zone: Annotated[
         str | None,
         typer.Option(
@@ -53,16 +61,22 @@ def import_(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Bring jobs over from cron, Hermes Agent or OpenClaw. The source is only read.
+    """Bring jobs over from cron, Celery beat, Hermes Agent or OpenClaw. The source is only read.
 
     matins import ~/.hermes --dry-run
     matins import /etc/crontab --tz Europe/Berlin
+    matins import --celery shop.celery:app --interpreter .venv/bin/python --dry-run
     """
-
+    from matins.client.importers.celery_beat import read_celery
     from matins.client.importers.reading import read_jobs
 
     gc.disable()  # all that it makes lives to the end, and collecting among it would take ever longer
-    source, found = read_jobs(file, zone and zone_name(zone), format)
+    if file and not (celery or interpreter or take_over):
+        source, found = read_jobs(file, zone and zone_name(zone), format)
+    elif celery and not (file or zone or format):
+        source, found = "celery", read_celery(celery, interpreter, client().settings.celery, take_over=take_over)
+    else:
+        raise InputError("Give either a file, with any --tz and --format; or --celery, with any --interpreter and --take-over.")
     with _progress(len(found)) as advance:
         report = client().importer(source).run(found, dry=dry_run, on_progress=advance)
     if as_json:

@@ -24,6 +24,7 @@ def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
                 or job.prompt
                 or job.script
                 or job.call
+                or job.task
                 or job.message
                 or job.monitor_url
                 or "expects a ping",

@@ -2,20 +2,20 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from matins.cli.terminal import warn
 from matins.core.errors import InputError
-from matins.core.model.job import ACTIONS, AGENT_OPTIONS, FOLLOWING
-from matins.core.model.options import Option, options, typed_argument
+from matins.core.model.job import ACTIONS, AGENT_OPTIONS, FOLLOWING, NEEDS
+from matins.core.model.options import TYPED, Option, options, typed_argument
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
 _FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset"}
-_FLAGS |= {name: name[:-1] for name in ("skip_dates", "script_args", "monitor_headers", "allowed_hosts")}
+_FLAGS |= {name: name[:-1] for name in ("skip_dates", "script_args", "monitor_headers", "allowed_hosts", "task_options")}
 _METAVARS = {
     "command": "SHELL",
     "check": "SHELL",
@@ -25,6 +25,10 @@ _METAVARS = {
     "max_skips": "N",
     "script": "PATH",
     "call": "MODULE:FUNCTION",
+    "task_args": "JSON",
+    "task_options": "NAME=VALUE",
+    "preload": "MODULE",
+    **dict.fromkeys(("task", "celery", "queue"), "NAME"),
     "timezone": "ZONE",
     "start": "TIME",
     "end": "TIME",
@@ -63,11 +67,11 @@ _METAVARS = {
 }
 
 
-def with_job_options(command: _F) -> _F:
+def with_job_options(command: _F, without: Collection[str] = ()) -> _F:
     """Replace the command's `**options` with one option for each field of a job."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    derived = [_parameter(each) for each in options().values() if each.name not in signature.parameters]
+    derived = [_parameter(each) for each in options().values() if each.name not in {*signature.parameters, *without}]
     command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
     return command
@@ -78,7 +82,7 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     typed: dict[str, Any] = {
         name: "" if value == [""] else value for name, value in values.items() if value not in (None, [])
     }
-    for name in ("env", "set_env", "args", "monitor_headers"):
+    for name in ("env", "set_env", *TYPED, "monitor_headers"):
         if name in typed:
             pairs = [_pair(name, text) for text in typed[name] if text]
             typed[name] = last = dict(pairs)
@@ -97,7 +101,7 @@ def _pair(name: str, text: str) -> tuple[str, object]:
     key, equals, value = text.partition("=")
     if name == "monitor_headers" and (header := re.match(r"([\w-]+): ?(.*)", text)):  # as curl takes it
         return header[1], header[2]
-    if name == "args" and key.endswith(":"):
+    if name in TYPED and key.endswith(":"):
         return typed_argument(key, value)
     if name == "args" and not (key and equals):
         raise InputError("--arg takes a name and a value, as in --arg region=eu.")
@@ -114,6 +118,8 @@ def _parameter(option: Option) -> inspect.Parameter:
         if name in ACTIONS
         else "Agent options"
         if name in AGENT_OPTIONS
+        else "Task options"
+        if NEEDS.get(name) == ("task",)
         else "Job options"
     )
     negatable = switch and name not in ACTIONS

@@ -61,6 +61,10 @@ class Printer:
 def waiting_line(run: Run) -> str:
     if run.waiting_for == "answer":
         return f"Run {run.id} waits for an answer. See: matins questions"
+    if run.waiting_for == "task":
+        return f"Run {run.id} has sent its task, and waits for its end."
+    if not run.attempt:
+        return f"Run {run.id} starts {relative(run.wake_at)}."
     return f"Run {run.id} sleeps, and wakes {relative(run.wake_at)}."
 
 

@@ -1,5 +1,6 @@
 """The one façade that every surface calls. Its methods are split by noun."""
 
+from matins.client.calls import CallMethods
 from matins.client.deliveries import DeliveryMethods
 from matins.client.incidents import IncidentMethods
 from matins.client.jobs import JobMethods
@@ -13,6 +14,7 @@ from matins.client.steps import StepMethods
 
 class Matins(
     JobMethods,
+    CallMethods,
     StepMethods,
     QuestionMethods,
     ResultMethods,

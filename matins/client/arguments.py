@@ -1,5 +1,7 @@
 """Checks of the arguments that many of the client's methods take."""
 
+import json
+from collections.abc import Mapping
 from collections.abc import Iterable
 from itertools import islice
 from typing import TypeVar, get_args
@@ -27,3 +29,19 @@ def first(records: Iterable[_T], limit: int | None) -> list[_T]:
     if limit is not None and limit < 1:
         raise InputError("The limit should be 1 or more.")
     return list(islice(records, limit and min(limit, 2**31)))
+
+
+def encoded_args(args: object) -> str | None:
+    """A run's own keyword arguments, as JSON."""
+    if not args:
+        return None
+    try:
+        encoded = json.dumps(dict(args) if isinstance(args, Mapping) else None, allow_nan=False)
+        cause = "they have over 1 MiB" if len(encoded) > 1 << 20 else ""
+        if not cause and json.loads(encoded) != args:
+            cause = "as JSON they would not stay the same: keys must be text, and tuples lists"
+    except (TypeError, ValueError, RecursionError) as error:
+        cause = str(error)
+    if cause:
+        raise InputError(f"args: {cause}. Give a dict of JSON values, such as a row's id.", field="args")
+    return encoded

@@ -188,11 +188,16 @@ class Client(Matins):
         """The run at each look, with what it has printed since the last."""
         return self._watch_output(run_id)
 
-    def apply(self, file: Path, *, prune: bool = False, dry_run: bool = False) -> "ApplyPlan":
+    def apply(
+        self, source: Path | str, *, interpreter: str | None = None, prune: bool = False, dry_run: bool = False
+    ) -> "ApplyPlan":
+        """`source` is a job file, or the name of a module."""
         from matins.client.jobfiles.apply import ApplyPlan, apply
         from matins.client.jobfiles.document import read_document
+        from matins.client.jobfiles.module import read_module
 
-        plan = partial(ApplyPlan, self._lookup, self._writer, self.pages, read_document(file), prune=prune)
+        document = read_document(source) if isinstance(source, Path) else read_module(source, interpreter)
+        plan = partial(ApplyPlan, self._lookup, self._writer, self.pages, document, prune=prune)
         return plan() if dry_run else apply(plan)
 
     def export(self, jobs: Sequence[str] = ()) -> "Export":

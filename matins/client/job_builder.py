@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from pydantic import ValidationError
 
 from matins.client.action_checks import action_warnings
 from matins.client.approval_checks import check_approvals
-from matins.client.option_checks import check_options
+from matins.client.option_checks import check_options, check_task
 from matins.client.preflight import other_host_warnings, preflight_warnings
-from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for, stale_too_soon
+from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for, stale_too_soon, with_clock_changes
 from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field
@@ -44,6 +45,7 @@ from matins.delivery.links import is_loopback, web_address
 from matins.delivery.routing import LOCAL, Router
 from matins.store import Store
 
+_ANY_JSON = ("args", "task_args", "task_options")
 _LARGEST_ENV = 2_000_000  # bytes; beyond that, Linux starts no process
 
 
@@ -99,9 +101,9 @@ class JobBuilder:
         if lost_prompt and old.monitor_url and has_other_action and "monitor_url" not in changes:
             values.pop("monitor_url", None)
             self.notices.append("Its monitor_url was removed, since it no longer has a prompt.")
-        for name, action in NEEDS.items():
-            if not values.get(action) and name not in changes and values.pop(name, None):
-                self.notices.append(f"Its {name} was removed, since it no longer has {spelled(action)}.")
+        for name, needed in NEEDS.items():
+            if not any(map(values.get, needed)) and name not in changes and values.pop(name, None):
+                self.notices.append(f"Its {name} was removed, since it no longer has {spelled(needed)}.")
         if any(map(values.get, FOLLOWING)):
             values.setdefault("schedule", MANUAL)
         return self._build(values, changed=set(changes), old=old)
@@ -120,7 +122,8 @@ class JobBuilder:
         fields: dict[str, Any] = vars(spec) | {"schedule": spec.schedule.strip()}
         with about_field("timezone"):
             fields["timezone"] = zone_name(spec.timezone)
-        fields["rule"] = rule_for(spec, fields["timezone"], self._now, old, retyped="schedule" in changed)
+        rule = rule_for(spec, fields["timezone"], self._now, old, retyped="schedule" in changed)
+        fields["rule"] = with_clock_changes(rule, spec.clock_changes)
         fields["templates"] = _kept_templates(old, spec, changed) if old else {}
         fields |= self._targets(spec, changed) | self._paths(spec, changed) | self._references(spec, changed)
         if old and "repeat" not in changed and _one_time_repeat(old) and fields["rule"] != old.rule:
@@ -133,8 +136,12 @@ class JobBuilder:
             check_repeat_and_jitter(job, self._now)
         if job.stale_after and changed & {"stale_after", "schedule"} and not job.leaders:
             self.notices += stale_too_soon(job, self._now)
-        if "args" in changed:
+        if changed & {*_ANY_JSON}:
             _check_storable(job)
+        if job.task and changed & {"task", "celery"}:
+            lacking, notices = check_task(job, self._settings)
+            self._lack(*lacking)
+            self.notices += notices
         if changed & {"deliver", "schedule"} and job.deliver != [LOCAL]:
             routing = self._router.route(job.deliver, job.origin)
             self.notices += self._router.warnings(
@@ -347,14 +354,15 @@ def callers_origin() -> Target | None:
 
 def _check_storable(job: Definition) -> None:
     """Arguments can be anything, and JSON cannot."""
-    try:
-        whole = not job.args or Definition.model_validate_json(job.model_dump_json()).args == job.args
-    except ValueError:
-        whole = False
-    if not whole:
+    for name in _ANY_JSON:
+        if not (given := getattr(job, name)):
+            continue
+        with suppress(ValueError):
+            if getattr(Definition.model_validate_json(job.model_dump_json()), name) == given:
+                continue
         raise InputError(
-            "args: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested.",
-            field="args",
+            f"{name}: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested.",
+            field=name,
         )
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from matins.core.errors import InputError, about_field
 from matins.core.model.job import FOLLOWING, Definition
+from matins.core.settings import Settings
+from matins.core.settings.celery import chosen_app
 from matins.runs.environment import file_variables
 
 
@@ -29,3 +31,15 @@ def check_options(job: Definition, changed: set[str]) -> None:
     with suppress(ImportError), about_field("env_file"):
         if "env_file" in changed and job.env_file and os.access(job.env_file, os.R_OK):
             file_variables(Path(job.env_file))
+
+
+def check_task(job: Definition, settings: Settings) -> tuple[list[str], list[str]]:
+    """What it lacks, and what else its owner should know."""
+    try:
+        name, app = chosen_app(settings.celery, job.celery)
+    except InputError as error:
+        if settings.celery:
+            raise
+        return [f"{error} Runs will fail unless the workers have that."], []
+    blind = f"[celery.{name}] has no result_backend, so a run can only say that its task was sent."
+    return [], [] if app.result_backend else [blind]

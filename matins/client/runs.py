@@ -1,6 +1,5 @@
 """Starting, stopping and reading runs."""
 
-import json
 import math
 import time
 from collections import deque
@@ -9,7 +8,7 @@ from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
-from matins.client.arguments import check_state, first
+from matins.client.arguments import check_state, encoded_args, first
 from matins.client.base import ClientBase
 from matins.client.lookup import Lookup
 from matins.client.search import When
@@ -137,9 +136,11 @@ class RunMethods(ClientBase):
         """The run, again and again, until it has finished or the time is up."""
         pause, deadline = 0.01, time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
+            if self._do_the_work:
+                self._do_the_work()
             run = self.get_run(run_id)
             yield run
-            if run.finished or time.monotonic() >= deadline:
+            if run.finished or self._do_the_work or time.monotonic() >= deadline:
                 return
             time.sleep(pause)
             pause = min(pause * 1.5, 0.2)
@@ -174,13 +175,9 @@ def runnable(stored: StoredJob) -> Definition:
 def _check_request(job: Definition, input: object, args: object) -> None:
     if not isinstance(input, bytes) or len(input) > MAX_WHOLE:
         raise InputError(f"input: give text or bytes, of up to {MAX_WHOLE >> 20} MiB.", field="input")
-    if args and not job.call:
-        raise InputError("args: only a job that calls a function takes them. Use the input.", field="args")
-    try:
-        if args and (not isinstance(args, Mapping) or len(json.dumps(args, allow_nan=False)) > 1 << 20):
-            raise ValueError
-    except (TypeError, ValueError, RecursionError):
-        raise InputError("args: give a table of JSON values, of up to 1 MiB.", field="args") from None
+    if args and not (job.call or job.task):
+        raise InputError("args: only a job with a function or a task takes them. Use the input.", field="args")
+    encoded_args(args)
 
 
 def request_run(
@@ -196,6 +193,6 @@ def request_run(
     """A repeat of a request with a `key` gives the run that the first one made."""
     id = ids.requested_run_id(stored.id, "trial " * trial + str(key or ids.new_token()))
     lookup.open().runs.request(
-        stored.id, runnable(stored), {id: None}, trigger, input, trial=trial, args=args
+        stored.id, runnable(stored), {id: None}, trigger, input, trial=trial, args=args, keyed=bool(key) and trigger == "manual"
     )
     return lookup.run(id)

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 from matins.core.errors import InputError, about_field
 from matins.core.model.base import quoted
 from matins.core.model.job import Definition, JobSpec
-from matins.core.model.rule import BoundedRule, CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.core.schedule.timeline import with_each
+from matins.core.model.rule import CronRule, BoundedRule, CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
 from matins.core.model.time import format_duration, humanize, instant, millis, moment
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.parse import parse_schedule, shortest_gap
@@ -118,3 +119,10 @@ def stale_too_soon(job: Definition, now: int) -> list[str]:
         f"Its runs are up to {humanize(longest)} apart, so it would be stale while all is well. "
         "Give it a longer --stale-after."
     ]
+
+
+def with_clock_changes(rule: Rule, whose: str) -> Rule:
+    like = whose == "celery" or None
+    return with_each(
+        rule, CronRule, lambda each: each if each.like_celery == like else each.model_copy(update={"like_celery": like})
+    )

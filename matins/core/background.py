@@ -1,6 +1,7 @@
 """The one event loop on which a process runs agents and async plug-ins."""
 
 import asyncio
+import os
 import threading
 
 _lock = threading.Lock()
@@ -14,3 +15,11 @@ def background_loop() -> asyncio.AbstractEventLoop:
             _loop = asyncio.new_event_loop()
             threading.Thread(target=_loop.run_forever, name="event-loop", daemon=True).start()
         return _loop
+
+
+def _forget() -> None:
+    global _lock, _loop
+    _lock, _loop = threading.Lock(), None
+
+
+os.register_at_fork(after_in_child=_forget)  # its thread is not forked

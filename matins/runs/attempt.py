@@ -87,6 +87,8 @@ class Attempt:
         places = [
             own,
             job.args,
+            job.task_args,
+            job.task_options,
             job.deliver,
             job.origin and str(job.origin),
             job.monitor_url,

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, NoReturn, Protocol, TypeVar
 
 from matins.core.errors import InputError
 from matins.core.model.job import Definition
-from matins.core.model.run import Run
+from matins.core.model.run import Run, SentTask
 from matins.core.model.secrets import Masker
 from matins.core.model.step import MAX_JOURNAL, wake_time
 from matins.core.model.time import SECOND
@@ -62,6 +62,7 @@ class Pause:
     wake_at: int | None = None
     failure: str | None = None
     questions: tuple[NewQuestion, ...] = ()
+    task: SentTask | None = None  # whose end it looks for again when it wakes
 
     @property
     def waits(self) -> bool:
@@ -271,6 +272,10 @@ class Journal:
         """In a way that the run's code cannot catch, and go on as if nothing had happened."""
         with self._changed:
             self._stop(Pause(failure=cause))
+
+    def wait_for_task(self, task: SentTask, until: int) -> NoReturn:
+        with self._changed:
+            self._stop(Pause(until, task=task))
 
     def write_starts(self) -> None:
         """Of the steps that began in a burst, and are still under way. It waits for nothing."""

@@ -33,11 +33,11 @@ def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_b
 
     if job is None or stored is None:
         why_not = "its job is gone"
-    elif job.on_lost == "report":
+    elif job.on_lost == "report" and not run.task:  # to look for a task's end again repeats nothing
         why_not = "the job's on-lost is 'report'"
     elif job.on_lost is None and run.has_side_effects:
         why_not = "its outside agent may have had effects"
-    elif not handed_back and _attempts_lost(run) >= MAX_ATTEMPTS:
+    elif not handed_back and run.lost_attempts + 1 >= MAX_ATTEMPTS:
         why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
     elif store.runs.requeue(lease, only_if_expired=only_if_expired, handed_back=handed_back):
         log.warning("run queued again", **about)
@@ -54,7 +54,3 @@ def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_b
         store.runs.finish_alone(lease, result, only_if_expired=only_if_expired)
     if job is None or finisher.finish_run(lease, run, job, result, only_if_expired=only_if_expired):
         log.error("run lost", **about)
-
-
-def _attempts_lost(run: Run) -> int:
-    return run.attempt - run.provider_retries - run.retries - run.recoveries - run.hand_backs

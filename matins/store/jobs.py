@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from matins.core.errors import ConflictError, InputError
@@ -32,6 +33,14 @@ _READ = 100  # a definition can be 100 kB
 class ReadJobs(NamedTuple):
     readable: list[StoredJob]
     unreadable: list[UnreadableJob]
+
+
+class NewCall(NamedTuple):
+    id: str
+    args: str | None  # as JSON
+    at: int | None
+    delay: int | None
+    keyed: bool
 
 
 class Jobs(Repository):
@@ -78,6 +87,20 @@ class Jobs(Repository):
 
     def remove(self, id: str) -> None:
         self._until_done(lambda skip: self._call("jobs/remove", id=id, skip=skip))
+
+    def remove_unused_hidden(self) -> bool:
+        """True if there may be more."""
+        unused, more = self._call("jobs/unused_hidden")
+        for id in unused:
+            self._call("jobs/remove", id=text(id), skip=0, if_unused=True)
+        return bool(more)
+
+    def enqueue(self, job: NewJob, call: NewCall) -> tuple[int, bool] | None:
+        """When it is due, and whether it waits for that. None if the run exists already."""
+        send = partial(self._call, "runs/enqueue", job_id=job.id, job_name=job.definition.name, **call._asdict())
+        if (answer := send()) == b"no job":
+            answer = send(job=_encode(job))
+        return None if answer == b"known" else (answer[0], bool(answer[1]))
 
     def get(self, id: str) -> StoredJob | None:
         """None if it is gone, or cannot be read."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from matins.core.errors import MatinsError, NotFoundError
 from matins.core.model.job import Definition
-from matins.core.model.run import Output
+from matins.core.model.run import Output, SentTask
 from matins.store.leases import Lease
 from matins.store.questions import NewQuestion, encode_questions
 from matins.store.repository import Repository, compress, text
@@ -84,11 +84,11 @@ class Journals(Repository):
         return bool(self._call("runs/write_step", blobs, id=lease.id, token=lease.token, **arguments))
 
     def wait(
-        self, lease: Lease, wake_at: int | None, said: Output, questions: Sequence[NewQuestion] = ()
+        self, lease: Lease, wake_at: int | None, said: Output, questions: Sequence[NewQuestion] = (), task: SentTask | None = None
     ) -> bool:
         printed = compress(said.model_dump_json(exclude_defaults=True)) if said.output or said.stderr else b""
         encoded, messages = encode_questions(questions, first_blob=2)
-        until = {"wake_at": wake_at, "questions": encoded}
+        until = {"wake_at": wake_at, "questions": encoded, "task": task and task.model_dump_json()}
         return bool(self._call("runs/wait", [printed, *messages], id=lease.id, token=lease.token, **until))
 
     def retry(self, old_id: str, id: str, job_name: str | None, dropped: list[str]) -> None:

@@ -38,6 +38,7 @@ class Keys:
         self.definitions = at + "definitions"  # hash: job id to JSON, which the scripts never decode
         self.job = at + "job:"  # hash: revision, state, next occurrence, last outcome, counters
         self.jobs = at + "jobs"  # zset: job ids by creation
+        self.hidden_jobs = at + "hidden-jobs"  # zset: those of one-off calls, by when last seen to be in use
         self.names = at + "names"  # zset, lexical: folded name, newline, job id
         self.due = at + "due"  # zset: scheduled job ids by when they fire
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside

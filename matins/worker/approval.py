@@ -21,6 +21,12 @@ _SHOWN = {
     "script_args": "Its arguments",
     "message": "Message",
     "call": "Function",
+    "preload": "After importing",
+    "task": "Celery task",
+    "celery": "Of the application",
+    "queue": "To the queue",
+    "task_args": "Positional arguments",
+    "task_options": "Sent with",
     "args": "Arguments",
     "monitor_script": "Monitor",
     "monitor_url": "Page to watch",
@@ -41,7 +47,7 @@ _AGAIN = "This is a further attempt, or the job has changed since the run began.
 def refused_start(attempt: Attempt) -> Result | None:
     """None if the run may start."""
     job, run = attempt.job, attempt.run
-    if START not in job.approve:
+    if START not in job.approve or run.task:
         return None
     # Only the built-in agent resumes without repeating anything. Any other action needs an approval for each attempt.
     has_scripts = job.script or job.monitor_script or job.check

@@ -161,7 +161,8 @@ class Worker:
             if result is None and attempt.journal.pause:
                 if outage.retry_while_unavailable(partial(self._pause, attempt), self._leaving):
                     waits = attempt.journal.pause.waits
-                    log.info("run waits" if waits else "run handed over", **about)
+                    say = log.debug if attempt.run.task else log.info
+                    say("run waits" if waits else "run handed over", **about)
                     return Result("waiting" if waits else "queued")
             elif result is None:
                 outage.retry_while_unavailable(partial(self._hand_back, attempt), self._leaving)
@@ -189,7 +190,7 @@ class Worker:
         pause, lease = attempt.journal.pause, attempt.lease
         if pause and pause.waits:
             said = Output(output=attempt.output.text(), stderr=attempt.stderr.text())
-            return self._store.journals.wait(lease, pause.wake_at, said, pause.questions)
+            return self._store.journals.wait(lease, pause.wake_at, said, pause.questions, pause.task)
         if self._runs.requeue(lease, handed_back=True):
             return True
         recover_lost_run(self._store, self._finisher, lease, handed_back=True)  # it is being cancelled

@@ -81,6 +81,7 @@ def runs(client):
     drawn = client.run(client.add("manual", command='echo 1 > "$MATINS_FILES/a"'), wait=True)
     assert b"".join(client.read_file(drawn.id, client.files(drawn.id)[0].name)) == b"1\n"
     assert client.stats(drawn.job_id)[0].ok == 1
+    assert client.enqueue("json:dumps", args={"obj": 1}, delay="100ms", wait=True).state == "ok"
     assert "/ping/" in client.ping_url(client.add("@daily", expect_ping=True))
 
 

@@ -20,6 +20,7 @@ class ForeignJob:
     completed: int = 0
     finished: bool = False
     fires_at: int | None = None  # for an interval: an instant of its lattice
+    last_fired: int | None = None  # if given, what fell due since then is caught up
     last_model: tuple[str, str] | None = (
         None  # the provider and model that it ran on, without naming them itself
     )

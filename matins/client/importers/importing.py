@@ -14,6 +14,7 @@ from matins.core.model.job import ACTIONS, Definition, JobState
 from matins.core.model.rule import IntervalRule, OnceRule
 from matins.core.model.secrets import mask_text
 from matins.core.schedule.plan import next_due
+from matins.core.schedule.timeline import with_each
 from matins.core.settings.agent import Agent
 from matins.core.settings.choice import split_model
 from matins.delivery.routing import Router
@@ -117,12 +118,13 @@ class Import:
                 )
         job = self._defined(found, options)
         self._compare_models(found, job)
-        if isinstance(job.rule, IntervalRule) and found.fires_at is not None:
-            job = job.model_copy(
-                update={"rule": IntervalRule(every=job.rule.every, since=found.fires_at - job.rule.every)}
+        if (fires_at := found.fires_at) is not None:
+            phased = with_each(
+                job.rule, IntervalRule, lambda each: IntervalRule(every=each.every, since=fires_at - each.every)
             )
+            job = job.model_copy(update={"rule": phased})
         spent = found.finished or (job.repeat is not None and found.completed >= job.repeat)
-        due = None if spent else next_due(id, job, self._now)
+        due = None if spent else next_due(id, job, min(found.last_fired or self._now, self._now))
         if isinstance(job.rule, OnceRule) and not (due or spent):
             found.notes.append(
                 f"Its time has passed, and importing fires nothing. To run it now: matins run {id}"
@@ -152,7 +154,7 @@ class Import:
             job = builder.new(options)
         except InputError as error:
             # One option that means nothing here is no reason to lose the job; but it waits for its owner's look.
-            if error.field in (None, "schedule", "timezone", *ACTIONS) or error.field not in options:
+            if error.field in (None, "schedule", "timezone", "celery", *ACTIONS) or error.field not in options:
                 raise
             found.needs.append(f"Its {error.field} was left out, since it does not fit here: {error}")
             return self._defined(
@@ -173,7 +175,7 @@ class Import:
 
 
 def _differences(stored: StoredJob, found: ForeignJob) -> Iterator[str]:
-    names = ("schedule", "timezone", "env", "command", "prompt")
+    names = ("schedule", "timezone", "env", "command", "prompt", "task", "task_args", "args", "queue")
     if differing := [
         name
         for name in names

@@ -12,7 +12,7 @@ import tomli_w
 from matins.client.jobfiles.variables import VERBATIM, escaped, mapped, names_in
 from matins.client.timing import unbounded
 from matins.core.model.job import DEFAULTS, FOLLOWING, Definition
-from matins.core.model.options import options
+from matins.core.model.options import TYPED, options
 from matins.core.model.rule import BoundedRule, CronRule, ManyRule, OnceRule, Rule
 from matins.core.model.secrets import mask_text, masked
 from matins.core.model.time import moment, rfc3339
@@ -109,8 +109,9 @@ class Export:
         if None in values.get("env", {}).values():
             values["env"] = [key if text is None else f"{key}={text}" for key, text in values["env"].items()]
         # TOML has no null, and no number that long.
-        if re.search(r"\bnull\b|\d{19}", arguments := json.dumps(values.get("args", {}))):
-            values["args"] = arguments
+        for name in (*TYPED, "task_args"):
+            if re.search(r"\bnull\b|\d{19}", arguments := json.dumps(values.get(name, {}))):
+                values[name] = arguments
         values |= {
             "id": None if stored.id in self._names else stored.id,
             "paused": stored.record.state == "paused" or None,

@@ -13,7 +13,7 @@ from matins.core.errors import InputError, about_field
 from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.ids import is_job_id
 from matins.core.model.job import ACTIONS, NEEDS
-from matins.core.model.options import options
+from matins.core.model.options import TYPED, options
 from matins.core.model.values import joined_schedules
 from matins.core.schedule.timing import zone_named_in
 from matins.core.textfile import STDIN
@@ -53,7 +53,7 @@ class JobInFile:
                 self._take(name, _over(self.defaults.get(name), name, value))
         for name, value in self.defaults.items():
             # One for agents must not be held against a job that runs a command.
-            if name not in keys and (name not in NEEDS or NEEDS[name] in self.options):
+            if name not in keys and (name not in NEEDS or self.options.keys() & NEEDS[name]):
                 with about_field(name):
                     self._take(name, value if name != "timezone" or zone_is_open else None)
         if not (self.id or isinstance(self.options.get("name"), str)):
@@ -149,11 +149,11 @@ def _shaped(name: str, value: Any) -> Any:
         return {key: text if equals else None for key, equals, text in pairs}
     if name == "env" and isinstance(value, dict):
         return {key: _as_text(each) for key, each in value.items()}
-    if name == "args" and isinstance(value, str):
+    if name in (*TYPED, "task_args") and isinstance(value, str):
         try:
             return json.loads(value)
         except (ValueError, RecursionError):
-            raise InputError("args should be a table, or a JSON object as text.") from None
+            raise InputError(f"{name} should be a {'table' if name in TYPED else 'list'}, or that as JSON in text.") from None
     return _as_text(value) if options()[name].shape == "text" or name == "after" else value
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from matins.core.model.options import options_model
+from matins.core.model.options import TYPED, options_model
 
 
 def schema() -> str:
@@ -15,7 +15,8 @@ def schema() -> str:
         "description": "Only for a job whose name is missing, or not its alone.",
     }
     fields["env"]["anyOf"].append({"type": "array", "items": {"type": "string"}})
-    fields["args"]["anyOf"].append({"type": "string"})
+    for name in TYPED:
+        fields[name]["anyOf"].append({"type": "string"})
     for each in fields.values():
         each.pop("default", None)
     one = {"$ref": "#/$defs/Job"}

@@ -1,7 +1,7 @@
 """A job. Its fields are declared here once; the client and the CLI derive their options from them."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
@@ -32,12 +32,15 @@ from matins.core.model.values import (
     Interpreter,
     KeyVariable,
     Leaders,
+    Modules,
     Name,
     Names,
     Origin,
     Pool,
     Schedule,
     Targets,
+    TaskArguments,
+    TaskOptions,
     Title,
     Toolsets,
     Variable,
@@ -51,12 +54,18 @@ PINS = ("model", "provider", "base_url", "api_key_env")
 LIMITS = ("max_turns", "max_tokens", "daily_budget", "daily_tokens")
 BUILT_IN_ONLY = (*PINS, *LIMITS, "toolsets", "allowed_hosts")
 BOOKKEEPING = ("made_by", "source", "prompt_by")  # set by Matins itself
-ACTIONS = ("command", "script", "call", "message", "monitor_url", "prompt", "expect_ping")
+ACTIONS = ("command", "script", "call", "task", "message", "monitor_url", "prompt", "expect_ping")
 BEFORE_A_PROMPT = ("script", "monitor_url")  # actions that go with one
 FOLLOWING = {"after": "ok", "after_done": "done", "after_failure": "failed"}  # and the outcome that counts
 FEATURES = (  # options that a worker must know, besides its action
     *("check", "ok_exit", "silence", "approve", "attach", "only_on_change", "env_file", "script_args"),
-    *("select", "json_path", "monitor_headers", "output_schema", "allowed_hosts"),
+    *("select", "json_path", "monitor_headers", "output_schema", "allowed_hosts", "preload"),
+)
+ENQUEUE: Final = "enqueue"  # the source of a hidden job, whose runs are one-off calls
+NOT_FOR_A_CALL = (
+    *(*ACTIONS, *FOLLOWING, *BOOKKEEPING, "schedule", "start", "end", "repeat", "paused", "overlap", "jitter"),
+    *("catch_up", "max_lateness", "on_missed", "max_skips", "stale_after", "pause_after", "after_wait"),
+    *("quiet_hours", "holidays", "skip_dates", "clock_changes", "stop_if_silent"),
 )
 DEFAULT_GRACE = timedelta(minutes=5)
 DEFAULT_SKIPS = 3
@@ -67,6 +76,7 @@ _ACTION_KEYS = (
     "prompt",
     "inline",
     "call",
+    "task",
     "script",
     "command",
     "message",
@@ -98,6 +108,7 @@ class CommonFields(_AnyJob):
     command: Annotated[Filled, at_most(32_000)] | None = Field(None, description="Run this shell command.")
     script: FilePath | None = Field(None, description="Run this .sh, .bash, .py or executable file.")
     call: Function | None = Field(None, description="Call this Python function: module:function.")
+    task: Name | None = Field(None, description="Send this Celery task to an application's own workers.")
     prompt: Annotated[Filled, at_most(100_000)] | None = Field(
         None, description="Ask an agent. With a script, the agent is given the script's output."
     )
@@ -122,6 +133,9 @@ class CommonFields(_AnyJob):
         None, description="Leave out this place's public holidays, such as US or DE-BY."
     )
     skip_dates: Dates = Field(default_factory=list, description="Leave this day out, such as 2027-12-24.")
+    clock_changes: Literal["cron", "celery"] = Field(
+        "cron", description="Whose rule applies in an hour that is skipped or repeated."
+    )
     deliver: Targets = Field(
         default_factory=lambda: ["local"],
         description="Where results go: telegram:CHAT, webhook:URL, origin… The default, local, only keeps them.",
@@ -177,7 +191,20 @@ class CommonFields(_AnyJob):
     )
     script_args: Words = Field(default_factory=list, description="An argument for the script.")
     args: dict[Text, JsonValue] = Field(
-        default_factory=dict, description="Keyword arguments for the function. NAME:=JSON gives a typed one."
+        default_factory=dict, description="Keyword arguments for the function or task. NAME:=JSON gives a typed one."
+    )
+    celery: Name | None = Field(
+        None, description="The task's application, as the settings name it. Default: the only one."
+    )
+    queue: Name | None = Field(None, description="The task's queue. Default: from the settings.")
+    task_args: TaskArguments = Field(
+        default_factory=list, description="The task's positional arguments, as a JSON list."
+    )
+    task_options: TaskOptions = Field(
+        default_factory=dict, description="How the task is sent: priority, expires, time_limit and the like."
+    )
+    preload: Modules = Field(
+        default_factory=list, description="Import this once, and fork each run from that. django sets Django up."
     )
     inline: bool = Field(False, description="Call the function in the worker's own process.")
     interpreter: Interpreter | None = Field(
@@ -284,12 +311,18 @@ class JobSpec(JobFields):
 
 
 AGENT_OPTIONS = list(AgentFields.model_fields)
-# Options that mean nothing without a certain action.
-NEEDS = {"args": "call", "inline": "call", "grace": "expect_ping", "script_args": "script"}
-NEEDS |= dict.fromkeys(("select", "json_path", "monitor_headers"), "monitor_url") | dict.fromkeys(
-    AGENT_OPTIONS, "prompt"
-)
+# Options that mean nothing without one of certain actions.
+NEEDS: dict[str, tuple[str, ...]] = {
+    "args": ("call", "task"),
+    "grace": ("expect_ping",),
+    "script_args": ("script",),
+    **dict.fromkeys(("inline", "preload"), ("call",)),
+    **dict.fromkeys(("celery", "queue", "task_args", "task_options"), ("task",)),
+    **dict.fromkeys(("select", "json_path", "monitor_headers"), ("monitor_url",)),
+    **dict.fromkeys(AGENT_OPTIONS, ("prompt",)),
+}
 _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url"), ("select", "json_path")]
+_EXCLUSIVE += [("inline", "preload")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 _EXCLUSIVE += [
     ("expect_ping", name)
@@ -311,8 +344,8 @@ _EXCLUSIVE += [
 ]
 
 
-def spelled(action: str) -> str:
-    return action if action == "expect_ping" else f"a {action}"
+def spelled(actions: tuple[str, ...]) -> str:
+    return " or ".join(each if each == "expect_ping" else f"a {each}" for each in actions)
 
 
 def check_action(job: JobSpec) -> None:
@@ -321,14 +354,14 @@ def check_action(job: JobSpec) -> None:
     given = [action for action in ACTIONS if values[action]]
     if not given:
         raise InputError(
-            "A job needs something to do: give a command, a script, a call, a prompt, a message "
+            "A job needs something to do: give a command, a script, a call, a task, a prompt, a message "
             "or a URL to monitor, or have it expect a ping."
         )
     if len(given) > 1 and set(given) - set(BEFORE_A_PROMPT) != {"prompt"}:
         raise InputError(f"A job does one thing: give only one of {' and '.join(given)}.")
-    for option, action in NEEDS.items():
-        if values[option] and action not in given:
-            raise InputError(f"{option} applies only to a job with {spelled(action)}; remove it.")
+    for option, actions in NEEDS.items():
+        if values[option] and not set(actions) & set(given):
+            raise InputError(f"{option} applies only to a job with {spelled(actions)}; remove it.")
     if job.ok_exit and (job.inline or not (job.command or job.script or job.call)):
         raise InputError(
             "ok_exit applies only to a command, a script or a call that is not inline; remove it."

@@ -14,7 +14,8 @@ from matins.core.errors import InputError
 from matins.core.model.job import BOOKKEEPING, JobSpec
 from matins.core.model.time import format_duration, millis
 
-Shape = Literal["text", "switch", "list", "pairs"]
+Shape = Literal["text", "switch", "list", "pairs", "json"]
+TYPED = ("args", "task_options")  # pairs that may be written NAME:=JSON
 
 _UNCHECKED = WrapValidator(
     lambda value, _: value
@@ -40,7 +41,7 @@ def options_model(title: str) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for name, option in options().items():
         kind = JobSpec.model_fields[name].rebuild_annotation() | None
-        kind = kind | str if option.shape == "list" or name == "origin" else kind
+        kind = kind | str if option.shape in ("list", "json") or name == "origin" else kind
         kind = kind | list[str] if name in ("schedule", "quiet_hours") else kind
         fields[name] = (Annotated[kind, _UNCHECKED], Field(None, description=option.description))
     fields["paused"] = (
@@ -67,10 +68,11 @@ def _option(name: str) -> Option:
     default = (
         format_duration(millis(field.default)) if isinstance(field.default, timedelta) else field.default
     )
+    shape: Shape = "switch" if bool in kinds else "list" if list in origins else "pairs" if dict in origins else "text"
     return Option(
         name,
         field.description or "",
-        "switch" if bool in kinds else "list" if list in origins else "pairs" if dict in origins else "text",
+        "json" if name == "task_args" else shape,
         [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)],
         default if isinstance(default, str) else None,
     )

@@ -38,6 +38,7 @@ class CronRule(Model):
     minutes: tuple[int, ...] | None = None
     stride: Stride | None = None
     workdays: Workdays | None = None
+    like_celery: bool | None = None  # when the clocks change
 
 
 class IntervalRule(Model):

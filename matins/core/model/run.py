@@ -16,8 +16,8 @@ from matins.core.model.time import Moment, millis
 RunState = Literal[
     "queued", "running", "waiting", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"
 ]
-Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry", "reply"]
-WaitingFor = Literal["time", "answer"]
+Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry", "reply", "enqueue"]
+WaitingFor = Literal["time", "answer", "task"]
 TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -32,6 +32,13 @@ MAX_STDERR = 1 << 16
 MAX_WHOLE = 16 << 20  # of what is held in memory: an input, what a check reads or a monitor compares
 
 _FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
+
+
+class SentTask(Model):
+    id: str
+    app: str
+    queue: str
+    at: int
 
 
 class Run(Model):
@@ -97,6 +104,8 @@ class Run(Model):
     args: Json[dict[str, Any]] | None = Field(
         None, exclude=True, repr=False, description="Given for this run alone."
     )
+    task: Json[SentTask] | None = Field(None, exclude=True, repr=False, description="This attempt has sent it.")
+    cancel: str | None = Field(None, exclude=True, repr=False, description="Why it is asked to stop.")
     unchanged: bool = Field(False, exclude=True, repr=False, description="Its output was like the last one.")
     pinged: bool = Field(
         False, exclude=True, repr=False, description="It runs elsewhere, and pings tell of it."
@@ -108,7 +117,7 @@ class Run(Model):
     @property
     def requested(self) -> bool:
         """Someone asked for it, as opposed to its job firing."""
-        return self.trigger in ("manual", "backfill", "retry", "reply")
+        return self.trigger in ("manual", "backfill", "retry", "reply", "enqueue")
 
     @property
     def cause(self) -> str:
@@ -119,6 +128,11 @@ class Run(Model):
     def is_aside(self) -> bool:
         """It says nothing of how its job stands: it changes no status or incident, and starts no follower."""
         return self.trial or self.cause == "reply"
+
+    @property
+    def lost_attempts(self) -> int:
+        """Earlier ones whose worker died, since the run last waited."""
+        return self.attempt - 1 - self.provider_retries - self.retries - self.recoveries - self.hand_backs
 
     def step_key(self, step_id: str) -> str:
         return f"{self.step_keys or self.id}-{step_id}"

@@ -1,14 +1,15 @@
 """The kinds of value that a job's fields and the settings hold, each with its check."""
 
+import json
 import re
 import shlex
 from collections.abc import Callable
 from datetime import date
 from pathlib import PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, TypeAdapter
 
 from matins.core.model.base import CommaSeparated, Text, at_most, check_text, did_you_mean, quoted
 from matins.core.model.target import Target
@@ -27,6 +28,13 @@ TOOLS = {
 }
 TOOLSETS = tuple(TOOLS)
 START = "start"  # what `--approve` names, besides toolsets and tools
+_Seconds = Annotated[int | float, Field(gt=0, le=10**9)]
+TASK_OPTIONS: dict[str, Any] = {  # as Celery names them
+    "priority": Annotated[int, Field(ge=0, le=255)],
+    **dict.fromkeys(("expires", "countdown", "time_limit", "soft_time_limit"), _Seconds),
+    **dict.fromkeys(("exchange", "routing_key"), str),
+    "headers": dict[str, JsonValue],
+}
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
@@ -195,6 +203,27 @@ def _listed_words(value: object) -> object:
     return [str(each) if type(each) in (int, float) else _path_as_text(_date_as_text(each)) for each in words]
 
 
+def _from_json(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else list(value) if type(value) is tuple else value
+    except (ValueError, RecursionError):
+        raise ValueError("""it is not JSON; write a list, such as '[7, "eu"]'""") from None
+
+
+def _check_task_options(given: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    checked = {}
+    for name, value in given.items():
+        if (kind := TASK_OPTIONS.get(name)) is None:
+            hint = did_you_mean(name, TASK_OPTIONS) or f" Choose from: {', '.join(TASK_OPTIONS)}."
+            raise ValueError(f"{quoted(name)} is not an option of a task.{hint}")
+        try:
+            checked[name] = TypeAdapter(kind).validate_python(value)
+        except ValueError:
+            wanted = {"priority": "0 to 255", "headers": "a table"}.get(name, "text" if kind is str else "seconds")
+            raise ValueError(f"{name} should be {wanted}") from None
+    return checked
+
+
 def is_powerful(toolset: str) -> bool:
     return toolset in ("shell", "files", "schedule", "history") or toolset.startswith("mcp:")
 
@@ -249,3 +278,7 @@ Dollars = Annotated[float, Field(gt=0, le=1e9)]
 ExitCodes = Annotated[
     list[Annotated[int, Field(ge=0, le=255)]], Field(max_length=256), BeforeValidator(_exit_codes)
 ]
+_check_module = _matching(r"\w+(\.\w+)*", "is not a module's name; write it like django or shop.reports")
+Modules = Annotated[list[Annotated[str, AfterValidator(_check_module)]], Field(max_length=100), CommaSeparated]
+TaskArguments = Annotated[list[JsonValue], BeforeValidator(_from_json)]
+TaskOptions = Annotated[dict[str, JsonValue], AfterValidator(_check_task_options)]

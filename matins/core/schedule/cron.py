@@ -2,6 +2,7 @@
 
 A job at a fixed time fires once in a repeated hour, and at the first instant after a skipped one.
 A job whose minute or hour field starts with `*` follows the clock as it runs.
+By Celery's rule, any job fires once in a repeated hour, and its first match in a skipped hour is put off by that hour.
 
 This module counts in seconds. A "wall" second is a reading of the local clock, numbered as if it were UTC.
 """
@@ -29,6 +30,7 @@ class Cron:
     fields: CronFields
     zone: ZoneInfo
     only: tuple[Stride | NthWorkday, ...] = ()  # what a day must also be among
+    like_celery: bool = False
 
     def after(self, at: int) -> int | None:
         start = at // SECOND + 1
@@ -50,8 +52,14 @@ class Cron:
             if begin >= stop:
                 return
             first = max(begin, start)
-            if self.fields.fixed_time and jump < 0:
+            if (self.fields.fixed_time or self.like_celery) and jump < 0:
                 first = max(first, begin - jump)
+            elif self.like_celery:
+                earlier = offset - jump
+                if jump and (skipped := self._first(begin + earlier, begin + offset)) is not None:
+                    if first <= skipped - earlier < stop:
+                        yield skipped, skipped + 1, earlier
+                    first = max(first, skipped - earlier + 1)
             elif self.fields.fixed_time and jump > 0 and first == begin:
                 # However many matches the clock jumped over, they make one occurrence, as it lands.
                 skipped = self._first(begin + offset - jump, begin + offset + 1)

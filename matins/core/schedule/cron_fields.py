@@ -72,17 +72,21 @@ def _month_length(year: int, month: int) -> int:
 @lru_cache(maxsize=16_384)
 def read_cron(expression: str) -> CronFields:
     parts = _split(expression.lower())
+    and_weekday = "+" * parts[4].startswith("+")  # it must match as well as the day
+    parts[4] = parts[4].removeprefix("+")
     fields = (_MINUTE, _HOUR, _DAY, _MONTH, _WEEKDAY, _SECOND)
     read = [_read_field(*pair) for pair in zip(fields, [*parts, "0"], strict=False)]
     minutes, hours, days, months, weekdays, seconds = (sorted(values) for _, values in read)
+    spelled = [text for text, _ in read[: len(parts)]]
+    spelled[4] = and_weekday + spelled[4]
     return CronFields(
-        canonical=" ".join(text for text, _ in read[: len(parts)]) + ("s" if len(parts) == 6 else ""),
+        canonical=" ".join(spelled) + ("s" if len(parts) == 6 else ""),
         minutes=tuple(hour * 60 + minute for hour, _ in hours for minute, _ in minutes),
         seconds=tuple(second for second, _ in seconds),
         days=frozenset(day for day, _ in days),
         months=frozenset(month for month, _ in months),
         weekdays=frozenset((weekday % 7, nth) for weekday, nth in weekdays),
-        both_days=parts[2].startswith("*") or parts[4].startswith("*"),
+        both_days=bool(and_weekday) or parts[2].startswith("*") or parts[4].startswith("*"),
         fixed_time=not (parts[0].startswith("*") or parts[1].startswith("*")),
     )
 

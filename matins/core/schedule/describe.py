@@ -89,6 +89,9 @@ def _cron(expression: str) -> str:
     from cronsim.explain import explain
 
     fields = expression.split()
+    if fields[4].startswith("+"):
+        weekdays = _cron(f"0 0 * * {fields[4][1:]}").removeprefix("At 00:00 ")
+        return f"{_cron(' '.join([*fields[:4], '*', *fields[5:]]))}, but only {weekdays}"
     seconds = [field.removesuffix("s") for field in fields[5:]]
     words = explain(" ".join(seconds + fields[:5]))
     for wrong, right in (

@@ -1,7 +1,9 @@
 """The occurrences of a rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from matins.core.model.rule import BoundedRule, CronRule, IntervalRule, ManyRule, OnceRule, Rule
@@ -11,6 +13,7 @@ from matins.core.schedule.cron import Cron
 from matins.core.schedule.cron_fields import read_cron
 from matins.core.schedule.line import Timeline
 
+_R = TypeVar("_R")
 _NO_DAYS_OFF = DaysOff()
 
 
@@ -47,7 +50,8 @@ def timeline(rule: Rule, zone: str, days_off: DaysOff = _NO_DAYS_OFF) -> Timelin
         fields = read_cron(rule.cron)
         workday = NthWorkday(rule.workdays, days_off) if rule.workdays else None
         only = tuple(each for each in (rule.stride, workday) if each)
-        return Cron(replace(fields, minutes=rule.minutes) if rule.minutes else fields, ZoneInfo(zone), only)
+        fields = replace(fields, minutes=rule.minutes) if rule.minutes else fields
+        return Cron(fields, ZoneInfo(zone), only, bool(rule.like_celery))
     if isinstance(rule, ManyRule):
         return Many([timeline(each, zone, days_off) for each in rule.rules])
     if isinstance(rule, BoundedRule):
@@ -70,12 +74,17 @@ def _cron_after(rule: CronRule, zone: str, at: int) -> int | None:
     return timeline(rule, zone).after(at)
 
 
+def with_each(rule: Rule, kind: type[_R], change: Callable[[_R], Rule]) -> Rule:
+    """With each of its parts of this kind changed."""
+    if isinstance(rule, ManyRule):
+        return ManyRule(rules=[with_each(each, kind, change) for each in rule.rules])
+    if isinstance(rule, BoundedRule):
+        return rule.model_copy(update={"rule": with_each(rule.rule, kind, change)})
+    return change(rule) if isinstance(rule, kind) else rule
+
+
 def carried_back(rule: Rule) -> Rule:
     """With each interval's lattice going back to before its job was made."""
-    if isinstance(rule, ManyRule):
-        return ManyRule(rules=list(map(carried_back, rule.rules)))
-    if isinstance(rule, BoundedRule):
-        return rule.model_copy(update={"rule": carried_back(rule.rule)})
-    if isinstance(rule, IntervalRule):
-        return IntervalRule(every=rule.every, since=rule.since % rule.every - rule.every)
-    return rule
+    return with_each(
+        rule, IntervalRule, lambda each: IntervalRule(every=each.every, since=each.since % each.every - each.every)
+    )

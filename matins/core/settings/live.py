@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import Self
 
 from matins.core.errors import InputError
-from matins.core.settings.load import config_file, load_settings
+from matins.core.settings.load import at_place, config_file, load_settings
 from matins.core.settings.model import Settings
 
 _LIVE_SECTIONS = (
-    *(
-        "destinations",
-        "platforms",
-        "delivery",
-        "agent",
-        "policy",
-        "callers",
-        "concurrency_groups",
-        "timezone",
-    ),
+    "destinations",
+    "platforms",
+    "delivery",
+    "agent",
+    "celery",
+    "policy",
+    "callers",
+    "concurrency_groups",
+    "timezone",
 )
 
 
@@ -32,10 +31,11 @@ class LiveSettings:
         self._adopt(settings)
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, **place: str | None) -> Self:
+        """`place` may name another store, broker or namespace than the settings do."""
         path = config_file()
         version = _version(path)  # first, so that a change made while we read is seen later
-        live = cls(load_settings())
+        live = cls(at_place(load_settings(), place))
         live._file = (path, version)
         return live
 

@@ -2,14 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 from pydantic_settings import SettingsError
 
 from matins.core.errors import InputError
 from matins.core.model.base import explain
-from matins.core.settings.model import Settings
+from matins.core.settings.model import Settings, check_namespace
+from matins.core.settings.redis_url import RedisUrl
+from matins.core.settings.values import Section
 from matins.core.settings.platforms import add_usual_variables
 from matins.core.textfile import parse_toml, read_text
 
@@ -39,6 +42,22 @@ def load_settings() -> Settings:
     except SettingsError as error:
         raise InputError(f"{error}. Set one key at a time, as in MATINS_DELIVERY__TIMEOUT=30s.") from None
     return settings.model_copy(update={"home": home})
+
+
+class _Place(Section):
+    redis_url: RedisUrl | None = None
+    broker_url: RedisUrl | None = None
+    namespace: Annotated[str, AfterValidator(check_namespace)] | None = None
+
+
+def at_place(settings: Settings, place: Mapping[str, str | None]) -> Settings:
+    if not any(place.values()):
+        return settings
+    try:
+        checked = _Place.model_validate({name: value for name, value in place.items() if value})
+    except ValidationError as error:
+        raise InputError(explain(error, _Place)) from None
+    return settings.model_copy(update={name: value for name, value in checked if value})
 
 
 def config_file() -> Path:

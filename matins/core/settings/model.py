@@ -25,6 +25,7 @@ from matins.core.model.time import Duration, at_least
 from matins.core.model.values import Count, Title
 from matins.core.schedule.zones import local_zone_name
 from matins.core.settings.agent import Agent
+from matins.core.settings.celery import CeleryApp
 from matins.core.settings.files import Files
 from matins.core.settings.platforms import Platforms
 from matins.core.settings.redis_url import RedisUrl
@@ -42,7 +43,7 @@ def _targets(value: object) -> object:
 Targets = Annotated[list[Text], NoDecode, BeforeValidator(_targets)]
 
 
-def _check_namespace(name: str) -> str:
+def check_namespace(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
         raise ValueError("use up to 64 letters, digits, dots, - and _")
     return name
@@ -178,7 +179,7 @@ class Settings(BaseSettings):
         description="Another Redis for Celery's queues, which need no persistence. Default: the store.",
         examples=["redis://localhost:6380/0"],
     )
-    namespace: Annotated[str, AfterValidator(_check_namespace)] = Field(
+    namespace: Annotated[str, AfterValidator(check_namespace)] = Field(
         "matins", description="The prefix of every key, the broker's too."
     )
     timezone: Zone | None = Field(
@@ -199,6 +200,11 @@ class Settings(BaseSettings):
         {},
         description="Runs at once across all workers: --concurrency-group openai",
         examples=[{"openai": 3}],
+    )
+    celery: dict[Text, CeleryApp] = Field(
+        {},
+        description="Applications whose tasks jobs send: --task NAME --celery shop",
+        examples=[{"shop": {"broker_url": "amqp://user:password@rabbit//", "result_backend": "redis://redis/1"}}],
     )
     platforms: Platforms = Field(default_factory=Platforms.model_construct)
     agent: Agent = Field(default_factory=Agent.model_construct)

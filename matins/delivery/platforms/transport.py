@@ -1,5 +1,6 @@
 """Makes an HTTP request, and tells from a failure whether it may have arrived."""
 
+import os
 import time
 from contextlib import closing, suppress
 from functools import cache, lru_cache
@@ -27,6 +28,9 @@ def _client() -> httpx2.Client:
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=1.5),
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
     )
+
+
+os.register_at_fork(after_in_child=_client.cache_clear)
 
 
 def exchange(method: str, url: str, timeout: float, most_read: int, options: dict[str, Any]) -> Answer:

@@ -5,10 +5,10 @@ import selectors
 import signal
 import subprocess
 import tempfile
-from collections.abc import Container, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Container, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple, Protocol
 
 import psutil
 
@@ -28,6 +28,39 @@ _CHUNK = 1 << 16
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
+class Start(NamedTuple):
+    command: Sequence[str]
+    folder: Path
+    variables: dict[str, str]
+    of_the_run: Container[str]  # those of them that another run of the job would not have
+    stdin: IO[bytes] | None
+
+
+class Process(Protocol):
+    pid: int
+    returncode: int
+
+    @property
+    def stdout(self) -> IO[bytes] | None: ...
+    @property
+    def stderr(self) -> IO[bytes] | None: ...
+
+
+Starter = Callable[[Attempt, Start], AbstractContextManager[Process]]
+
+
+def _execute(attempt: Attempt, start: Start) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        start.command,
+        stdin=start.stdin or subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=start.folder,
+        env=start.variables,
+        start_new_session=True,
+    )
+
+
 def run_process(
     attempt: Attempt,
     command: Sequence[str],
@@ -36,6 +69,7 @@ def run_process(
     output: Capture | None = None,
     stderr: Capture | None = None,
     steps: bool = False,
+    starter: Starter = _execute,
 ) -> int:
     """Returns the exit code, negative for a signal. Raises StoppedError once the whole tree has been ended.
 
@@ -50,7 +84,7 @@ def run_process(
         guardian.watch(mark)  # before the child exists, so that it is never unguarded
         stack.callback(guardian.forget, mark)
         variables = {MARK: mark} | (stack.enter_context(journal_server.serving(attempt)) if steps else {})
-        process = stack.enter_context(_spawn(attempt, command, variables, stdin))
+        process = stack.enter_context(_spawn(attempt, command, variables, stdin, starter))
         assert process.stdout
         assert process.stderr
         streams = {
@@ -106,8 +140,8 @@ def _poke(descriptor: int) -> None:
 
 
 def _spawn(
-    attempt: Attempt, command: Sequence[str], own: dict[str, str], stdin: bytes | Path | None
-) -> subprocess.Popen[bytes]:
+    attempt: Attempt, command: Sequence[str], own: dict[str, str], stdin: bytes | Path | None, starter: Starter
+) -> AbstractContextManager[Process]:
     folder, variables = existing_workdir(attempt), inherited() | _UNBUFFERED | attempt.variables | own
     if attempt.job.interpreter:
         variables = preferring(located(attempt.job.interpreter), variables)
@@ -121,15 +155,9 @@ def _spawn(
             source.write(stdin)
             source.seek(0)
         try:
-            return subprocess.Popen(
-                command,
-                stdin=source or subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=folder,
-                env=finding_matins(variables),
-                start_new_session=True,
-            )
+            of_the_run = {name for name in attempt.variables | own if name.startswith("MATINS_")}
+            of_the_run -= attempt.job.env.keys()
+            return starter(attempt, Start(command, folder, finding_matins(variables), of_the_run, source))
         except OSError as error:
             raise RunError(f"Could not start {command[0]}: {error.strerror}.") from None
 

@@ -1,12 +1,13 @@
 """Runs and their output."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import ConfigDict, Field, JsonValue
 from starlette.concurrency import run_in_threadpool
 
 from matins.core import lifecycle
+from matins.core.errors import InputError
 from matins.core.model.base import Model
 from matins.core.model.entry import Entry
 from matins.core.model.file import File
@@ -44,6 +45,25 @@ class RunOptions(Model):
 def run_job(caller: CurrentCaller, job: str, body: RunOptions | None = None, key: Key = None) -> Run:
     """Now, even if it is paused. Its schedule stays as it is."""
     return caller.run(job, key, **dict(body or {}))
+
+
+class Call(Model):
+    model_config = ConfigDict(extra="forbid", defer_build=False)
+
+    function: str = Field(description="As module:function.")
+    args: dict[str, JsonValue] | None = None
+    delay: str | float | None = Field(None, description="A duration such as 10m, or seconds.")
+    at: str | None = Field(None, max_length=100)
+    options: dict[str, JsonValue] = Field({}, description="A job's options.")
+
+
+@router.post("/calls", status_code=202)
+def enqueue(caller: CurrentCaller, body: Call, key: Key = None) -> Run:
+    """Call a function once, now or later."""
+    if clash := body.options.keys() & {*Call.model_fields, "key", "wait", "self"}:
+        raise InputError(f"{min(clash)} is not a job's option. Give it beside options.", field="options")
+    options: dict[str, Any] = body.options
+    return caller.client.enqueue(body.function, args=body.args, key=key, delay=body.delay, at=body.at, **options)
 
 
 @router.post("/jobs/{job}/backfill", status_code=202)

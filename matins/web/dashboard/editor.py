@@ -131,7 +131,7 @@ def _form(
         wrong=field,
         options=offered,
         more=[option for name, option in offered.items() if name not in forms.MAIN],
-        needs=NEEDS,
+        needs={name: " ".join(forms.actions_for(name)) for name in NEEDS},
         destinations=caller.client.router.known_names(),
         **(
             {"preview": _coming(caller, job), "unread": None}

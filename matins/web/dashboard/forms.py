@@ -8,7 +8,7 @@ from typing import Any
 from matins.core.errors import InputError
 from matins.core.model.ids import derive
 from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, NEEDS, Job
-from matins.core.model.options import Option, options, typed_argument
+from matins.core.model.options import TYPED, Option, options, typed_argument
 
 # The form places these itself.
 MAIN = ("name", "schedule", "timezone", *ACTIONS, "grace", "select", "deliver")
@@ -20,6 +20,7 @@ def texts(job: Job) -> dict[str, str]:
         "repeat": job.repeat.times,
         "origin": job.origin and job.origin.label,
     }
+    values["task_args"] = json.dumps(job.task_args, ensure_ascii=False)
     fields = {name: "" if getattr(job, name) == DEFAULTS[name] else _text(values[name]) for name in options()}
     return fields | {"action": next(action for action in reversed(ACTIONS) if fields[action])}
 
@@ -57,13 +58,17 @@ def changes(form: Mapping[str, str], before: Mapping[str, str]) -> dict[str, Any
     action = form.get("action", before.get("action", "prompt"))
     form, changed = {**form, "expect_ping": "yes"}, {}  # that action has no field: choosing it is all
     for name, option in options().items():
-        owner = name if name in ACTIONS else NEEDS.get(name, action)
-        owner = action if action == "prompt" and owner in BEFORE_A_PROMPT else owner
         was = before.get(name, "")
-        text = form.get(name, was) if owner == action else ""
+        text = form.get(name, was) if action in actions_for(name) else ""
         if _as_sent(text) != _as_sent(was):
             changed[name] = _value(option, text.strip()) if text.strip() else None
     return changed
+
+
+def actions_for(name: str) -> tuple[str, ...]:
+    """Those with which the form shows an option."""
+    actions = (name,) if name in ACTIONS else NEEDS.get(name, ACTIONS)
+    return (*actions, "prompt") if set(actions) <= set(BEFORE_A_PROMPT) else actions
 
 
 def _as_sent(text: str) -> str:
@@ -95,7 +100,7 @@ def _value(option: Option, text: str) -> object:
         pairs = _pairs(text).items()
         return dict(
             typed_argument(name, value or "")
-            if option.name == "args" and name.endswith(":")
+            if option.name in TYPED and name.endswith(":")
             else (name, value)
             for name, value in pairs
         )

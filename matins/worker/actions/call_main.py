@@ -23,6 +23,10 @@ def invoke(module: object, function: str, arguments: dict[str, Any]) -> bytes:
         import asyncio
 
         value = asyncio.run(_awaited(value))
+    return as_output(value)
+
+
+def as_output(value: object) -> bytes:
     if isinstance(value, bytes):
         return value
     if isinstance(value, (dict, list, tuple)):
@@ -37,10 +41,10 @@ async def _awaited(value: Awaitable[Any]) -> Any:
     return await value
 
 
-def _main() -> None:
-    module, _, function = sys.argv.pop().partition(":")
+def call(name: str) -> int:
+    """With the arguments that are on standard input. Returns the exit code."""
+    module, _, function = name.partition(":")
     arguments = json.load(sys.stdin)
-    sys.path.insert(0, os.getcwd())  # noqa: PTH109
     # The value returned is the output, so whatever the function prints goes to stderr.
     with os.fdopen(os.dup(1), "wb") as result:
         os.dup2(2, 1)
@@ -56,8 +60,10 @@ def _main() -> None:
             result.write(
                 "".join(traceback.format_exception_only(type(error), error)).encode(errors="replace")
             )
-            sys.exit(1)
+            return 1
+    return 0
 
 
 if __name__ == "__main__":
-    _main()
+    sys.path.insert(0, os.getcwd())  # noqa: PTH109
+    sys.exit(call(sys.argv.pop()))

@@ -3,6 +3,7 @@
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
@@ -29,11 +30,18 @@ def inline_action(attempt: Attempt) -> Result:
     if attempt.contained:
         return _in_a_child(attempt)
     module, _, function = (attempt.job.call or "").partition(":")
+
+    def guarded() -> bytes:
+        with guard.calling(module):
+            return invoke(_load(module, workdir(attempt.job)), function, attempt.job.args)
+
+    return call_here(attempt, guarded)
+
+
+def call_here(attempt: Attempt, call: Callable[[], bytes]) -> Result:
     inside_worker.set(DirectLink(attempt))
     try:
-        with guard.calling(module):
-            value = invoke(_load(module, workdir(attempt.job)), function, attempt.job.args)
-        attempt.output.write(value)
+        attempt.output.write(call())
     except BaseException as error:  # sys.exit() must end the run, and not the worker's thread
         if attempt.journal.pause or isinstance(error, Paused):
             raise StoppedError(attempt.stop_reason or "paused") from None

@@ -8,6 +8,7 @@
 --@include format
 --@include jobs
 --@include lapses
+--@include new_jobs
 local function is_full(key, id)
   return redis.call('SCARD', key) - redis.call('SISMEMBER', key, id) >= arg.most_owned
 end
@@ -27,12 +28,7 @@ if not has_format() then return 'empty' end
 
 note_time()
 for _, job in ipairs(arg.jobs) do
-  if redis.call('HSETNX', K.definitions, job.id, job.definition) == 1 then
-    write(K.job .. job.id, {
-      revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
-      group = job.group, source = job.source, request = job.request, completed = job.completed, created_at = now,
-      max_skips = job.max_skips,
-    })
+  if store_job(job) then
     if job.stale_after then expect_success(job.id, job.stale_after, now) end
     redis.call('ZADD', K.jobs, redis.call('INCR', K.sequence), job.id)
     set_name(job.id, nil, job.name)

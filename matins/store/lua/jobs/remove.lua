@@ -1,6 +1,6 @@
 -- Removes a job, cancels its queued runs and drops its history. A running run finishes and is delivered,
 -- and undelivered entries stay with their runs.
--- id; skip: how many of the newest runs earlier calls have left in place.
+-- id; skip: how many of the newest runs earlier calls have left in place; if_unused: only if it has no run.
 -- Answers the next call's `skip`, or -1 when there is no more to do.
 --@include when_full
 --@include backlogs
@@ -9,6 +9,7 @@
 --@include incidents
 --@include lapses
 
+if arg.if_unused and exists(K.job_history .. arg.id) then return answer(-1) end
 local name = read(K.job .. arg.id, 'name').name
 local definition = redis.call('HGET', K.definitions, arg.id)
 set_follows(arg.id, nil)
@@ -26,6 +27,7 @@ set_due(arg.id, nil)
 redis.call('HDEL', K.unreadable, arg.id)
 redis.call('ZREM', K.holds, arg.id)
 redis.call('ZREM', K.jobs, arg.id)
+redis.call('ZREM', K.hidden_jobs, arg.id)
 
 -- Newest first, so that cancelling a run does not send out the one behind it.
 local skip = arg.skip

@@ -1,5 +1,5 @@
 -- Records runs outside the schedule. The job's next time, pause and repeat count stay as they are.
--- runs: [{id, at?}]; job_id; job_name?; trigger; most?: how many may be unfinished; trial?; args?: as JSON.
+-- runs: [{id, at?}]; job_id; job_name?; trigger; most?: how many may be unfinished; trial?; keyed?; args?: as JSON.
 -- blobs: the runs' input, if any.
 -- Answers 'recorded'; 'gone' if the job is; 'full'; or 'backlog'.
 --@include unless_full
@@ -12,7 +12,7 @@ for _, run in ipairs(arg.runs) do
     if arg.most and unfinished_runs(arg.job_id) >= arg.most then return answer('full') end
     if arg.most and has_full_backlog(arg.job_id, job) then return answer('backlog') end
     local fields = {job_id = arg.job_id, job_name = arg.job_name, trigger = arg.trigger, scheduled_for = run.at or now}
-    fields.trial, fields.args = arg.trial, arg.args
+    fields.trial, fields.args, fields.keyed = arg.trial, arg.args, arg.keyed
     admit(run.id, fields, job, blob(1) and {name = run.id, value = blob(1)})
   end
 end

@@ -1,5 +1,5 @@
--- A running run gives up its worker until a time or an answer. It keeps its place in its job's line, but not in any group.
--- id; token; wake_at?; questions: [{id, fields, timeout, remind_after, entries}], of which those that are new are opened.
+-- A running run gives up its worker until a time, an answer or its next look at a task. It keeps its place in its job's line, but not in any group.
+-- id; token; wake_at?; task?; questions: [{id, fields, timeout, remind_after, entries}], of which those that are new are opened.
 -- blobs: what it has printed, to be shown meanwhile; then the entries' messages. Answers 1, or 0 if the token no longer holds.
 --@batched
 --@include when_full
@@ -32,7 +32,8 @@ for place, question in ipairs(reason and {} or arg.questions) do
   is_answered = is_answered or stored.state ~= 'open'  -- since the run last looked
 end
 
-write(key, {state = 'waiting', waiting_for = #arg.questions > 0 and 'answer' or 'time', wake_at = wake_at, taken_from = arg.token})
+local waiting_for = arg.task and 'task' or #arg.questions > 0 and 'answer' or 'time'
+write(key, {state = 'waiting', waiting_for = waiting_for, wake_at = wake_at, taken_from = arg.token, task = arg.task})
 redis.call('HDEL', key, 'token', 'worker')
 -- A run may live for months, so the workers that it has lost are counted afresh after each wait.
 local not_lost = run.attempt - 1 - (run.retries or 0) - (run.provider_retries or 0) - (run.recoveries or 0)

@@ -18,6 +18,7 @@ local TRIGGERS = {
   manual = {requested = true},
   retry = {requested = true},
   reply = {requested = true},
+  enqueue = {requested = true},
 }
 local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain from a backfill or a catch-up
 

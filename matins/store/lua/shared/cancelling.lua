@@ -4,10 +4,13 @@
 -- to report, which no script can word: that one becomes a retry that is due and must be dropped.
 local function cancel_run(id, reason)
   local key = K.run .. id
-  local run = read(key, 'state', 'job_id', 'queue', 'group', 'failed_as')
+  local run = read(key, 'state', 'job_id', 'queue', 'group', 'failed_as', 'task')
   if run.state == 'running' then
     redis.call('HSETNX', key, 'cancel', reason)
     redis.call('SADD', K.cancelling, id)
+  elseif run.task and unfinished(run.state) and exists(K.job .. run.job_id) then  -- a worker must revoke that
+    redis.call('HSETNX', key, 'cancel', reason)
+    wake_run(id)
   elseif run.state == 'queued' or run.state == 'waiting' then
     redis.call('ZREM', K.waiting, id)
     redis.call('HDEL', key, 'waiting_for', 'wake_at')

@@ -20,7 +20,7 @@ local function keep_question(id)
 end
 
 local function drop_run(id, job_id)
-  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal', 'questions', 'file_hashes')
+  local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal', 'questions', 'file_hashes', 'keyed', 'finished_at')
   release_files(run.file_hashes)
   for _, question in ipairs(words(run.questions)) do keep_question(question) end
   if run.keeps_input then unshare(run.input) end
@@ -30,7 +30,15 @@ local function drop_run(id, job_id)
     redis.call('ZREM', K.entries, entry_id)
     redis.call('ZREM', K.job_entries .. job_id, entry_id)
   end
-  redis.call('DEL', K.run .. id, K.output .. id)
+  redis.call('DEL', K.output .. id)
+  -- A run is how its key is remembered, so its bare record stays for a day, however busy its job is.
+  local remembered_for = run.keyed and math.min((tonumber(run.finished_at) or 0) - now, 0) + 86400 * 1000 or 0
+  if remembered_for > 0 then
+    redis.call('HDEL', K.run .. id, 'entries', 'keeps_input', 'has_journal', 'questions', 'file_hashes', 'files')
+    redis.call('PEXPIRE', K.run .. id, remembered_for)
+  else
+    redis.call('DEL', K.run .. id)
+  end
   redis.call('ZREM', K.history, id)
   redis.call('ZREM', K.failures, id)
   redis.call('ZREM', K.job_history .. job_id, id)

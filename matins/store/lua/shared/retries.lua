@@ -25,7 +25,7 @@ local function plan_retry(id, run, failed_as, retry)
   local key, for_hold = K.run .. id, retry.counter == 'recoveries'
   write(key, {state = 'queued', failed_as = failed_as})
   redis.call('HINCRBY', key, retry.counter, 1)
-  redis.call('HDEL', key, 'token', 'queue')
+  redis.call('HDEL', key, 'token', 'queue', 'task')
   if for_hold and run.waits_out_holds then
     wait_for_hold(id, run.job_id)
   else

@@ -40,10 +40,10 @@ end
 -- Sends out a run that has waited, for a time or an answer.
 local function wake_run(id)
   redis.call('ZREM', K.waiting, id)
-  local run = read(K.run .. id, 'state', 'job_id')
+  local run = read(K.run .. id, 'state', 'job_id', 'attempt')
   if run.state ~= 'waiting' then return end
   redis.call('HDEL', K.run .. id, 'waiting_for', 'wake_at')
-  write(K.run .. id, {state = 'queued', woken = 1})
+  write(K.run .. id, {state = 'queued', woken = run.attempt and 1})
   dispatch_run(id)
   emit('run', id, run.job_id, 'queued')
 end
