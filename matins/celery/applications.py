@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from celery import Celery, states
@@ -12,7 +11,6 @@ from kombu.exceptions import ContentDisallowed, DecodeError
 
 from matins.core.model.job import Definition
 from matins.core.model.run import SentTask
-from matins.core.model.time import SECOND
 from matins.core.settings.celery import CeleryApp
 
 _PATIENCE = 5  # seconds
@@ -69,7 +67,7 @@ class Application:
             job.task,
             job.task_args,
             job.args,
-            expires=datetime.fromtimestamp(task.at / SECOND + lifetime, UTC),
+            expires=lifetime,
             origin="matins",
             root_id=task.id,
             **{name: options.get(name) for name in ("countdown", "time_limit", "soft_time_limit")},
@@ -111,7 +109,9 @@ class Application:
                 Queue(queue)(producer.channel).queue_declare(passive=True)
             except producer.connection.channel_errors as error:
                 if getattr(error, "code", None) == 404:
-                    raise NotSentError(f"It has no queue {queue}, so no worker has ever listened there") from None
+                    raise NotSentError(
+                        f"It has no queue {queue}, so no worker has ever listened there"
+                    ) from None
                 raise
 
         producer.connection.ensure(producer, check, max_retries=1, interval_start=0.1)()

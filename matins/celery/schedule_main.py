@@ -30,9 +30,12 @@ _OF_THE_TASK = ("queue", "priority", "expires", "exchange", "routing_key")
 def read(name: str) -> dict[str, Any]:
     try:
         app = find_app(name)
-        app.loader.import_default_modules()
-    except AttributeError as error:
-        return {"error": f"{name} names no Celery app: {error}. Write it as for `celery -A`."}
+        loader = app.loader
+    except (AttributeError, ModuleNotFoundError) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name != name:
+            raise
+        return {"error": f"{name} names no Celery app here. Write it as for `celery -A`, in the same folder."}
+    loader.import_default_modules()
     app.finalize()
     entries = {each["name"]: each for each in _configured(app)}
     _add_last_fires(app, entries)
@@ -51,7 +54,10 @@ def read(name: str) -> dict[str, Any]:
         "result_backend": str(app.conf.result_backend or ""),
         "takes_json": bool({"json", "application/json"} & {*app.conf.accept_content}),
         "gives_json": app.conf.result_serializer == "json",
-        "transport_options": [dict(app.conf.broker_transport_options), dict(app.conf.result_backend_transport_options)],
+        "transport_options": [
+            dict(app.conf.broker_transport_options),
+            dict(app.conf.result_backend_transport_options),
+        ],
         "entries": [_plain(app, each) for each in entries.values()],
     }
 
@@ -64,7 +70,10 @@ def _configured(app: Any) -> Iterator[Entry]:
             entries.setdefault("celery.backend_cleanup", cleanup)
     for name, entry in entries.items():
         schedule = schedules.maybe_schedule(entry.get("schedule"), entry.get("relative", False), app)
-        yield {key: entry.get(key) for key in ("task", "args", "kwargs", "options")} | {"name": name, "schedule": schedule}
+        yield {key: entry.get(key) for key in ("task", "args", "kwargs", "options")} | {
+            "name": name,
+            "schedule": schedule,
+        }
 
 
 def _add_last_fires(app: Any, entries: dict[str, Entry]) -> None:
@@ -81,7 +90,12 @@ def _in_django(app: Any) -> Iterator[Entry]:
     for row in sys.modules["django_celery_beat.models"].PeriodicTask.objects.order_by("id"):
         options = {key: getattr(row, key) for key in ("queue", "exchange", "routing_key", "priority")}
         entry = {"name": row.name, "description": row.description, "enabled": row.enabled, "task": row.task}
-        entry |= {"one_off": row.one_off, "fired": row.total_run_count, "start": row.start_time, "end": row.expires}
+        entry |= {
+            "one_off": row.one_off,
+            "fired": row.total_run_count,
+            "start": row.start_time,
+            "end": row.expires,
+        }
         try:
             options |= {"expires": row.expire_seconds, "headers": json.loads(row.headers or "{}") or None}
             entry |= {"args": json.loads(row.args or "[]"), "kwargs": json.loads(row.kwargs or "{}")}
@@ -99,7 +113,13 @@ def _in_redbeat(app: Any) -> Iterator[Entry]:
 
     config, redis = ensure_conf(app), get_redis(app)
     # Those that once came from the configuration, and are no longer in it, go when a beat next starts.
-    gone = set(redis.smembers(config.statics_key)) - set(app.conf.beat_schedule)
+    try:
+        gone = set(redis.smembers(config.statics_key)) - set(app.conf.beat_schedule)
+    except Exception as error:
+        if is_named:
+            raise
+        yield {"name": "of RedBeat", "unusable": f"RedBeat is installed, but any entries cannot be read: {error}"}
+        return
     for key in redis.zrange(config.schedule_key, 0, -1):
         try:
             stored = RedBeatSchedulerEntry.from_key(key, app)
@@ -146,11 +166,15 @@ def _schedule(app: Any, entry: Entry) -> dict[str, Any]:
 def _options(app: Any, entry: Entry) -> dict[str, Any]:
     """With what the task itself and the application's routes add, since Matins will know neither."""
     task = app.tasks.get(entry["task"])
-    options = {key: getattr(task, key, None) for key in _OF_THE_TASK} | {"priority": app.conf.task_default_priority}
+    options = {key: getattr(task, key, None) for key in _OF_THE_TASK} | {
+        "priority": app.conf.task_default_priority
+    }
     options |= {"priority": task.priority} if task and task.priority is not None else {}
     options |= {key: each for key, each in (entry.get("options") or {}).items() if each is not None}
     given = {key: each for key, each in options.items() if each is not None}
-    options = app.amqp.router.route(given, entry["task"], entry.get("args") or (), entry.get("kwargs") or {}, task)
+    options = app.amqp.router.route(
+        given, entry["task"], entry.get("args") or (), entry.get("kwargs") or {}, task
+    )
     queue = options["queue"]
     exchange = options.pop("exchange", None)
     if exchange or queue.exchange.type != "direct":
@@ -158,7 +182,9 @@ def _options(app: Any, entry: Entry) -> dict[str, Any]:
         options.setdefault("routing_key", queue.routing_key)
     else:
         options.pop("routing_key", None)
-    plain = {key: each.total_seconds() if isinstance(each, timedelta) else each for key, each in options.items()}
+    plain = {
+        key: each.total_seconds() if isinstance(each, timedelta) else each for key, each in options.items()
+    }
     if isinstance(plain.get("expires"), datetime):
         entry["end"] = plain.pop("expires")
     return plain | {"queue": queue.name}

@@ -33,7 +33,9 @@ class TaskAction:
         name, application = self._application(attempt, run.task.app if run.task else job.celery)
         if run.task:
             return _look(attempt, application, run.task, now)
-        id = f"{run.id}-{run.retries + 1}" if run.retries else run.id  # the backend has the last one's failure
+        id = (
+            f"{run.id}-{run.retries + 1}" if run.retries else run.id
+        )  # the backend has the last one's failure
         task = SentTask(id=id, app=name, queue=job.queue or application.config.queue, at=now)
         if not (run.lost_attempts and _was_sent(attempt, application, task)):
             _send(attempt, application, task)
@@ -101,7 +103,9 @@ def _look(attempt: Attempt, application: Application, task: SentTask, now: int) 
                 f"with the result_backend of [celery.{task.app}]."
             )
     limit = format_duration(deadline - task.at)
-    return Result("timeout", error=f"Its task had not ended after {limit}. {advice}\n{_revoked(application, task)}")
+    return Result(
+        "timeout", error=f"Its task had not ended after {limit}. {advice}\n{_revoked(application, task)}"
+    )
 
 
 def _revoked(application: Application, task: SentTask) -> str:
@@ -121,10 +125,15 @@ def _ended(attempt: Attempt, task: SentTask, ending: Ending) -> Result:
         raise RunError(f"Its task was not run to its end. Celery says: {ending.value or 'revoked'}.")
     if isinstance(ending.value, NotRegistered):
         raise RunError(
-            f"The worker on the queue {task.queue} knows no task {attempt.job.task}. Check its name, and the job's --queue."
+            f"The worker on the queue {task.queue} knows no task {attempt.job.task}. "
+            "Check its name, and the job's --queue."
         )
     if ending.state == states.FAILURE:
-        raised = "".join(traceback.format_exception_only(ending.value)) if isinstance(ending.value, BaseException) else ""
+        raised = (
+            "".join(traceback.format_exception_only(ending.value))
+            if isinstance(ending.value, BaseException)
+            else ""
+        )
         raise RunError(f"Its task raised {raised.strip()[:1000] or ending.value}")
     raise RunError(
         'Its task has ended, but its result is not JSON, and Matins reads nothing else. Set result_serializer = "json".'

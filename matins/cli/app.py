@@ -15,7 +15,8 @@ _GROUPS = {
     "Start here": "roles.demo roles.up roles.down status.status status.doctor",
     "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
     "Files": "importing.import_ files.apply files.export files.schema",
-    "Runs": "runs.run calls.enqueue runs.backfill runs.cancel runs.runs runs.output results.files results.stats incidents.incidents",
+    "Runs": "runs.run calls.enqueue runs.backfill runs.cancel runs.runs runs.output results.files "
+    "results.stats incidents.incidents",
     "Steps": "steps.steps steps.retry steps.step steps.sleep",
     "Questions": "questions.questions questions.answer questions.approve questions.reject questions.reply "
     "questions.ask",

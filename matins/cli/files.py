@@ -29,7 +29,8 @@ def apply(
         typer.Argument(metavar="[FILE]", help="TOML, YAML or JSON; - reads standard input.", readable=False),
     ] = None,
     module: Annotated[
-        str | None, typer.Option(metavar="NAME", help="In place of a file: this module's functions with @job.")
+        str | None,
+        typer.Option(metavar="NAME", help="In place of a file: this module's functions with @job."),
     ] = None,
     interpreter: Interpreter = None,
     prune: Annotated[

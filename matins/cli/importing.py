@@ -74,9 +74,14 @@ def import_(
     if file and not (celery or interpreter or take_over):
         source, found = read_jobs(file, zone and zone_name(zone), format)
     elif celery and not (file or zone or format):
-        source, found = "celery", read_celery(celery, interpreter, client().settings.celery, take_over=take_over)
+        source, found = (
+            "celery",
+            read_celery(celery, interpreter, client().settings.celery, take_over=take_over),
+        )
     else:
-        raise InputError("Give either a file, with any --tz and --format; or --celery, with any --interpreter and --take-over.")
+        raise InputError(
+            "Give either a file, with any --tz and --format; or --celery, with any --interpreter and --take-over."
+        )
     with _progress(len(found)) as advance:
         report = client().importer(source).run(found, dry=dry_run, on_progress=advance)
     if as_json:

@@ -15,7 +15,10 @@ from matins.core.model.options import TYPED, Option, options, typed_argument
 _F = TypeVar("_F", bound=Callable[..., None])
 
 _FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset"}
-_FLAGS |= {name: name[:-1] for name in ("skip_dates", "script_args", "monitor_headers", "allowed_hosts", "task_options")}
+_FLAGS |= {
+    name: name[:-1]
+    for name in ("skip_dates", "script_args", "monitor_headers", "allowed_hosts", "task_options")
+}
 _METAVARS = {
     "command": "SHELL",
     "check": "SHELL",
@@ -71,7 +74,9 @@ def with_job_options(command: _F, without: Collection[str] = ()) -> _F:
     """Replace the command's `**options` with one option for each field of a job."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    derived = [_parameter(each) for each in options().values() if each.name not in {*signature.parameters, *without}]
+    derived = [
+        _parameter(each) for each in options().values() if each.name not in {*signature.parameters, *without}
+    ]
     command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
     return command

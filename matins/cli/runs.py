@@ -289,7 +289,9 @@ def _note(run: Run) -> Cell:
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
         "waits for an answer" if run.waiting_for == "answer" else None,
         "waits for its task" if run.waiting_for == "task" else None,
-        f"{'wakes' if run.attempt else 'starts'} {relative(run.wake_at)}" if run.waiting_for == "time" else None,
+        f"{'wakes' if run.attempt else 'starts'} {relative(run.wake_at)}"
+        if run.waiting_for == "time"
+        else None,
         "trial" if run.trial else None,
         "silent" if run.silent else None,
         counted(len(run.files), "file") if run.files else None,

@@ -1,8 +1,7 @@
 """Checks of the arguments that many of the client's methods take."""
 
 import json
-from collections.abc import Mapping
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import TypeVar, get_args
 

@@ -26,7 +26,9 @@ class ClientBase:
         self, *, redis_url: str | None = None, namespace: str | None = None, broker_url: str | None = None
     ) -> None:
         """Each argument takes the place of that setting. This touches no network."""
-        self._own_settings = LiveSettings.load(redis_url=redis_url, namespace=namespace, broker_url=broker_url)
+        self._own_settings = LiveSettings.load(
+            redis_url=redis_url, namespace=namespace, broker_url=broker_url
+        )
         self._connect_afresh()
         _clients.add(self)
 

@@ -70,7 +70,9 @@ class CallMethods(RunMethods):
         if job := self._hidden_jobs.get(typed := repr((call, options, origin))):
             return job
         if wrong := [name for name in NOT_FOR_A_CALL if options.get(name) not in (None, "", [])]:
-            raise InputError(f"{wrong[0]} means nothing for a single call. Remove it, or use add.", field=wrong[0])
+            raise InputError(
+                f"{wrong[0]} means nothing for a single call. Remove it, or use add.", field=wrong[0]
+            )
         builder = self._writer.builder(now := self._lookup.now())
         fixed = {"call": call, "schedule": MANUAL, "overlap": "allow", "source": ENQUEUE}
         definition = builder.new({"name": call[-200:]} | surroundings(call, options) | fixed, origin)
@@ -99,7 +101,9 @@ def _span(delay: object) -> int | None:
     except (TypeError, ValueError, OverflowError):
         span = -1
     if not 0 <= span <= _LONGEST_DELAY:
-        raise InputError("delay: give a duration such as '10m', seconds or a timedelta, of up to 100 years.", field="delay")
+        raise InputError(
+            "delay: give a duration such as '10m', seconds or a timedelta, of up to 100 years.", field="delay"
+        )
     return span
 
 

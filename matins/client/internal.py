@@ -189,7 +189,12 @@ class Client(Matins):
         return self._watch_output(run_id)
 
     def apply(
-        self, source: Path | str, *, interpreter: str | None = None, prune: bool = False, dry_run: bool = False
+        self,
+        source: Path | str,
+        *,
+        interpreter: str | None = None,
+        prune: bool = False,
+        dry_run: bool = False,
     ) -> "ApplyPlan":
         """`source` is a job file, or the name of a module."""
         from matins.client.jobfiles.apply import ApplyPlan, apply

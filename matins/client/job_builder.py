@@ -14,7 +14,13 @@ from matins.client.action_checks import action_warnings
 from matins.client.approval_checks import check_approvals
 from matins.client.option_checks import check_options, check_task
 from matins.client.preflight import other_host_warnings, preflight_warnings
-from matins.client.timing import check_ahead, check_repeat_and_jitter, rule_for, stale_too_soon, with_clock_changes
+from matins.client.timing import (
+    check_ahead,
+    check_repeat_and_jitter,
+    rule_for,
+    stale_too_soon,
+    with_clock_changes,
+)
 from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
 from matins.core.errors import InputError, NotFoundError, about_field

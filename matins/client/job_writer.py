@@ -130,7 +130,9 @@ class JobWriter:
         for _ in range(100):
             old, now = self._lookup.stored(id), self._lookup.now()
             if old.definition.source == ENQUEUE:
-                raise InputError(f"Job {id} only holds one-off calls, and has the options that they were enqueued with.")
+                raise InputError(
+                    f"Job {id} only holds one-off calls, and has the options that they were enqueued with."
+                )
             if old.revision == new_revision:
                 return []
             if revision not in (None, old.revision):

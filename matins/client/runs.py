@@ -176,7 +176,9 @@ def _check_request(job: Definition, input: object, args: object) -> None:
     if not isinstance(input, bytes) or len(input) > MAX_WHOLE:
         raise InputError(f"input: give text or bytes, of up to {MAX_WHOLE >> 20} MiB.", field="input")
     if args and not (job.call or job.task):
-        raise InputError("args: only a job with a function or a task takes them. Use the input.", field="args")
+        raise InputError(
+            "args: only a job with a function or a task takes them. Use the input.", field="args"
+        )
     encoded_args(args)
 
 
@@ -193,6 +195,13 @@ def request_run(
     """A repeat of a request with a `key` gives the run that the first one made."""
     id = ids.requested_run_id(stored.id, "trial " * trial + str(key or ids.new_token()))
     lookup.open().runs.request(
-        stored.id, runnable(stored), {id: None}, trigger, input, trial=trial, args=args, keyed=bool(key) and trigger == "manual"
+        stored.id,
+        runnable(stored),
+        {id: None},
+        trigger,
+        input,
+        trial=trial,
+        args=args,
+        keyed=bool(key) and trigger == "manual",
     )
     return lookup.run(id)

@@ -7,12 +7,19 @@ from zoneinfo import ZoneInfo
 from matins.core.errors import InputError, about_field
 from matins.core.model.base import quoted
 from matins.core.model.job import Definition, JobSpec
-from matins.core.schedule.timeline import with_each
-from matins.core.model.rule import CronRule, BoundedRule, CronRule, IntervalRule, ManualRule, ManyRule, OnceRule, Rule
+from matins.core.model.rule import (
+    BoundedRule,
+    CronRule,
+    IntervalRule,
+    ManualRule,
+    ManyRule,
+    OnceRule,
+    Rule,
+)
 from matins.core.model.time import format_duration, humanize, instant, millis, moment
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.parse import parse_schedule, shortest_gap
-from matins.core.schedule.timeline import first_after, timeline
+from matins.core.schedule.timeline import first_after, timeline, with_each
 from matins.core.schedule.timing import BOUNDS, Bounds, zone_named_in
 
 
@@ -124,5 +131,7 @@ def stale_too_soon(job: Definition, now: int) -> list[str]:
 def with_clock_changes(rule: Rule, whose: str) -> Rule:
     like = whose == "celery" or None
     return with_each(
-        rule, CronRule, lambda each: each if each.like_celery == like else each.model_copy(update={"like_celery": like})
+        rule,
+        CronRule,
+        lambda each: each if each.like_celery == like else each.model_copy(update={"like_celery": like}),
     )

@@ -17,7 +17,11 @@ def name_of(function: object) -> str:
     """As `module:function`."""
     module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", None)
     owner = getattr(function, "__self__", None)
-    if not (callable(function) and module and name) or "<" in name or not isinstance(owner, type | type(sys) | None):
+    if (
+        not (callable(function) and module and name)
+        or "<" in name
+        or not isinstance(owner, type | type(sys) | None)
+    ):
         raise InputError(
             f"A worker cannot import {name or repr(function)[:100]}. "
             "Give a function that is defined at the top of a module, or its name as module:function.",

@@ -1,7 +1,7 @@
 """What becomes of a run whose worker will not finish it."""
 
 from matins.core.logs import log
-from matins.core.model.run import Result, Run
+from matins.core.model.run import Result
 from matins.runs.finishing import Finisher
 from matins.runs.pings import end_unheard_run
 from matins.store import Store

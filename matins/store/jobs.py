@@ -97,7 +97,9 @@ class Jobs(Repository):
 
     def enqueue(self, job: NewJob, call: NewCall) -> tuple[int, bool] | None:
         """When it is due, and whether it waits for that. None if the run exists already."""
-        send = partial(self._call, "runs/enqueue", job_id=job.id, job_name=job.definition.name, **call._asdict())
+        send = partial(
+            self._call, "runs/enqueue", job_id=job.id, job_name=job.definition.name, **call._asdict()
+        )
         if (answer := send()) == b"no job":
             answer = send(job=_encode(job))
         return None if answer == b"known" else (answer[0], bool(answer[1]))

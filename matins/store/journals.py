@@ -84,7 +84,12 @@ class Journals(Repository):
         return bool(self._call("runs/write_step", blobs, id=lease.id, token=lease.token, **arguments))
 
     def wait(
-        self, lease: Lease, wake_at: int | None, said: Output, questions: Sequence[NewQuestion] = (), task: SentTask | None = None
+        self,
+        lease: Lease,
+        wake_at: int | None,
+        said: Output,
+        questions: Sequence[NewQuestion] = (),
+        task: SentTask | None = None,
     ) -> bool:
         printed = compress(said.model_dump_json(exclude_defaults=True)) if said.output or said.stderr else b""
         encoded, messages = encode_questions(questions, first_blob=2)

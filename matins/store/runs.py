@@ -95,7 +95,11 @@ class Runs(Repository):
         """Each run's id, with the occurrence that it stands for, if any."""
         listed = [{"id": id, "at": at} for id, at in runs.items()]
         for start in range(0, len(listed), 200):
-            more = {"trial": 1 if trial else None, "args": json.dumps(args) if args else None, "keyed": 1 if keyed else None}
+            more = {
+                "trial": 1 if trial else None,
+                "args": json.dumps(args) if args else None,
+                "keyed": 1 if keyed else None,
+            }
             self._request(job_id, job, listed[start : start + 200], trigger, input, **more)
 
     def _request(

@@ -115,7 +115,9 @@ class FakeMatins(Matins):
         if "error" in (found := read(name)):
             raise InputError(found["error"])
         client = Client(self._stand_in.services)
-        ApplyPlan(client.lookup, client.writer, client.pages, as_document(name, found), prune=True).carry_out()
+        ApplyPlan(
+            client.lookup, client.writer, client.pages, as_document(name, found), prune=True
+        ).carry_out()
 
     def advance(self, span: str | timedelta) -> None:
         """Move the clock on. Whatever falls due on the way happens, each at its own time."""
@@ -158,7 +160,15 @@ class FakeMatins(Matins):
 
     def _next_due(self) -> int | None:
         keys = Keys(_NAMESPACE)
-        waits = (keys.due, keys.waiting, keys.retries, keys.turns, keys.holds, keys.question_turns, keys.lapses)
+        waits = (
+            keys.due,
+            keys.waiting,
+            keys.retries,
+            keys.turns,
+            keys.holds,
+            keys.question_turns,
+            keys.lapses,
+        )
         firsts: list[Any] = [
             self._redis.zrangebyscore(key, f"({self._clock}", "+inf", 0, 1, withscores=True) for key in waits
         ]

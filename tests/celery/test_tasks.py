@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from matins import InputError
+from matins.core.steps.link import Paused
 from tests.support.applications import RabbitMq, ShopWorker, old_python
 from tests.support.redis_server import RedisServer, free_port
 from tests.support.waiting import until
@@ -37,8 +38,6 @@ def worker(request, tmp_path_factory):
 
 @pytest.fixture
 def shop(world, worker):
-    """The worker reads a task's expiry by its own clock."""
-    world.now = world.redis.time()[0] * 1000
     world.configure(celery={"shop": worker.settings})
     return worker
 
@@ -48,7 +47,7 @@ def send(world, task, schedule="manual", **options):
 
 
 def end_of(world, run):
-    return until(lambda: (found := world.go_on(run, "1s"))[0].finished and found, 60)
+    return until(lambda: (found := world.go_on(run, "1s"))[0].finished and found, 30)
 
 
 def test_its_return_value_is_the_output(world, shop):
@@ -107,10 +106,12 @@ def test_with_no_backend_it_says_only_that_it_was_sent(world, shop):
 @pytest.mark.parametrize("was_sent", [False, True])
 def test_a_kill_around_the_send_loses_nothing_and_doubles_nothing_in_silence(world, shop, receiver, was_sent):
     gate = f"gate {was_sent}"
-    run = world.client.run(world.add("manual", task="shop.wait_for", task_args=[gate], deliver=receiver.target))
+    run = world.client.run(
+        world.add("manual", task="shop.wait_for", task_args=[gate], deliver=receiver.target)
+    )
     attempt = world.claim()
     if was_sent:
-        with pytest.raises(BaseException, match="^$"):
+        with pytest.raises(Paused):
             world.worker._actions["task"](attempt)
         until(lambda: run.id in shop.done)
     world.look("1m")

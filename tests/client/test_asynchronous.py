@@ -57,7 +57,7 @@ FORKING = """
 import asyncio, os, sys, threading
 from matins import AsyncMatins, Matins
 client, other = Matins(redis_url=sys.argv[1]), AsyncMatins(redis_url=sys.argv[1])
-asyncio.run(other.jobs())
+asyncio.run(other.enqueue("json:dumps", key="busy"))
 def busy():
     while True: client.enqueue("json:dumps", key="busy")
 threading.Thread(target=busy, daemon=True).start()
@@ -72,5 +72,5 @@ print([os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(8)], len(client.ru
 
 @pytest.mark.slow
 def test_after_a_fork_the_same_key_from_many_processes_gives_one_run(own_redis):
-    printed = subprocess.check_output([sys.executable, "-c", FORKING, own_redis.url], text=True, timeout=100)
+    printed = subprocess.check_output([sys.executable, "-c", FORKING, own_redis.url], text=True, timeout=40)
     assert printed == f"{[50] * 8} 51\n"

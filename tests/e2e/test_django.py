@@ -18,7 +18,9 @@ for total in (30, 12):
 @pytest.fixture
 def manage(stack):
     shutil.copytree(ROOT / "examples/django", stack.folder, dirs_exist_ok=True)
-    return lambda *words: subprocess.run([sys.executable, "manage.py", *words], cwd=stack.folder, env=stack.env, check=True)
+    return lambda *words: subprocess.run(
+        [sys.executable, "manage.py", *words], cwd=stack.folder, env=stack.env, check=True
+    )
 
 
 def test_its_own_tests_pass_with_no_store(stack, manage):
@@ -35,6 +37,15 @@ def test_a_view_enqueues_and_a_declared_job_reports(stack, manage):
     assert [stack.client.wait(run.id).state for run in stack.client.runs()] == ["ok", "ok"]
     assert stack.cli("run", "sales", "--wait").stdout.strip() == "Confirmed orders come to 42."
     assert [(job["name"], job["preload"]) for job in stack.json("list")] == [("sales", ["django"])]
-    confirmed = stack.cli("enqueue", "shop.jobs:confirm", "--arg", "order_id:=1", "--preload", "django",
-        "--env", "DJANGO_SETTINGS_MODULE", "--wait")
+    confirmed = stack.cli(
+        "enqueue",
+        "shop.jobs:confirm",
+        "--arg",
+        "order_id:=1",
+        "--preload",
+        "django",
+        "--env",
+        "DJANGO_SETTINGS_MODULE",
+        "--wait",
+    )
     assert "is confirmed" in confirmed.stdout

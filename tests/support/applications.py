@@ -31,7 +31,12 @@ class _Process:
         self.log = folder / f"{type(self).__name__}.log"
         with self.log.open("w") as file:
             self._process = subprocess.Popen(
-                command, cwd=folder, env=os.environ | variables, stdout=file, stderr=file, start_new_session=True
+                command,
+                cwd=folder,
+                env=os.environ | variables,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
             )
         until(lambda: ready in self.log.read_text() or self._process.poll() is not None, 120)
         assert self._process.poll() is None, self.log.read_text()

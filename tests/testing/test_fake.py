@@ -14,7 +14,7 @@ def test_each_occurrence_on_the_way_runs_and_is_delivered():
     with FakeMatins(now=datetime(2027, 1, 4, tzinfo=UTC), destinations={"ops": "slack:C0123"}) as fake:
         fake.add("weekdays at 9", name="day", command='echo "$MATINS_SCHEDULED_FOR"', deliver="ops")
         fake.advance("7d")
-    assert [each.content[-12:-10] for each in fake.delivered] == ["04", "05", "06", "07", "08"]
+    assert [each.content[-17:-15] for each in fake.delivered] == ["04", "05", "06", "07", "08"]
     assert {(each.target, each.type, each.job_name) for each in fake.delivered} == {
         ("slack:C0123", "run.finished", "day")
     }

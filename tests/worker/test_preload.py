@@ -65,7 +65,11 @@ def test_a_crashed_template_is_replaced_and_its_run_goes_on(call):
 
 @pytest.mark.parametrize(
     ("do", "cause"),
-    [("1 / 0", "ZeroDivisionError"), ("raise SystemExit(3)", "code 3"), ("os.kill(os.getpid(), 9)", "signal 9")],
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("raise SystemExit(3)", "code 3"),
+        ("os.kill(os.getpid(), 9)", "signal 9"),
+    ],
 )
 def test_a_failure_is_told_as_any_childs(call, do, cause):
     assert cause in call(do).error

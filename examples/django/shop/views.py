@@ -15,7 +15,9 @@ matins = Matins()
 def place_order(request):
     order = Order.objects.create(total=int(request.POST["total"]))
     # Not before the commit: a worker could look for the row too soon, or for one that is rolled back.
-    transaction.on_commit(lambda: matins.enqueue(confirm, args={"order_id": order.id}, key=f"order-{order.id}"))
+    transaction.on_commit(
+        lambda: matins.enqueue(confirm, args={"order_id": order.id}, key=f"order-{order.id}")
+    )
     return JsonResponse({"id": order.id})
 
 

@@ -20,19 +20,25 @@ _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 _AS_A_BEAT = {"overlap": "allow", "timeout": "1d"}
 
 
-def read_celery(name: str, interpreter: str | None, apps: Mapping[str, CeleryApp], *, take_over: bool) -> list[ForeignJob]:
+def read_celery(
+    name: str, interpreter: str | None, apps: Mapping[str, CeleryApp], *, take_over: bool
+) -> list[ForeignJob]:
     app = ask_application(_PROGRAM, name, interpreter)
     section = _section_for(app, apps)
     jobs = []
     for entry in app["entries"]:
-        found = ForeignJob(f"entry {quoted(entry['name'])}", f"{app['name']} {entry['name']}", options=dict(_AS_A_BEAT))
+        found = ForeignJob(
+            f"entry {quoted(entry['name'])}", f"{app['name']} {entry['name']}", options=dict(_AS_A_BEAT)
+        )
         jobs.append(found)
         found.junk = entry.get("unusable")
         if not found.junk:
             found.options |= {"timezone": app["zone"], "celery": section}
             _read_task(entry, found, apps[section].queue if section else "celery")
             _read_times(entry, found, take_over)
-            found.needs += ["The application does not accept JSON. Add it to its accept_content."] * (not app["takes_json"])
+            found.needs += ["The application does not accept JSON. Add it to its accept_content."] * (
+                not app["takes_json"]
+            )
     return jobs + (about_the_file("the application", list(_mismatches(app, section, apps))) if jobs else [])
 
 
@@ -55,7 +61,13 @@ def _mismatches(app: dict[str, Any], section: str | None, apps: Mapping[str, Cel
         yield f"Its broker is {broker}, and [celery.{section}] has another URL. Check that they are the same broker."
     for name, theirs in zip(("broker", "result_backend"), app["transport_options"], strict=True):
         # These decide where a message or a result lies.
-        wanted = theirs.keys() & {"global_keyprefix", "master_name", "priority_steps", "sep", "queue_name_prefix"}
+        wanted = theirs.keys() & {
+            "global_keyprefix",
+            "master_name",
+            "priority_steps",
+            "sep",
+            "queue_name_prefix",
+        }
         for key in sorted(wanted):
             if getattr(ours, f"{name}_transport_options").get(key) != theirs[key]:
                 yield f"Give {name}_transport_options under [celery.{section}] its {key}, which is {theirs[key]!r}."
@@ -81,20 +93,28 @@ def _read_times(entry: dict[str, Any], found: ForeignJob, take_over: bool) -> No
     schedule, options = entry["schedule"], found.options
     last, start, end = (entry[name] and round(entry[name] * SECOND) for name in ("last", "start", "end"))
     if "crontab" in schedule:
-        options |= {"schedule": _cron(schedule["crontab"]), "timezone": schedule["zone"], "clock_changes": "celery"}
+        options |= {
+            "schedule": _cron(schedule["crontab"]),
+            "timezone": schedule["zone"],
+            "clock_changes": "celery",
+        }
     elif "every" in schedule:
         every = round(schedule["every"] * SECOND)
         options["schedule"] = f"every {format_duration(every)}"
         found.fires_at = last + every if last and not (start and start > last) else start
         if schedule["relative"]:
             found.fires_at = found.fires_at and _rounded(found.fires_at, every)
-            found.notes.append("Celery rounds each of its times down, since it is relative. Here only the first is.")
+            found.notes.append(
+                "Celery rounds each of its times down, since it is relative. Here only the first is."
+            )
         elif not found.fires_at:
             found.notes.append("When it last fired is not known, so its interval counts from now.")
     elif "at" in schedule:
         options["schedule"] = rfc3339(moment(round(schedule["at"]) * SECOND))
     else:
-        found.junk = f"Matins has nothing like its schedule: {schedule['other']}. Add it by hand, with --task."
+        found.junk = (
+            f"Matins has nothing like its schedule: {schedule['other']}. Add it by hand, with --task."
+        )
         return
     if "at" not in schedule:
         options |= {"start": start and rfc3339(moment(start)), "end": end and rfc3339(moment(end))}
@@ -102,7 +122,9 @@ def _read_times(entry: dict[str, Any], found: ForeignJob, take_over: bool) -> No
     found.finished = bool(entry.get("one_off") and entry.get("fired"))
     found.last_fired = last if take_over else None
     if take_over and not last and found.enabled:
-        found.notes.append("When it last fired is not known, so what fell due since its beat stopped is not made up.")
+        found.notes.append(
+            "When it last fired is not known, so what fell due since its beat stopped is not made up."
+        )
 
 
 def _rounded(at: int, every: int) -> int:
@@ -121,5 +143,7 @@ def _field(values: list[int], low: int, high: int) -> str:
     for step in range(1, high):
         if values == list(range(low, high + 1, step)) and (len(values) > 2 or high == 59):
             return "*" if step == 1 else f"*/{step}"
-    runs = ([value for _, value in run] for _, run in groupby(enumerate(values), lambda pair: pair[1] - pair[0]))
+    runs = (
+        [value for _, value in run] for _, run in groupby(enumerate(values), lambda pair: pair[1] - pair[0])
+    )
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)

@@ -120,7 +120,9 @@ class Import:
         self._compare_models(found, job)
         if (fires_at := found.fires_at) is not None:
             phased = with_each(
-                job.rule, IntervalRule, lambda each: IntervalRule(every=each.every, since=fires_at - each.every)
+                job.rule,
+                IntervalRule,
+                lambda each: IntervalRule(every=each.every, since=fires_at - each.every),
             )
             job = job.model_copy(update={"rule": phased})
         spent = found.finished or (job.repeat is not None and found.completed >= job.repeat)
@@ -154,7 +156,10 @@ class Import:
             job = builder.new(options)
         except InputError as error:
             # One option that means nothing here is no reason to lose the job; but it waits for its owner's look.
-            if error.field in (None, "schedule", "timezone", "celery", *ACTIONS) or error.field not in options:
+            if (
+                error.field in (None, "schedule", "timezone", "celery", *ACTIONS)
+                or error.field not in options
+            ):
                 raise
             found.needs.append(f"Its {error.field} was left out, since it does not fit here: {error}")
             return self._defined(

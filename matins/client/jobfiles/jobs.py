@@ -153,7 +153,9 @@ def _shaped(name: str, value: Any) -> Any:
         try:
             return json.loads(value)
         except (ValueError, RecursionError):
-            raise InputError(f"{name} should be a {'table' if name in TYPED else 'list'}, or that as JSON in text.") from None
+            raise InputError(
+                f"{name} should be a {'table' if name in TYPED else 'list'}, or that as JSON in text."
+            ) from None
     return _as_text(value) if options()[name].shape == "text" or name == "after" else value
 
 

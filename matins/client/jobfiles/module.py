@@ -25,7 +25,9 @@ def read_module(name: str, interpreter: str | None) -> Document:
 
 def as_document(name: str, found: dict[str, Any], interpreter: str | None = None) -> Document:
     if not found["jobs"]:
-        raise InputError(f"{name} has no function with @job. Name the module that has them, or that imports them.")
+        raise InputError(
+            f"{name} has no function with @job. Name the module that has them, or that imports them."
+        )
     shared = {"interpreter": os.path.abspath(os.path.expanduser(interpreter))} if interpreter else {}  # noqa: PTH100, PTH111
     jobs = [({} if each["options"].get("inline") else shared) | each["options"] for each in found["jobs"]]
     values = {"source": f"module {name}", "jobs": jobs}

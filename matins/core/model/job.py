@@ -63,7 +63,18 @@ FEATURES = (  # options that a worker must know, besides its action
 )
 ENQUEUE: Final = "enqueue"  # the source of a hidden job, whose runs are one-off calls
 NOT_FOR_A_CALL = (
-    *(*ACTIONS, *FOLLOWING, *BOOKKEEPING, "schedule", "start", "end", "repeat", "paused", "overlap", "jitter"),
+    *(
+        *ACTIONS,
+        *FOLLOWING,
+        *BOOKKEEPING,
+        "schedule",
+        "start",
+        "end",
+        "repeat",
+        "paused",
+        "overlap",
+        "jitter",
+    ),
     *("catch_up", "max_lateness", "on_missed", "max_skips", "stale_after", "pause_after", "after_wait"),
     *("quiet_hours", "holidays", "skip_dates", "clock_changes", "stop_if_silent"),
 )
@@ -191,7 +202,8 @@ class CommonFields(_AnyJob):
     )
     script_args: Words = Field(default_factory=list, description="An argument for the script.")
     args: dict[Text, JsonValue] = Field(
-        default_factory=dict, description="Keyword arguments for the function or task. NAME:=JSON gives a typed one."
+        default_factory=dict,
+        description="Keyword arguments for the function or task. NAME:=JSON gives a typed one.",
     )
     celery: Name | None = Field(
         None, description="The task's application, as the settings name it. Default: the only one."
@@ -204,7 +216,8 @@ class CommonFields(_AnyJob):
         default_factory=dict, description="How the task is sent: priority, expires, time_limit and the like."
     )
     preload: Modules = Field(
-        default_factory=list, description="Import this once, and fork each run from that. django sets Django up."
+        default_factory=list,
+        description="Import this once, and fork each run from that. django sets Django up.",
     )
     inline: bool = Field(False, description="Call the function in the worker's own process.")
     interpreter: Interpreter | None = Field(

@@ -68,7 +68,9 @@ def _option(name: str) -> Option:
     default = (
         format_duration(millis(field.default)) if isinstance(field.default, timedelta) else field.default
     )
-    shape: Shape = "switch" if bool in kinds else "list" if list in origins else "pairs" if dict in origins else "text"
+    shape: Shape = (
+        "switch" if bool in kinds else "list" if list in origins else "pairs" if dict in origins else "text"
+    )
     return Option(
         name,
         field.description or "",

@@ -16,7 +16,9 @@ from matins.core.model.time import Moment, millis
 RunState = Literal[
     "queued", "running", "waiting", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"
 ]
-Trigger = Literal["schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry", "reply", "enqueue"]
+Trigger = Literal[
+    "schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry", "reply", "enqueue"
+]
 WaitingFor = Literal["time", "answer", "task"]
 TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
@@ -104,7 +106,9 @@ class Run(Model):
     args: Json[dict[str, Any]] | None = Field(
         None, exclude=True, repr=False, description="Given for this run alone."
     )
-    task: Json[SentTask] | None = Field(None, exclude=True, repr=False, description="This attempt has sent it.")
+    task: Json[SentTask] | None = Field(
+        None, exclude=True, repr=False, description="This attempt has sent it."
+    )
     cancel: str | None = Field(None, exclude=True, repr=False, description="Why it is asked to stop.")
     unchanged: bool = Field(False, exclude=True, repr=False, description="Its output was like the last one.")
     pinged: bool = Field(

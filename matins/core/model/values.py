@@ -219,7 +219,9 @@ def _check_task_options(given: dict[str, JsonValue]) -> dict[str, JsonValue]:
         try:
             checked[name] = TypeAdapter(kind).validate_python(value)
         except ValueError:
-            wanted = {"priority": "0 to 255", "headers": "a table"}.get(name, "text" if kind is str else "seconds")
+            wanted = {"priority": "0 to 255", "headers": "a table"}.get(
+                name, "text" if kind is str else "seconds"
+            )
             raise ValueError(f"{name} should be {wanted}") from None
     return checked
 
@@ -279,6 +281,8 @@ ExitCodes = Annotated[
     list[Annotated[int, Field(ge=0, le=255)]], Field(max_length=256), BeforeValidator(_exit_codes)
 ]
 _check_module = _matching(r"\w+(\.\w+)*", "is not a module's name; write it like django or shop.reports")
-Modules = Annotated[list[Annotated[str, AfterValidator(_check_module)]], Field(max_length=100), CommaSeparated]
+Modules = Annotated[
+    list[Annotated[str, AfterValidator(_check_module)]], Field(max_length=100), CommaSeparated
+]
 TaskArguments = Annotated[list[JsonValue], BeforeValidator(_from_json)]
 TaskOptions = Annotated[dict[str, JsonValue], AfterValidator(_check_task_options)]

@@ -86,5 +86,7 @@ def with_each(rule: Rule, kind: type[_R], change: Callable[[_R], Rule]) -> Rule:
 def carried_back(rule: Rule) -> Rule:
     """With each interval's lattice going back to before its job was made."""
     return with_each(
-        rule, IntervalRule, lambda each: IntervalRule(every=each.every, since=each.since % each.every - each.every)
+        rule,
+        IntervalRule,
+        lambda each: IntervalRule(every=each.every, since=each.since % each.every - each.every),
     )

@@ -13,7 +13,9 @@ from matins.core.settings.values import Section
 
 def _check_broker(url: SecretStr) -> SecretStr:
     if not re.match(r"[\w+]+://", url.get_secret_value()):
-        raise ValueError("it is not a URL; write it like redis://localhost:6379/0 or amqp://user:password@host//")
+        raise ValueError(
+            "it is not a URL; write it like redis://localhost:6379/0 or amqp://user:password@host//"
+        )
     return url
 
 
@@ -24,7 +26,9 @@ def is_readable_backend(url: str) -> bool:
 
 def _check_backend(url: SecretStr) -> SecretStr:
     if not is_readable_backend(url.get_secret_value()):
-        raise ValueError("Matins cannot read that kind. Name one that keeps JSON, such as Redis, or leave it out")
+        raise ValueError(
+            "Matins cannot read that kind. Name one that keeps JSON, such as Redis, or leave it out"
+        )
     return url
 
 
@@ -40,7 +44,9 @@ def chosen_app(apps: Mapping[str, CeleryApp], name: str | None) -> tuple[str, Ce
     if name in apps or (name is None and len(apps) == 1):
         return (name := name or next(iter(apps))), apps[name]
     if not apps:
-        cause = f"The settings have no [celery.{name or 'APP'}] with the broker_url of the task's application."
+        cause = (
+            f"The settings have no [celery.{name or 'APP'}] with the broker_url of the task's application."
+        )
     elif name:
         cause = f"The settings have no application {quoted(name)}." + (
             did_you_mean(name, apps) or f" Choose from: {', '.join(apps)}."

@@ -1,8 +1,8 @@
 """Finds and reads the settings."""
 
 import os
-from pathlib import Path
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, ValidationError
@@ -11,9 +11,9 @@ from pydantic_settings import SettingsError
 from matins.core.errors import InputError
 from matins.core.model.base import explain
 from matins.core.settings.model import Settings, check_namespace
+from matins.core.settings.platforms import add_usual_variables
 from matins.core.settings.redis_url import RedisUrl
 from matins.core.settings.values import Section
-from matins.core.settings.platforms import add_usual_variables
 from matins.core.textfile import parse_toml, read_text
 
 _MAX_FILE = 1 << 20

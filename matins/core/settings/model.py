@@ -204,7 +204,9 @@ class Settings(BaseSettings):
     celery: dict[Text, CeleryApp] = Field(
         {},
         description="Applications whose tasks jobs send: --task NAME --celery shop",
-        examples=[{"shop": {"broker_url": "amqp://user:password@rabbit//", "result_backend": "redis://redis/1"}}],
+        examples=[
+            {"shop": {"broker_url": "amqp://user:password@rabbit//", "result_backend": "redis://redis/1"}}
+        ],
     )
     platforms: Platforms = Field(default_factory=Platforms.model_construct)
     agent: Agent = Field(default_factory=Agent.model_construct)

@@ -140,7 +140,11 @@ def _poke(descriptor: int) -> None:
 
 
 def _spawn(
-    attempt: Attempt, command: Sequence[str], own: dict[str, str], stdin: bytes | Path | None, starter: Starter
+    attempt: Attempt,
+    command: Sequence[str],
+    own: dict[str, str],
+    stdin: bytes | Path | None,
+    starter: Starter,
 ) -> AbstractContextManager[Process]:
     folder, variables = existing_workdir(attempt), inherited() | _UNBUFFERED | attempt.variables | own
     if attempt.job.interpreter:

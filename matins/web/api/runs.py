@@ -63,7 +63,9 @@ def enqueue(caller: CurrentCaller, body: Call, key: Key = None) -> Run:
     if clash := body.options.keys() & {*Call.model_fields, "key", "wait", "self"}:
         raise InputError(f"{min(clash)} is not a job's option. Give it beside options.", field="options")
     options: dict[str, Any] = body.options
-    return caller.client.enqueue(body.function, args=body.args, key=key, delay=body.delay, at=body.at, **options)
+    return caller.client.enqueue(
+        body.function, args=body.args, key=key, delay=body.delay, at=body.at, **options
+    )
 
 
 @router.post("/jobs/{job}/backfill", status_code=202)

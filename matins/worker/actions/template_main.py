@@ -1,8 +1,8 @@
 """A template: it imports modules once, and forks a process for each run. Any Python from 3.9 on can run it.
 
-Its standard input is a socket. Each message there brings a run's stdin, stdout and stderr, and a socket of the run's own.
-On that, the template says `PID` or `stale`; the worker sends the call as a line of JSON; and whichever of the run's process
-and the template first knows its exit code says that.
+Its standard input is a socket. Each message there brings a run's stdin, stdout and stderr, and a socket of the
+run's own. On that, the template says `PID` or `stale`; the worker sends the call as a line of JSON; and whichever of
+the run's process and the template first knows its exit code says that.
 """
 
 from __future__ import annotations
@@ -58,7 +58,9 @@ class _Code:
         files = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
         self._paths = [each for each in files if isinstance(each, str)]
         self._versions = _versions(self._paths)
-        self._changed_meanwhile = any(each and started <= each[0] <= time.time_ns() for each in self._versions)
+        self._changed_meanwhile = any(
+            each and started <= each[0] <= time.time_ns() for each in self._versions
+        )
 
     def has_changed(self) -> bool:
         return self._changed_meanwhile or _versions(self._paths) != self._versions
@@ -121,7 +123,10 @@ def _run(streams: list[int], run: socket.socket, call: Any, threads: int) -> Non
     function, variables = json.loads(line)
     os.environ.update(variables)
     if threads > 1:
-        print("A preloaded module has started a thread, which no run has. Start it in the function.", file=sys.stderr)
+        print(
+            "A preloaded module has started a thread, which no run has. Start it in the function.",
+            file=sys.stderr,
+        )
     code = call(function)
     _say(run, code)
     sys.exit(code)

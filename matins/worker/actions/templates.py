@@ -76,7 +76,9 @@ class _Template:
 class _Forked:
     """As much of a Popen as is needed of a run's process."""
 
-    def __init__(self, pid: int, line: "_Line", stdout: IO[bytes], stderr: IO[bytes], held: ExitStack) -> None:
+    def __init__(
+        self, pid: int, line: "_Line", stdout: IO[bytes], stderr: IO[bytes], held: ExitStack
+    ) -> None:
         self.pid, self.stdout, self.stderr, self.returncode = pid, stdout, stderr, 0
         self._line, self._held = line, held
 
@@ -133,16 +135,20 @@ class Templates:
                 self._templates.pop(next(iter(self._templates))).retire()
             return template
 
-    def _fork(self, attempt: Attempt, template: _Template, kind: _Kind, stdin: IO[bytes] | None, call: str) -> _Forked | None:
+    def _fork(
+        self, attempt: Attempt, template: _Template, kind: _Kind, stdin: IO[bytes] | None, call: str
+    ) -> _Forked | None:
         assert stdin
         with ExitStack() as held:
             with ExitStack() as handed:
                 ours, theirs = socket.socketpair()
                 line, pipes = _Line(held.enter_context(ours)), [os.pipe(), os.pipe()]
-                stdout, stderr = (held.enter_context(open(end, "rb", 0)) for end, _ in pipes)  # noqa: PTH123, SIM115
+                stdout, stderr = (held.enter_context(open(end, "rb", 0)) for end, _ in pipes)  # noqa: PTH123
                 for _, end in pipes:
                     handed.callback(os.close, end)
-                template.ask([stdin.fileno(), *(end for _, end in pipes), handed.enter_context(theirs).fileno()])
+                template.ask(
+                    [stdin.fileno(), *(end for _, end in pipes), handed.enter_context(theirs).fileno()]
+                )
             while (pid := line.read(0.1)) is None:
                 if reason := attempt.stop_reason:
                     if reason == "timeout":  # its import hangs

@@ -69,7 +69,9 @@ def celerys_own(fields, zone, end):
 
 @pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York"])
 def test_each_job_fires_when_celery_says_for_a_year(world, bring, zone):
-    schedule = ", ".join(f'"{n}": {{"task": "work", "schedule": crontab{each}}}' for n, each in enumerate(CRONTABS))
+    schedule = ", ".join(
+        f'"{n}": {{"task": "work", "schedule": crontab{each}}}' for n, each in enumerate(CRONTABS)
+    )
     jobs, _ = bring(f'app.conf.timezone = "{zone}"\napp.conf.beat_schedule = {{{schedule}}}')
     end = START + 366 * DAY
     for fields, job in zip(CRONTABS, jobs.values(), strict=True):
@@ -94,10 +96,17 @@ def test_what_carries_over_and_what_is_named(world, bring):
             sender.add_periodic_task(timedelta(hours=1), work.s(), name="late")
     """)
     full = jobs["full"]
-    assert (full.schedule, full.task_args, full.args, full.queue) == ("every 1m30s", [1, None], {"a": [2]}, "own")
+    assert (full.schedule, full.task_args, full.args, full.queue) == (
+        "every 1m30s",
+        [1, None],
+        {"a": [2]},
+        "own",
+    )
     assert (full.task_options, full.state) == ({"priority": 3, "expires": 60}, "scheduled")
     assert (list(jobs), jobs["late"].queue) == (["full", "late"], "routed")
-    assert [each for each in ("compression", "schedule: lunar", "not plain JSON") if each not in problems] == []
+    assert [
+        each for each in ("compression", "schedule: lunar", "not plain JSON") if each not in problems
+    ] == []
 
     before = world.dump()
     assert (bring()[0], world.dump()) == ({}, before)
@@ -109,7 +118,9 @@ def test_with_no_section_the_jobs_wait_and_the_fix_is_given(world, bring):
     assert (jobs["a"].state, f'broker_url = "{BROKER}"' in problems) == ("paused", True)
 
 
-@pytest.mark.parametrize(("source", "cause"), [("import nothing_here", "nothing_here"), ("del app", "no Celery app")])
+@pytest.mark.parametrize(
+    ("source", "cause"), [("import nothing_here", "nothing_here"), ("del app", "no Celery app")]
+)
 def test_an_application_that_cannot_be_read(world, bring, source, cause):
     with pytest.raises(InputError, match=cause):
         bring(source)
@@ -149,8 +160,16 @@ def test_django_celery_beats_tables(world, bring, tmp_path, monkeypatch):
         "first": timedelta(days=2, hours=3.5),
         "once": timedelta(days=5),
     }
-    assert (jobs["phase"].args, jobs["phase"].task_options, jobs["first"].repeat.times) == ({"a": 1}, {"expires": 30}, 1)
-    assert (jobs["zone"].queue, jobs["zone"].task_options, bool(jobs["zone"].end)) == ("mail", {"priority": 0}, True)
+    assert (jobs["phase"].args, jobs["phase"].task_options, jobs["first"].repeat.times) == (
+        {"a": 1},
+        {"expires": 30},
+        1,
+    )
+    assert (jobs["zone"].queue, jobs["zone"].task_options, bool(jobs["zone"].end)) == (
+        "mail",
+        {"priority": 0},
+        True,
+    )
     assert "'sun': Not imported. Matins has nothing like its schedule: solar" in problems
 
 
