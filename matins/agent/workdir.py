@@ -13,13 +13,15 @@ from matins.core.settings.places import script_path
 from matins.runs.attempt import Attempt
 from matins.runs.process.child import existing_workdir
 
-_MEDIA = re.compile(r"(?m)^[ \t]*[`*]{0,2}MEDIA:[ \t]*(\S.*?)[ \t\r]*$\n?")
+# Only what looks like a path: a digest may well have a line about the media.
+_PATH = r"""[`"']?(?:[/~$].*?|\S.*?\.[A-Za-z]\w{0,7})[`*"']{0,3}"""
+_MEDIA = re.compile(rf"(?m)^[ \t]*[`*]{{0,2}}MEDIA:(?!\*)[ \t]*({_PATH})[ \t\r]*$\n?")
 
 
 def inside(attempt: Attempt, path: str) -> Path:
     """The real place of a path in the workdir, or in the run's folder for files."""
     root = existing_workdir(attempt).resolve()
-    job = attempt.job
+    job = attempt.defined
     settings = attempt.settings
     home = Path.home().resolve()
     real = Path(os.path.realpath(root / path.replace("\0", "")))
@@ -56,7 +58,7 @@ def without_media(reply: str) -> str:
 
 
 def _named(attempt: Attempt, typed: str) -> Path:
-    folder, job, agent = attempt.files.make_folder().resolve(), attempt.job, attempt.settings.agent
+    folder, job, agent = attempt.files.make_folder().resolve(), attempt.defined, attempt.settings.agent
     typed = re.sub(r"^\$\{?MATINS_FILES\}?/", "", os.path.expanduser(typed))  # noqa: PTH111 - never raises
     own = Path(os.path.realpath(folder / typed.replace("\0", "")))
     if own.is_relative_to(folder) and own.is_file():
@@ -68,6 +70,6 @@ def _named(attempt: Attempt, typed: str) -> Path:
         is_hidden = any(
             part.startswith(".") for part in path.relative_to(existing_workdir(attempt).resolve()).parts
         )
-        if is_hidden or job.prompt_by or not (job.workdir or job.script):
+        if is_hidden or job.prompt_by or not job.workdir:
             raise InputError("this agent may not have it sent. Give the job a --workdir, or --toolset files.")
     return path

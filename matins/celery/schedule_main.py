@@ -118,7 +118,10 @@ def _in_redbeat(app: Any) -> Iterator[Entry]:
     except Exception as error:
         if is_named:
             raise
-        yield {"name": "of RedBeat", "unusable": f"RedBeat is installed, but any entries cannot be read: {error}"}
+        yield {
+            "name": "of RedBeat",
+            "unusable": f"RedBeat is installed, but any entries cannot be read: {error}",
+        }
         return
     for key in redis.zrange(config.schedule_key, 0, -1):
         try:

@@ -101,6 +101,8 @@ class JobBuilder:
             with_prompt = {"prompt", *BEFORE_A_PROMPT}
             kept = with_prompt if actions <= with_prompt and changes.get("prompt", old.prompt) else actions
             values |= dict.fromkeys(set(ACTIONS) - kept)
+            if kept == {"monitor_url"} and old.action != "monitor_url":  # which could be taken for an option
+                self.notices.append(f"It now only watches the page. Its {old.action} was removed.")
         values = {name: value for name, value in (values | changes).items() if _kept(name, value)}
         lost_prompt = old.prompt and not values.get("prompt")
         has_other_action = any(values.get(name) for name in ACTIONS if name != "monitor_url")

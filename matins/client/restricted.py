@@ -26,6 +26,7 @@ from matins.core.schedule.timing import BOUNDS, Preview
 from matins.core.settings.choice import outside_command
 from matins.store.job_records import StoredJob
 
+_RESTRICTED = "a restricted caller"
 ALLOWED = {"schedule", "timezone", "tz", *BOUNDS, "repeat", "paused", "prompt", "name", "deliver"}
 
 
@@ -76,7 +77,7 @@ class RestrictedClient:
         # Named outright, so that a later change of the defaults gives it no shell, and no outside agent.
         toolsets = _harmless(granted(None, settings.agent.toolsets))
         return self._client.writer.add(
-            {"toolsets": toolsets, **self._profile.given, **options},
+            {"toolsets": toolsets, **self._profile.given, **options, "prompt_by": _RESTRICTED},
             key,
             check=self._check_job,
             most_owned=settings.callers.max_jobs if self._profile.owner else None,
@@ -92,7 +93,7 @@ class RestrictedClient:
             raise _owners_prompt()
         if changes.get("prompt", old.definition.prompt) != old.definition.prompt:
             # So that its prompt cannot have the workdir's files sent.
-            changes = {**changes, "prompt_by": "a restricted caller"}
+            changes = {**changes, "prompt_by": _RESTRICTED}
         return self._client.writer.change(old.id, changes, revision, key, check=self._check_job)
 
     def remove(self, job: str) -> str:

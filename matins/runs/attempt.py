@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 from matins.core.errors import InputError, StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.entry import NewEntry
+from matins.core.model.file import File
 from matins.core.model.job import Definition
 from matins.core.model.run import MAX_OUTPUT, MAX_STDERR, Fault, Result, Session
 from matins.core.model.secrets import secrets_in
@@ -63,6 +64,7 @@ class Attempt:
         router: Router,
         composer: Composer,
     ) -> None:
+        self.defined = job  # without what a reply leaves out
         if claimed.run.reply_to:
             job = job.model_copy(update=_FOR_A_REPLY | {"workdir": str(workdir(job))})
         if claimed.run.args:
@@ -105,6 +107,7 @@ class Attempt:
         self.saved = (0, 0)  # how much of each stream the store has
         self.started = time.monotonic()
         self.time_waited = 0.0  # in sleeps that were too short to pause for
+        self.long_output: File | None = None  # for its followers, if memory cannot hold it
         self.answer = ""  # the key of the step that gave an agent's last reply
         self._lock = threading.Lock()
         self._stopped = threading.Event()

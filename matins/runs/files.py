@@ -42,7 +42,8 @@ class RunFiles:
     def restore(self) -> None:
         """What the run had made, since its finished steps will not make it again."""
         for file in self._owner.run.files if self._owner.run.has_journal else ():
-            self.fetch(file, self.make_folder() / file.name)
+            (path := self.make_folder() / (file.place or file.name)).parent.mkdir(parents=True, exist_ok=True)
+            self.fetch(file, path)
 
     def fetch(self, file: File, path: Path) -> None:
         def copy() -> None:
@@ -64,9 +65,12 @@ class RunFiles:
         owner, kept = self._owner, dict[str, File]()
         found = self._found(attached_too)
         for root, path in islice(found, MAX_FILES):
-            if (file := self._stored(root, path)) and kept.get(file.name) != file:
+            file = self._stored(root, path)
+            if file and not (file.name in kept and kept[file.name].sha256 == file.sha256):
                 name = _free_name(file.name, kept.__contains__)
-                kept[name] = file.model_copy(update={"name": name})
+                place = str(path.relative_to(root)) if root == Path(self.folder) else name
+                moved = {"place": place} if place != name and place.isprintable() else {}
+                kept[name] = file.model_copy(update={"name": name} | moved)
         if next(found, None):
             self.left_out.append(
                 f"A run can have {MAX_FILES} files, so the rest are left out. Put them in an archive."

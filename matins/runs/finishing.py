@@ -160,6 +160,7 @@ class Finisher:
             hold_until=decision.hold_until,
             pause=decision.pause,
             hands_on=_handed_on(facts),
+            stops=facts.job.stop_if_silent and facts.result.is_silent,
         )
         try:
             if facts.run.trial:
@@ -189,10 +190,8 @@ class Finisher:
         return entries + composer.results(job, run, result)
 
 
-def _handed_on(facts: PolicyInput) -> Leader | None:
+def _handed_on(facts: PolicyInput) -> Leader:
     run, result = facts.run, facts.result
-    if facts.job.stop_if_silent and result.is_silent:
-        return None
     ending = {"state": result.state, "error": result.error, "exit_code": result.exit_code}
     return Leader.model_validate(
         {"run_id": run.id, "job_id": run.job_id, "job_name": facts.job.name, "files": run.files, **ending}

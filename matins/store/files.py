@@ -55,7 +55,7 @@ class Files(Repository):
 
     def give_to_run(self, lease: Lease, files: Sequence[File]) -> bool:
         """False if the run was taken back."""
-        listed = json.dumps([each.model_dump() for each in files])
+        listed = json.dumps([dict(each) for each in files])
         hashes = " ".join(each.sha256 for each in files)
         return bool(
             self._call("runs/keep_files", id=lease.id, token=lease.token, files=listed, hashes=hashes)

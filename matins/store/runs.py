@@ -76,6 +76,7 @@ class FinishEffects:
     pause: bool = False
     delivery_error: str | None = None
     hands_on: Leader | None = None  # None starts no follower
+    stops: bool = False  # nor does this, but it counts as having come
     unsent: Sequence[Unsent] = ()
 
 
@@ -219,6 +220,7 @@ class Runs(Repository):
                 delivery_error=effects.delivery_error,
                 digest=result.digest,
                 hands_on=effects.hands_on and effects.hands_on.model_dump_json(exclude_defaults=True),
+                stops=effects.stops,
                 output_file=result.whole.sha256 if isinstance(result.whole, File) else None,
             )
         )

@@ -1,7 +1,7 @@
 """Gives a run's action a context of its own, and gathers what it has made."""
 
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,8 +42,11 @@ def _checked(action: Action, attempt: Attempt) -> Result:
         if attempt.journal.pause:  # which an inline function may have swallowed
             return result
         check_result(attempt, result)
-        return _with_long_output(attempt, unless_unchanged(attempt, result))
+        _keep_long_output(attempt)
+        return unless_unchanged(attempt, result)
     except RunError as error:
+        with suppress(RunError):  # for those that follow a failure
+            _keep_long_output(attempt)
         if attempt.answer:  # or the next attempt would replay it, and fail in the same way
             attempt.journal.reject(attempt.answer, str(error))
         raise
@@ -78,11 +81,11 @@ def _with_files(action: Action, attempt: Attempt) -> Result:
     )
 
 
-def _with_long_output(attempt: Attempt, result: Result) -> Result:
+def _keep_long_output(attempt: Attempt) -> None:
     if (spilled := attempt.output.take_spilled()) is None:
-        return result
+        return
     try:
         with spilled:
-            return replace(result, whole=attempt.files.store("output", spilled))
+            attempt.long_output = attempt.files.store("output", spilled)
     except MatinsError as error:
         raise RunError(f"Its output cannot be handed on. {error}") from None

@@ -255,7 +255,7 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
     return replace(
         result,
         output=output,
-        whole=result.whole
+        whole=attempt.long_output
         or (whole if whole != output.encode() and (attempt.followed or result.state == "ok") else None),
         stderr=attempt.stderr.text(),
         error=cause_shown,

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from matins import InputError
+from matins.client.restricted import for_token
 from tests.support.http_server import LoopbackServer, Response
 
 SCHEMA = {"type": "object", "required": ["price"], "properties": {"price": {"type": "number"}}}
@@ -127,3 +128,29 @@ def test_an_agent_reads_how_the_other_jobs_have_fared(world, model_server):
     assert {"job_name": "backup", "failed": 1}.items() <= json.loads(overview.splitlines()[0]).items()
     assert (json.loads(runs)["id"], json.loads(incidents)["job_name"]) == (failed.id, "backup")
     assert ("Disk full" in output, "no job 'nothing'" in unknown) == (True, True)
+
+
+@pytest.mark.parametrize("line", ["**MEDIA:** Netflix is dearer in the US/EU", "MEDIA: prices rose by 10.5"])
+def test_a_line_about_the_media_is_text(world, model_server, line):
+    model_server.reply = line
+    assert world.run(prompt="Go")[1].output.strip() == line
+
+
+def test_a_reply_opens_no_file_that_its_job_keeps_closed(world, model_server, tmp_path):
+    (script := tmp_path / "gate.sh").write_text("echo Wake")
+    (tmp_path / "tax.txt").write_text("1")
+    model_server.reply = "Here\nMEDIA:tax.txt"
+    first, _ = world.run(prompt="Go", script=script)
+    assert (first.files, world.go_on(world.client.reply(first.id, "Thanks"), "0s")[0].files) == ([], [])
+
+    world.client.edit(first.job_id, toolsets=["files"])
+    model_server.calls = [("write_file", {"path": "gate.sh", "content": "rm x"})]
+    world.go_on(world.client.reply(first.id, "Thanks"), "0s")
+    assert script.read_text() == "echo Wake"
+
+
+def test_a_restricted_callers_prompt_gets_no_file(world, model_server, tmp_path):
+    (tmp_path / "tax.txt").write_text("1")
+    model_server.reply = "Here\nMEDIA:tax.txt"
+    job = for_token(world.client, None, read_only=False).add({"schedule": "daily", "prompt": "Go"})
+    assert world.run(world.client.edit(job.id, workdir=tmp_path))[0].files == []

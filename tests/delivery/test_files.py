@@ -98,7 +98,9 @@ def test_a_files_name_stays_text(world, platform):
 def test_a_webhook_lists_the_files(world, receiver):
     run = send(world, receiver)
     listed = receiver.requests[0].json["data"]["files"]
-    assert [{**each, "url": None} for each in listed] == [{**dict(each), "url": None} for each in run.files]
+    assert [{**each, "url": None} for each in listed] == [
+        {**each.model_dump(), "url": None} for each in run.files
+    ]
     assert urlsplit(listed[1]["url"]).path.startswith(f"/files/{run.id}/")
 
 

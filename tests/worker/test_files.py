@@ -16,7 +16,7 @@ def test_each_run_has_an_empty_folder_that_goes_with_it(world):
     world.run(job)
     run, output = world.run(job)
     [folder] = output.output.splitlines()
-    assert [dict(each) for each in run.files] == [
+    assert [each.model_dump() for each in run.files] == [
         {"name": "a.csv", "size": 1, "media_type": "text/csv", "sha256": sha256(b"1").hexdigest()}
     ]
     assert world.run(command=f"test -e {folder}")[0].state == "error"
@@ -76,9 +76,9 @@ def test_files_from_before_a_sleep_are_there_after_it(world, code):
     run, _ = world.run(
         schedule="@yearly",
         **code.shell("""
-            matins step draw -- sh -c 'printf 1 > "$MATINS_FILES/a"'
+            matins step draw -- sh -c 'cd "$MATINS_FILES"; mkdir in; printf 1 > in/a'
             matins sleep 1h
-            printf 2 > "$MATINS_FILES/b"
+            cd "$MATINS_FILES"; tr 1 2 < in/a > b
         """),
     )
     assert contents(world, world.go_on(run, "1h")[0]) == {"a": b"1", "b": b"2"}

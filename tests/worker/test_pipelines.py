@@ -134,3 +134,45 @@ def test_an_output_of_100_mb_is_handed_on_whole(world, stage):
     world.run(leader)
     assert outputs(world, follower) == ["100000000\n"]
     world.start_afresh()
+
+
+def test_an_ordinary_run_is_never_paired_with_a_backfills(world, stage):
+    a, b = (
+        world.add("@daily", name=name, command='echo "$MATINS_SCHEDULED_FOR" | cut -c9-10') for name in "ab"
+    )
+    join = stage("join", "cat", after=["a", "b"])
+    for leader in (a, b):
+        world.run(a)
+        world.client.backfill(leader.id, "2027-01-01", "2027-01-02")
+        world.work()
+    world.run(b)
+    assert outputs(world, join) == ["01\n01\n", "02\n02\n", "04\n04\n"]
+
+
+def test_a_failed_round_cannot_be_mended_after_its_wait(world, stage, code):
+    a, b = stage("a"), stage("b", "cat mended", workdir=code.folder)
+    join = stage("join", after=["a", "b"], after_wait="1h")
+    for job in (a, b):
+        world.run(job)
+    (code.folder / "mended").touch()
+    world.advance("2h")
+    world.run(b)
+    assert world.states(join) == ["skipped"]
+
+
+def test_a_quiet_gate_ends_the_round_with_no_alarm(world, stage):
+    leaders = stage("a"), stage("gate", "true", stop_if_silent=True)
+    join = stage("join", after=["a", "gate"], after_wait="1h")
+    for job in leaders:
+        world.run(job)
+    world.look("2h")
+    assert (world.states(join), world.client.incidents()) == ([], [])
+    assert [name for name in world.dump() if name.startswith(("arrivals", "shared"))] == []
+
+
+@pytest.mark.slow
+def test_a_long_output_is_handed_on_after_a_failure_too(world, stage):
+    leader = stage("rows", "head -c 17000000 /dev/zero; exit 3")
+    follower = stage("count", "wc -c", after_failure="rows")
+    world.run(leader)
+    assert outputs(world, follower) == ["17000000\n"]

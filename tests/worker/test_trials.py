@@ -60,3 +60,10 @@ def test_a_run_takes_an_input_arguments_and_a_key(world, code, trial):
     assert trial(job, args={"m": [3]})[1].output.strip() == "[1, [3]]"
     assert trial(world.add(command="cat"), input="rows")[1].output == "rows"
     assert len({world.client.run(job, key=key).id for key in "aab"}) == 2
+
+
+def test_a_trial_that_waits_holds_up_no_real_run(world, trial):
+    job = world.add(command='[ -z "$MATINS_TRIAL" ] || matins sleep 1h')
+    waiting, _ = trial(job)
+    assert world.go_on(waiting, "1m")[0].state == "waiting"
+    assert world.states(job) == ["waiting", "ok"]

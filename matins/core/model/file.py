@@ -4,6 +4,8 @@ import mimetypes
 import re
 from pathlib import PurePosixPath
 
+from pydantic import Field
+
 from matins.core.model.base import Model
 
 MAX_FILES = 50  # of one run
@@ -16,6 +18,7 @@ class File(Model):
     size: int
     media_type: str
     sha256: str
+    place: str | None = Field(None, exclude=True, repr=False, description="Its path in the run's folder.")
 
     @property
     def label(self) -> str:

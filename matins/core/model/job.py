@@ -271,7 +271,7 @@ class CommonFields(_AnyJob):
         None, description="The job whose agent made it, and whose budget it spends."
     )
     source: Filled | None = Field(None, description="The job file, import or MCP caller that made it.")
-    prompt_by: Filled | None = Field(None, description="Set if a restricted caller has rewritten the prompt.")
+    prompt_by: Filled | None = Field(None, description="Set if a restricted caller has written the prompt.")
 
 
 class AgentFields(Model):

@@ -10,7 +10,7 @@
 local key = K.run .. arg.id
 local run = read(
   key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input',
-  'waits_out_holds', 'crashed', 'woken', 'has_journal'
+  'waits_out_holds', 'crashed', 'woken', 'has_journal', 'trial'
 )
 local job = run.job_id and read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap', 'crashes')
 

@@ -7,7 +7,7 @@
 --@include entries
 
 local key = K.run .. arg.id
-local run = read(key, 'job_id', 'job_name', 'taken_from', 'cancel', 'attempt', 'retries', 'provider_retries', 'recoveries')
+local run = read(key, 'job_id', 'job_name', 'taken_from', 'cancel', 'attempt', 'retries', 'provider_retries', 'recoveries', 'trial')
 if run.taken_from == arg.token then return answer(1) end
 if not owns_run(arg.id, arg.token) then return answer(0) end
 local reason = run.cancel or not exists(K.job .. run.job_id) and 'The job was removed.'
@@ -39,6 +39,7 @@ redis.call('HDEL', key, 'token', 'worker')
 local not_lost = run.attempt - 1 - (run.retries or 0) - (run.provider_retries or 0) - (run.recoveries or 0)
 if not_lost > 0 then redis.call('HSET', key, 'hand_backs', not_lost) end
 release_run(arg.id)
+if run.trial then leave_runs(arg.id, run.job_id) end  -- or a forgotten one would hold up the real runs
 if blob(1) ~= '' then redis.call('SET', K.output .. arg.id, blob(1)) end
 if wake_at < (lowest_score(K.waiting) or math.huge) then redis.call('PUBLISH', K.wake, '') end
 redis.call('ZADD', K.waiting, wake_at, arg.id)

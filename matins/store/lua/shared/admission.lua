@@ -132,10 +132,10 @@ local function release_held(job_id, most)
 end
 
 -- Asked as a run is claimed: since it was sent out, its job may have been held, or may have ceased to allow overlap.
--- It then goes back to wait in the store. run: its job_id, trigger, group and waits_out_holds. job: its hold and overlap.
+-- It then goes back to wait in the store. run: its job_id, trigger, trial, woken, group and waits_out_holds. job: its hold and overlap.
 local function still_admitted(id, run, job)
   local held = run.waits_out_holds and is_held(job)
-  if run.trigger == 'reply' or not (held or line_is_blocked(run.job_id, job.overlap)) then return true end
+  if run.trigger == 'reply' or run.trial and run.woken or not (held or line_is_blocked(run.job_id, job.overlap)) then return true end
   redis.call('HDEL', K.run .. id, 'queue')
   if run.group then leave_group_line(id, run.group) end
   if held then
