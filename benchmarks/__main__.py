@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import (
     agents,
+    applications,
     bucket,
     core,
     delivery,
@@ -64,6 +65,10 @@ GROUPS = {
         "migration": migration.migration,
     },
     "durable": {"steps": steps.steps, "shell_step": steps.shell_step, "sleepers": steps.sleepers},
+    "applications": {
+        name: getattr(applications, name)
+        for name in ("calls", "task_start", "task_burst", "preload", "delayed")
+    },
     "laptop": each_alone(
         *(core.lateness, core.backlog, core.listing, core.idle),
         *(delivery.isolation, agents.agents, web.pages, files.importing, bucket.bucket),

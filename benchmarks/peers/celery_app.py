@@ -83,5 +83,13 @@ def queue(count, name, *arguments):
             app.send_task(name, arguments, producer=producer)
 
 
+def delay(count):
+    tally.delay()
+    start = time.perf_counter()
+    for _ in range(int(count)):
+        tally.delay()
+    print(time.perf_counter() - start)
+
+
 if __name__ == "__main__":
-    {"store": store, "drip": drip, "queue": queue}[sys.argv[1]](*sys.argv[2:])
+    {"store": store, "drip": drip, "queue": queue, "delay": delay}[sys.argv[1]](*sys.argv[2:])

@@ -81,6 +81,20 @@ def jobs(reader):
     assert reader.stack.client.output(reader.stack.client.runs("rent")[0].id).unsent[0].content == "Pay $50"
 
 
+@scene("reference/applications.md")
+def applications(reader):
+    reader.start("matins beat", "matins worker")
+    yield
+    assert ("Report for 7" in reader.printed, "Built" in reader.printed) == (True, True)
+    reader.type("python -m pytest -q test_reports.py")
+
+
+@scene("how-to/from-celery-beat.md")
+def from_celery_beat(reader):
+    yield
+    assert [(job.task, job.state) for job in reader.stack.client.jobs()] == [("shop.report", "scheduled")]
+
+
 @scene("reference/questions.md")
 def questions(reader):
     reader.start("matins worker")

@@ -26,5 +26,5 @@ def bare(checkout, tmp_path_factory):
 def oldest(wheel, tmp_path_factory):
     """With its extras, each library at its floor, and beside an application's own Celery."""
     environment = Environment(tmp_path_factory.mktemp("oldest"))
-    environment.install(f"{wheel}[cli,markdown]", *APPLICATION, *SLIM_FLOORS)
+    environment.install(f"{wheel}[cli,markdown,testing]", *APPLICATION, *SLIM_FLOORS)
     return environment

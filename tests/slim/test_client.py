@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -119,3 +120,35 @@ def test_steps_work_in_a_python_with_only_the_slim_client(bare, world, code):
     run, _ = world.run(schedule="manual", interpreter=str(bare.python), **code.function(source))
     assert Path(world.go_on(run, "1h")[1].output).is_relative_to(bare.folder)
     assert code.done == ["a"]
+
+
+def test_an_applications_own_tests_need_only_the_slim_client(oldest, stack):
+    script = """
+from matins.testing import FakeMatins
+with FakeMatins() as fake:
+    fake.enqueue("json:dumps", args={"obj": [7]}, delay="1h", deliver="slack:C0123")
+    fake.advance("1h")
+print(fake.delivered[0].content[-3:])
+"""
+    done = run_python(oldest, stack, "-c", script)
+    assert (done.stdout[-4:], done.stderr) == ("[7]\n", "")
+
+
+def test_an_applications_use_of_it_is_typed(bare, stack):
+    (stack.folder / "typed.py").write_text("""
+from typing import assert_type
+from matins import AsyncMatins, Matins, Run, job, step
+
+@job("daily", retries=3)
+def build(customer: int = 1) -> str:
+    return step("name", str, customer)
+
+async def main() -> None:
+    assert_type(build(2), str)
+    assert_type(Matins(namespace="shop").enqueue(build, args={"customer": 7}), Run)
+    assert_type(await AsyncMatins().runs(limit=1), list[Run])
+    await AsyncMatins().run("build", wiat=True)  # type: ignore[call-arg]
+""")
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", bare.python, "typed.py"]
+    done = subprocess.run(mypy, cwd=stack.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -89,3 +89,28 @@ def test_a_jobs_page_draws_its_chain(site, world):
     ids.append(world.add(None, name="alarm", after_failure=join.id).id)
     page = site.browser().get(f"/jobs/{join.id}").text
     assert ([f"/jobs/{id}" in page for id in ids], "<a>" in page) == ([True] * 3, False)
+
+
+def test_the_api_enqueues_a_call_once(site, world):
+    call = {"function": "json:dumps", "args": {"obj": 1}, "delay": "1h", "options": {"retries": 1}}
+    [id] = {
+        site.admin.post("/api/v1/calls", json=call, headers={"idempotency-key": "a"}).json()["id"]
+        for _ in "12"
+    }
+    browser = site.browser()
+    assert "It starts" in browser.get(f"/runs/{id}").text
+    assert browser.get(f"/jobs/{world.client.get_run(id).job_id}").status_code == 200
+    assert site.admin.post("/api/v1/calls", json=call | {"options": {"wait": True}}).status_code == 400
+
+
+def test_the_form_makes_a_task_job(serve, world):
+    site = serve(celery={"shop": {"broker_url": "redis://broker.invalid"}})
+    typed = {"task": "a.b", "task_args": '[1, "x"]', "args": "n:=2", "task_options": "priority=3"}
+    page = site.browser().post("/jobs/new", data={"schedule": "daily", "action": "task", **typed})
+    [job] = world.client.jobs()
+    assert (page.status_code, job.task_args, job.args, job.task_options) == (
+        200,
+        [1, "x"],
+        {"n": 2},
+        {"priority": 3},
+    )
