@@ -43,7 +43,7 @@ def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
     )
 
 
-def print_job(job: Job, description: str) -> None:
+def print_job(job: Job, description: str, following: str | None) -> None:
     values = job.model_dump(mode="json")
     options = [
         (name.replace("_", "-"), _spelled(values[name]))
@@ -56,6 +56,7 @@ def print_job(job: Job, description: str) -> None:
             ("name", job.name),
             ("state", state(job.state)),
             ("schedule", f"{job.schedule}  ·  {description}"),
+            ("follows", following),
             *options,
             ("deliver", "\n".join(job.deliver)),
             ("origin", job.origin.label if job.origin else None),

@@ -59,7 +59,7 @@ def show(job: JobName, as_json: AsJson = False) -> None:
     if as_json:
         print_json(record)
     else:
-        print_job(record, describe(rule, record.timezone))
+        print_job(record, describe(rule, record.timezone), matins.pages.following(record))
         for run in matins.runs(record.id):
             if run.wake_at:
                 tell(waiting_line(run))

@@ -100,7 +100,8 @@ def tell_deliveries(matins: "Client", run: Run) -> None:
         tell(f"It was silent: nothing was sent, since {matins.why_silent(run)}")
     for entry in (each for each in entries if each.type != "run.question"):
         if _in_the_inbox(entry):
-            tell("It had nowhere to go, and waits in `matins inbox`.")
+            what = "It" if entry.type == "run.finished" else "The notice"
+            tell(f"{what} had nowhere to go, and waits in `matins inbox`.")
         else:
             tell(f"To {entry.target}:", state(entry.state, "."), entry.last_error)
 

@@ -96,9 +96,9 @@ def _report_chain(matins: "Client", first: Run, as_json: bool) -> None:
         job.id: job
         for id in ran
         for job in matins.followers(id)
-        if job.id not in ran and len(job.leaders) > 1
+        if job.id not in ran and len(job.leaders) > 1 and not first.trial
     }
-    warn(f"Job {label(job)} did not start: {matins.pages.following(job)}, it will." for job in joins.values())
+    warn(f"Job {label(job)} did not start. It runs: {matins.pages.following(job)}." for job in joins.values())
     if as_json:
         print_json(runs)
     if any(each.state != "ok" for each in runs):

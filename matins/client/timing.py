@@ -65,7 +65,7 @@ def check_ahead(job: Definition, now: int) -> None:
         return
     if any(getattr(job, name) for name in BOUNDS):
         raise InputError(
-            "With those dates and quiet hours, it would never fire. Widen them.", field="schedule"
+            "With those dates, days off and quiet hours, it would never fire. Widen them.", field="schedule"
         )
     raise InputError(
         f"{quoted(job.schedule)} is not in the future in {job.timezone}. Give a later time.", field="schedule"

@@ -27,7 +27,7 @@ class RunFiles:
         self._owner, self._store, self._config = owner, store, config
         self.folder = f"{tempfile.gettempdir()}/matins-files-{new_token()}"  # made when it is first needed
         self.left_out: list[str] = []  # each a sentence
-        self.refused = False  # one was there, and was left out
+        self.refused = False  # one was wanted, and was left out
         self.lost = ""  # why one could not be stored
         self.largest = LARGEST_IN_BUCKET if config.url else config.max_size
 
@@ -93,7 +93,9 @@ class RunFiles:
             # As in a shell, a pattern leaves hidden files alone.
             paths = [root / each for each in sorted(glob.glob(pattern, root_dir=root, recursive=True))]  # noqa: PTH207
             if not (paths := [each for each in paths if not each.is_dir()]):
-                self.left_out.append(f"No file matches --attach {pattern}")
+                hint = f". For a folder's files, write {pattern}/*" * os.path.isdir(root / pattern)  # noqa: PTH112
+                self.left_out.append(f"No file matches --attach {pattern}{hint}")
+                self.refused = True
             yield from ((root, each) for each in paths if each not in seen)
             seen.update(paths)
 

@@ -27,7 +27,9 @@ class OutputSchema:
             )
             kind.check_schema(schema)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not JSON: {error}. Mend that file.") from None
+            raise InputError(
+                f"{path} is not JSON: {error}. Mend it, and put nothing around it, such as ```."
+            ) from None
         except SchemaError as error:
             raise InputError(
                 f"{path} is not a JSON Schema: at {error.json_path}, {error.message[:200]}."

@@ -29,7 +29,8 @@ def check_selectors(select: str | None, json_path: str | None) -> None:
         jmespath.compile(_unrooted(json_path or "@"))
     except JMESPathError:
         raise InputError(
-            f"{quoted(json_path)} is not a JMESPath. Write it like 'items[0].price'.", field="json_path"
+            f'{quoted(json_path)} is not a JMESPath. Write it like items[0].price, with an odd key in "quotes".',
+            field="json_path",
         ) from None
 
 
@@ -69,7 +70,10 @@ def _lines(root: Tag) -> list[str]:
 
 def _json_text(body: bytes, path: str | None) -> str:
     try:
-        value = jmespath.search(_unrooted(path or "@"), json.loads(body))
+        value = jmespath.search(unrooted := _unrooted(path or "@"), document := json.loads(body))
+        # A mistyped key in `items[*].price` gives an empty list, though there are items.
+        items = re.match(r"(.*?\[\*?\])\.", unrooted)
+        value = None if value == [] and items and jmespath.search(items[1], document) else value
     except JMESPathError as error:
         raise InputError(f"--json-path cannot be followed: {error}") from None
     except (ValueError, RecursionError):

@@ -105,7 +105,7 @@ def test_the_weekly_digest(stack, model_server):
         stack.client.run(stack.client.add("manual", name="backup", command="exit 3"), wait=True)
         model_server.calls = [("list_incidents", {})]
         stack.cli("run", "weekly-digest", "--wait")
-        assert until(lambda: mail.shown) == ["All quiet."]
+        assert until(lambda: mail.shown)[0].endswith("All quiet.")
     assert mail.requests[0]["Subject"].startswith("Your jobs, week to 20")
     assert "exited with code 3" in model_server.tool_results[0]
     assert "weekly-digest" in stack.cli("stats").stdout

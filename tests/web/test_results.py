@@ -87,7 +87,7 @@ def test_a_jobs_page_draws_its_chain(site, world):
     ids = [world.add("manual", name=name).id for name in ("<a>", "b")]
     join = world.add(None, name="join", after=ids)
     ids.append(world.add(None, name="alarm", after_failure=join.id).id)
-    page = site.browser().get(f"/jobs/{join.id}").text
+    page = site.browser().get(f"/jobs/{ids[1]}").text
     assert ([f"/jobs/{id}" in page for id in ids], "<a>" in page) == ([True] * 3, False)
 
 

@@ -113,3 +113,9 @@ def test_a_backup_has_the_files(world, tmp_path):
     world.start_afresh()
     world.client.restore(tmp_path / "backup", replace=True)
     assert contents(world, run) == before
+
+
+def test_an_export_that_stops_writing_its_file_is_heard_of(world, code, receiver):
+    world.run(**code.shell("mkdir out"), attach="out", deliver=receiver.target)
+    world.deliver()
+    assert "No file matches --attach out. For a folder's files, write out/*" in receiver.contents[0]

@@ -89,6 +89,13 @@ def test_a_path_picks_out_of_json(shop, watch, look, path):
     assert "has nothing at" in look(job)
 
 
+def test_a_key_that_no_item_has_is_a_failure_and_no_items_are_none(shop, watch, look):
+    shop.page = Response(200, {"items": [{"price": 3}]})
+    assert "has nothing at" in look(job := watch(json_path="items[*].prise"))
+    shop.page = Response(200, {"items": []})
+    assert look(job).endswith("[]")
+
+
 @pytest.mark.parametrize(
     "options", [{"select": "p["}, {"json_path": "a[["}, {"select": "p", "json_path": "a"}]
 )

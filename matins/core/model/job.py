@@ -335,7 +335,7 @@ NEEDS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(AGENT_OPTIONS, ("prompt",)),
 }
 _EXCLUSIVE = [("inline", "interpreter"), ("monitor_script", "monitor_url"), ("select", "json_path")]
-_EXCLUSIVE += [("inline", "preload")]
+_EXCLUSIVE += [("inline", "preload"), ("message", "only_on_change")]
 _EXCLUSIVE += [("agent_command", name) for name in BUILT_IN_ONLY]
 _EXCLUSIVE += [
     ("expect_ping", name)

@@ -55,7 +55,9 @@ local function arrive(new_id, job_id, job, leaders, run, name)
     end
     local part = read(K.shared .. parts[place], 'state', 'scheduled_for', 'run_id', 'stops')
     fields.scheduled_for = math.max(place > 1 and fields.scheduled_for or 0, tonumber(part.scheduled_for) or 0)
-    if leader.outcome == 'ok' and part.state ~= 'ok' then fields.error = 'Run ' .. (part.run_id or '') .. ', of a job that it follows, had failed.' end
+    if leader.outcome == 'ok' and part.state ~= 'ok' then
+      fields.error = 'Run ' .. (part.run_id or '') .. ' of its leader ' .. (read(K.job .. leader.id, 'name').name or leader.id) .. ' had failed.'
+    end
     stopped = stopped or part.stops
   end
 
