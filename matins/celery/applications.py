@@ -70,6 +70,7 @@ class Application:
             expires=lifetime,
             origin="matins",
             root_id=task.id,
+            ignore_result=options.get("ignore_result", False),
             **{name: options.get(name) for name in ("countdown", "time_limit", "soft_time_limit")},
         )
         with self._producer(task.queue) as producer:

@@ -20,6 +20,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from celery import schedules
+from celery.app import trace
 from celery.app.utils import find_app
 
 Entry = dict[str, Any]
@@ -99,7 +100,7 @@ def _in_django(app: Any) -> Iterator[Entry]:
         try:
             options |= {"expires": row.expire_seconds, "headers": json.loads(row.headers or "{}") or None}
             entry |= {"args": json.loads(row.args or "[]"), "kwargs": json.loads(row.kwargs or "{}")}
-            entry |= {"schedule": row.schedule, "options": options}
+            entry |= {"schedule": row.solar or row.schedule, "options": options}
         except Exception as error:
             entry["unusable"] = f"Its row cannot be read: {error}."
         yield entry | {"last": row.last_run_at or (None if row.start_time else row.date_changed)}
@@ -178,6 +179,10 @@ def _options(app: Any, entry: Entry) -> dict[str, Any]:
     options = app.amqp.router.route(
         given, entry["task"], entry.get("args") or (), entry.get("kwargs") or {}, task
     )
+    if (
+        task and task.ignore_result and not hasattr(trace, "get_actual_ignore_result")
+    ):  # no sender can overrule it
+        options["ignore_result"] = True
     queue = options["queue"]
     exchange = options.pop("exchange", None)
     if exchange or queue.exchange.type != "direct":

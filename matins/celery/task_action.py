@@ -39,11 +39,11 @@ class TaskAction:
         task = SentTask(id=id, app=name, queue=job.queue or application.config.queue, at=now)
         if not (run.lost_attempts and _was_sent(attempt, application, task)):
             _send(attempt, application, task)
-        if application.config.result_backend:
+        if application.config.result_backend and not job.task_options.get("ignore_result"):
             attempt.journal.wait_for_task(task, now + _SOONEST_LOOK)
         attempt.output.write(
             f"Sent {job.task} to the queue {task.queue}, as task {id}. "
-            "With no result backend, it is not known how it ends.\n".encode()
+            "No result is kept, so it is not known how it ends.\n".encode()
         )
         return Result("ok")
 
@@ -100,7 +100,7 @@ def _look(attempt: Attempt, application: Application, task: SentTask, now: int) 
         if not (trouble or ending.state != states.PENDING or application.is_with_a_worker(task.id)):
             advice = (
                 f"No worker has it. Check that one listens to the queue {task.queue}, "
-                f"with the result_backend of [celery.{task.app}]."
+                f"with the result_backend of [celery.{task.app}], and that the task does not ignore its result."
             )
     limit = format_duration(deadline - task.at)
     return Result(

@@ -22,6 +22,7 @@ from matins.core.model.queues import DELIVERIES, run_queue
 from matins.core.model.time import millis
 from matins.delivery.listening.supervisor import Listening
 from matins.delivery.sender import Sender
+from matins.runs.attempt import Action
 from matins.services import Services, start_role
 from matins.store.lease_renewer import LeaseRenewer
 from matins.store.leases import Kind
@@ -63,7 +64,10 @@ def build_worker(services: Services, renewer: LeaseRenewer) -> Worker:
     agent = Dependencies(
         store.memory, store.conversations, client, router, composer, partial(for_agent, client)
     )
-    actions = ACTIONS | {"prompt": partial(prompt_action, agent), "task": TaskAction(store.now)}
+    actions: dict[str, Action] = ACTIONS | {
+        "prompt": partial(prompt_action, agent),
+        "task": TaskAction(store.now),
+    }
     return Worker(store, services.settings, router, composer, renewer, actions, stop_consuming)
 
 

@@ -54,8 +54,9 @@ def _import_root(top: str) -> Path | None:
         spec = find_spec(top)
     except (ValueError, ImportError):
         return None
-    places = spec.submodule_search_locations or [spec.origin] * spec.has_location if spec else []
-    if not (place := next(iter(places), None)):
+    if spec is None:
+        return None
+    if not (place := next(iter(spec.submodule_search_locations or []), spec.has_location and spec.origin)):
         return None
     root = Path(place).parent
     is_installed = root.name in ("site-packages", "dist-packages") or root.is_relative_to(get_path("stdlib"))

@@ -83,9 +83,10 @@ class FakeMatins(Matins):
 
     def configure(self, **settings: Any) -> None:
         """Use these settings from now on, in place of the earlier ones."""
+        settings.setdefault("timezone", "UTC")
         try:
             home = Path(tempfile.gettempdir(), "matins-testing")
-            live = LiveSettings(Settings(**{"timezone": "UTC"} | settings, home=home))
+            live = LiveSettings(Settings(**settings, home=home))
         except ValidationError as error:
             raise InputError(explain(error, Settings)) from None
         store, adapters = self._store, RecordingAdapters(live, lambda each: self.delivered.append(each))
@@ -104,7 +105,7 @@ class FakeMatins(Matins):
         renewers = LeaseRenewer(store.leases, "run", lease), LeaseRenewer(store.leases, "lane", lease)
         self._worker = Worker(store, live, router, composer, renewers[0], self._actions, lambda: None)
         self._sender = Sender(store, live, adapters, router, composer, renewers[1])
-        self._duties = [
+        self._duties: list[Releasing | Questions | Alerting] = [
             Releasing(store, self._finisher),
             Questions(store, live, composer),
             Alerting(store, live, composer, self._watch_of_beat),

@@ -94,6 +94,10 @@ def test_a_cancel_or_a_timeout_revokes_it(world, shop, ending):
     until(lambda: not psutil.pid_exists(pid), 60)
 
 
+def test_a_task_that_ignores_its_result_need_not_be_waited_for(world, shop):
+    assert send(world, "echo", task_options={"ignore_result": "true"}).state == "ok"
+
+
 def test_with_no_backend_it_says_only_that_it_was_sent(world, shop):
     world.configure(celery={"shop": {"broker_url": shop.settings["broker_url"]}})
     job = world.add("manual", task="shop.fail")

@@ -164,6 +164,6 @@ def test_ack_all_takes_more_than_is_shown(stack):
 
 
 def test_add_and_edit_say_what_they_did(stack):
-    job = stack.json("add", "every 5m", "--command", "true", "--name", "disk")
+    stack.cli("add", "every 5m", "--command", "true", "--name", "disk")
     assert stack.cli("edit", "disk", "--schedule", "every 5m").stdout.startswith("Nothing to change in disk")
     assert "success of disk" in stack.cli("add", "--after", "disk", "--command", "cat").stdout

@@ -16,7 +16,7 @@ def echo(world, obj=1, **options):
 
 def test_a_call_runs_once_and_leaves_no_job(world, receiver):
     run = echo(world, [7], deliver=receiver.target)
-    assert dict(run) == dict(world.client.get_run(run.id))
+    assert run.model_dump() == world.client.get_run(run.id).model_dump()
     world.work()
     world.deliver()
     assert receiver.contents[0].endswith("[7]")
@@ -34,7 +34,10 @@ def test_calls_neither_skip_nor_wait_for_each_other(world):
 )
 def test_a_call_for_later(world, when):
     run = echo(world, **when)
-    assert (dict(run), run.wake_at) == (dict(world.client.get_run(run.id)), moment(world.now + 600_000))
+    assert (run.model_dump(), run.wake_at) == (
+        world.client.get_run(run.id).model_dump(),
+        moment(world.now + 600_000),
+    )
     assert world.go_on(run, "599s")[0].state == "waiting"
     run, _ = world.go_on(run, "1s")
     assert (run.state, run.attempt, run.wakes) == ("ok", 1, 0)

@@ -85,6 +85,8 @@ def _read_task(entry: dict[str, Any], found: ForeignJob, default_queue: str) -> 
         "task_options": {name: value for name, value in sent_with.items() if name in TASK_OPTIONS},
     }
     found.notes += left_out([f"the option {name}" for name in sent_with if name not in TASK_OPTIONS])
+    if sent_with.get("ignore_result"):
+        found.notes.append("Its task ignores its result, so a run can only say that it was sent.")
     if not entry["is_known"]:
         found.notes.append(f"The application itself has no task {entry['task']}. Check that its workers do.")
 

@@ -34,6 +34,7 @@ TASK_OPTIONS: dict[str, Any] = {  # as Celery names them
     **dict.fromkeys(("expires", "countdown", "time_limit", "soft_time_limit"), _Seconds),
     **dict.fromkeys(("exchange", "routing_key"), str),
     "headers": dict[str, JsonValue],
+    "ignore_result": bool,
 }
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -219,7 +220,7 @@ def _check_task_options(given: dict[str, JsonValue]) -> dict[str, JsonValue]:
         try:
             checked[name] = TypeAdapter(kind).validate_python(value)
         except ValueError:
-            wanted = {"priority": "0 to 255", "headers": "a table"}.get(
+            wanted = {"priority": "0 to 255", "headers": "a table", "ignore_result": "true or false"}.get(
                 name, "text" if kind is str else "seconds"
             )
             raise ValueError(f"{name} should be {wanted}") from None

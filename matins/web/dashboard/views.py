@@ -77,7 +77,7 @@ def job_page(caller: CurrentCaller, job: str) -> Response:
         chain=caller.pages.chain(record),
         following=caller.pages.following(record),
         followers=caller.client.followers(record.id),
-        plots=charts.plots(runs, record.timezone),
+        plots=charts.plots([each for each in runs if not each.trial], record.timezone),
         incidents=caller.client.incidents(record.id),
         closed=caller.pages.closed_incidents(PageRequest(3), record.id).items,
         ping_url=caller.client.ping_url(record.id) if record.expect_ping and is_admin else None,

@@ -130,7 +130,8 @@ class Templates:
 
     def _template(self, kind: _Kind) -> _Template:
         with self._lock:
-            template = self._templates[kind] = self._templates.pop(kind, None) or _Template(kind)
+            template = self._templates.pop(kind) if kind in self._templates else _Template(kind)
+            self._templates[kind] = template
             if len(self._templates) > _MOST_TEMPLATES:
                 self._templates.pop(next(iter(self._templates))).retire()
             return template

@@ -28,6 +28,8 @@ from celery.schedules import *
 app = Celery("shop", broker="{BROKER}")
 @app.task(name="work")
 def work(*arguments, **named): pass
+@app.task(name="quiet", ignore_result=True)
+def quiet(): pass
 """
 CRONTABS = [
     ("30", "2", "*", "*", "*"),
@@ -148,6 +150,7 @@ def test_django_celery_beats_tables(world, bring, tmp_path, monkeypatch):
         row("phase", interval=hourly, last_run_at=now - timedelta(minutes=70), expire_seconds=30, kwargs='{{"a": 1}}')
         row("zone", crontab=nine, queue="mail", priority=0, expires=now + timedelta(days=9))
         row("off", crontab=nine, enabled=False)
+        PeriodicTask.objects.create(name="quiet", task="quiet", crontab=nine, enabled=False)
         row("first", crontab=nine, one_off=True, start_time=now + timedelta(days=2))
         row("once", clocked=ClockedSchedule.objects.create(clocked_time=now + timedelta(days=5)), one_off=True)
         row("sun", solar=SolarSchedule.objects.create(event="sunrise", latitude=1, longitude=1))
@@ -157,6 +160,7 @@ def test_django_celery_beats_tables(world, bring, tmp_path, monkeypatch):
         "phase": timedelta(minutes=50),
         "zone": timedelta(hours=3.5),
         "off": None,
+        "quiet": None,
         "first": timedelta(days=2, hours=3.5),
         "once": timedelta(days=5),
     }
@@ -165,12 +169,13 @@ def test_django_celery_beats_tables(world, bring, tmp_path, monkeypatch):
         {"expires": 30},
         1,
     )
+    assert jobs["quiet"].task_options == {"ignore_result": True}
     assert (jobs["zone"].queue, jobs["zone"].task_options, bool(jobs["zone"].end)) == (
         "mail",
         {"priority": 0},
         True,
     )
-    assert "'sun': Not imported. Matins has nothing like its schedule: solar" in problems
+    assert "'sun': Not imported. Matins has nothing like its schedule: SolarSchedule" in problems
 
 
 def test_taking_over_from_redbeat_fires_only_what_it_has_not(world, bring, tmp_path, own_redis):

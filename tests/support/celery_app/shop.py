@@ -15,7 +15,7 @@ def did(what):
         file.write(f"{what}\n")
 
 
-@app.task(bind=True, ignore_result=True)
+@app.task(bind=True)
 def echo(self, *arguments, **named):
     did(self.request.id)
     return {"arguments": arguments, "named": named, "priority": self.request.delivery_info["priority"]}
