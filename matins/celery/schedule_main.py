@@ -19,8 +19,7 @@ from datetime import datetime, timedelta
 from importlib.util import find_spec
 from typing import Any
 
-from celery import schedules
-from celery.app import trace
+from celery import VERSION, schedules
 from celery.app.utils import find_app
 
 Entry = dict[str, Any]
@@ -179,9 +178,7 @@ def _options(app: Any, entry: Entry) -> dict[str, Any]:
     options = app.amqp.router.route(
         given, entry["task"], entry.get("args") or (), entry.get("kwargs") or {}, task
     )
-    if (
-        task and task.ignore_result and not hasattr(trace, "get_actual_ignore_result")
-    ):  # no sender can overrule it
+    if task and task.ignore_result and VERSION[:2] < (5, 7):  # no sender can overrule it
         options["ignore_result"] = True
     queue = options["queue"]
     exchange = options.pop("exchange", None)

@@ -39,7 +39,7 @@ def _awaited(
         if waits:  # here, so that it holds no thread and can be cancelled
             options["wait"] = False
         result: Any = await _in_thread(lambda: method(self._client(), *arguments, **options))
-        return await self.wait(result.id) if waits else result  # type: ignore[return-value, no-any-return]
+        return await self.wait(result.id) if waits else result  # type: ignore[return-value]
 
     return call
 

@@ -27,6 +27,7 @@ _LONGEST_DELAY = 36_525 * DAY
 class CallMethods(RunMethods):
     def enqueue(
         self,
+        /,
         function: str | Callable[..., object],
         *,
         args: Mapping[str, Any] | None = None,

@@ -9,7 +9,7 @@ from matins.core.model.job import Job
 
 
 class JobMethods(ClientBase):
-    def add(self, schedule: str | None = None, **options: Any) -> Job:
+    def add(self, /, schedule: str | None = None, **options: Any) -> Job:
         """Add a job. The options are `matins add`'s, spelled with underscores."""
         return self._writer.add({"schedule": schedule, **options}, origin=callers_origin())
 
@@ -24,7 +24,7 @@ class JobMethods(ClientBase):
     def job(self, job: str) -> Job:
         return self._lookup.record(self._lookup.stored(job))
 
-    def edit(self, job: str, *, if_revision: str | None = None, **changes: Any) -> Job:
+    def edit(self, /, job: str, *, if_revision: str | None = None, **changes: Any) -> Job:
         """Change `add`'s options; None resets one. A different schedule counts from now, and fires nothing."""
         return self._writer.change(job, changes, if_revision)
 
