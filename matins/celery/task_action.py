@@ -6,7 +6,6 @@ an attempt that follows a lost one, and finds no record, is in doubt.
 
 import threading
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 
 from celery import states
@@ -24,12 +23,12 @@ _SOONEST_LOOK, _LATEST_LOOK = 200, 10 * SECOND
 
 
 class TaskAction:
-    def __init__(self, now: Callable[[], int]) -> None:
-        self._now, self._lock = now, threading.Lock()
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._applications: dict[str, Application] = {}
 
     def __call__(self, attempt: Attempt) -> Result:
-        job, run, now = attempt.job, attempt.run, attempt.call_store(self._now)
+        job, run, now = attempt.job, attempt.run, attempt.run.claimed_at
         name, application = self._application(attempt, run.task.app if run.task else job.celery)
         if run.task:
             return _look(attempt, application, run.task, now)

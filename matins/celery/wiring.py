@@ -66,7 +66,7 @@ def build_worker(services: Services, renewer: LeaseRenewer) -> Worker:
     )
     actions: dict[str, Action] = ACTIONS | {
         "prompt": partial(prompt_action, agent),
-        "task": TaskAction(store.now),
+        "task": TaskAction(),
     }
     return Worker(store, services.settings, router, composer, renewer, actions, stop_consuming)
 

@@ -105,6 +105,8 @@ class Composer:
         which: str = "",
     ) -> list[NewEntry]:
         """One message of a run, for each target. `which` tells apart several of one type."""
+        if not targets:
+            return []
         name = job.name or run.job_id
         headline, heading = self._heading(job, run, result)
         notice = kind_of(type) not in ("result", "message")

@@ -11,7 +11,7 @@ from matins.core.model.excerpt import Excerpt
 from matins.core.model.file import File
 from matins.core.model.silence import is_silent
 from matins.core.model.target import ChatPlace
-from matins.core.model.time import Moment, millis
+from matins.core.model.time import Moment, instant, millis
 
 RunState = Literal[
     "queued", "running", "waiting", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"
@@ -109,6 +109,7 @@ class Run(Model):
     task: Json[SentTask] | None = Field(
         None, exclude=True, repr=False, description="This attempt has sent it."
     )
+    woken_at: int | None = Field(None, exclude=True, repr=False)
     cancel: str | None = Field(None, exclude=True, repr=False, description="Why it is asked to stop.")
     unchanged: bool = Field(False, exclude=True, repr=False, description="Its output was like the last one.")
     pinged: bool = Field(
@@ -132,6 +133,11 @@ class Run(Model):
     def is_aside(self) -> bool:
         """It says nothing of how its job stands: it changes no status or incident, and starts no follower."""
         return self.trial or self.cause == "reply"
+
+    @property
+    def claimed_at(self) -> int:
+        """By the store's clock, and so a way to know its time without asking."""
+        return max(instant(self.started_at) if self.started_at else 0, self.woken_at or 0)
 
     @property
     def lost_attempts(self) -> int:
