@@ -3,6 +3,8 @@
 from matins.core.model.time import MINUTE
 from matins.store import Store
 
+_REST_FOR_EACH = 10  # milliseconds
+
 
 class Pruning:
     def __init__(self, store: Store) -> None:
@@ -10,9 +12,10 @@ class Pruning:
         self._skip = 0
 
     def run_once(self) -> int | None:
-        following = self._runs.prune(self._skip)
+        skipped, following = self._skip, self._runs.prune(self._skip)
         self._skip = max(following, 0)
         if following >= 0 or self._jobs.remove_unused_hidden():
             return 0
         limits = self._limits.read()
-        return min(MINUTE, limits.keep_for) if limits else None
+        # Each pass walks over the old runs that still wait, so with many of those it is made more seldom.
+        return max(min(MINUTE, limits.keep_for), skipped * _REST_FOR_EACH) if limits else None

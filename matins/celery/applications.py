@@ -1,5 +1,6 @@
 """Another application's broker and result backend, through a plain Celery app. Only JSON is sent or read."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -57,11 +58,17 @@ class Application:
             kind, url = by_url(config.result_backend.get_secret_value(), self._app.loader)
             self._backend = kind(app=self._app, url=url)
 
+    def keeps_result_of(self, job: Definition) -> bool:
+        return self._backend is not None and not job.task_options.get("ignore_result")
+
     def send(self, job: Definition, task: SentTask) -> None:
         """Raises NotSentError. After any other exception, the task may have been sent."""
         options: dict[str, Any] = job.task_options
-        # A worker that comes back after the run has timed out must not start it.
-        lifetime = min(job.timeout.total_seconds(), options.get("expires", float("inf")))
+        lifetime = options.get("expires")
+        if self.keeps_result_of(
+            job
+        ):  # a worker that comes back after the run has timed out must not start it
+            lifetime = min(job.timeout.total_seconds(), lifetime or math.inf)
         message = self._app.amqp.create_task_message(
             task.id,
             job.task,
@@ -102,7 +109,12 @@ class Application:
                 connection.collect()
                 producer.revive(connection)
                 raise error if isinstance(error, NotSentError) else NotSentError(_cause(error)) from None
-            yield producer
+            try:
+                yield producer
+            except Exception as error:
+                if _was_refused(error):  # a connection that had worked has had to be made anew
+                    raise NotSentError(_cause(error)) from None
+                raise
 
     def _check_queue(self, producer: Any, queue: str) -> None:
         def check() -> None:
@@ -132,6 +144,12 @@ class Application:
 
     def revoke(self, task_id: str) -> None:
         self._app.control.revoke(task_id, terminate=True)
+
+
+def _was_refused(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ConnectionRefusedError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _cause(error: Exception) -> str:

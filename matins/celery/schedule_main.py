@@ -144,6 +144,8 @@ def _plain(app: Any, entry: Entry) -> Entry:
             return dict(json.loads(json.dumps(entry, allow_nan=False)))
     except (TypeError, ValueError) as error:
         entry = entry | {"unusable": f"Its arguments or options are not plain JSON: {error}."}
+    except Exception as error:
+        entry = entry | {"unusable": f"Celery cannot route it: {error}."}
     return {key: str(entry[key]) for key in ("name", "unusable")}
 
 

@@ -15,6 +15,7 @@ from matins.celery.applications import Application, Ending, NotSentError
 from matins.core.errors import InputError
 from matins.core.model.run import Result, SentTask
 from matins.core.model.time import SECOND, format_duration, millis
+from matins.core.model.values import START
 from matins.core.settings.celery import chosen_app
 from matins.runs.attempt import Attempt, RunError
 from matins.worker.actions.call_main import as_output
@@ -36,9 +37,11 @@ class TaskAction:
             f"{run.id}-{run.retries + 1}" if run.retries else run.id
         )  # the backend has the last one's failure
         task = SentTask(id=id, app=name, queue=job.queue or application.config.queue, at=now)
-        if not (run.lost_attempts and _was_sent(attempt, application, task)):
+        # The wait for a new approval forgets the attempts that were lost before it.
+        in_doubt = run.lost_attempts or (START in job.approve and run.hand_backs)
+        if not (in_doubt and _was_sent(attempt, application, task)):
             _send(attempt, application, task)
-        if application.config.result_backend and not job.task_options.get("ignore_result"):
+        if application.keeps_result_of(job):
             attempt.journal.wait_for_task(task, now + _SOONEST_LOOK)
         attempt.output.write(
             f"Sent {job.task} to the queue {task.queue}, as task {id}. "
@@ -61,10 +64,13 @@ def _was_sent(attempt: Attempt, application: Application, task: SentTask) -> boo
     with suppress(Exception):  # then the doubt stays, and is told
         if application.state(task.id).state != states.PENDING or application.is_with_a_worker(task.id):
             return True
-    doubt = f"A worker died as it sent task {task.id}. It is sent again, and so may run twice."
+    _tell_doubt(attempt, f"A worker died as it sent task {task.id}. It is sent again, and so may run twice.")
+    return False
+
+
+def _tell_doubt(attempt: Attempt, doubt: str) -> None:
     attempt.note(doubt)
     attempt.tell("run.repeated", f"Job '{attempt.job.name or attempt.run.job_id}': {doubt}")
-    return False
 
 
 def _send(attempt: Attempt, application: Application, task: SentTask) -> None:
@@ -73,6 +79,10 @@ def _send(attempt: Attempt, application: Application, task: SentTask) -> None:
     except NotSentError as error:
         raise RunError(f"The task was not sent to the broker of [celery.{task.app}]. {error}.") from None
     except Exception as error:
+        if attempt.run.retries < attempt.job.retries:  # whose success would hide this failure
+            _tell_doubt(
+                attempt, f"Sending task {task.id} broke off. It is tried again, and so may run twice."
+            )
         raise RunError(
             f"Sending task {task.id} to the broker of [celery.{task.app}] broke off, so it may or may not run: {error}"
         ) from None

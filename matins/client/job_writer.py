@@ -9,10 +9,10 @@ from typing import Any
 
 from matins.client.job_builder import JobBuilder
 from matins.client.job_changes import plan_change
-from matins.client.lookup import Lookup
+from matins.client.lookup import Lookup, refuse_hidden
 from matins.core.errors import ConflictError, InputError, MatinsError
 from matins.core.model.ids import derive, new_job_id
-from matins.core.model.job import ENQUEUE, Definition, Job
+from matins.core.model.job import Definition, Job
 from matins.core.model.target import Target
 from matins.core.schedule.plan import next_due
 from matins.core.settings.live import LiveSettings
@@ -42,7 +42,7 @@ class JobWriter:
         *,
         lenient: bool = False,
     ) -> JobBuilder:
-        find = find or self._lookup.job_id
+        find = find or self._lookup.leader_id
         return JobBuilder(
             self._store, self._settings.current, self._router, now, find, folder, lenient=lenient
         )
@@ -129,10 +129,7 @@ class JobWriter:
         # Compare-and-set: a beat or another editor may get in between, and then we read again.
         for _ in range(100):
             old, now = self._lookup.stored(id), self._lookup.now()
-            if old.definition.source == ENQUEUE:
-                raise InputError(
-                    f"Job {id} only holds one-off calls, and has the options that they were enqueued with."
-                )
+            refuse_hidden(old)
             if old.revision == new_revision:
                 return []
             if revision not in (None, old.revision):

@@ -18,7 +18,7 @@ from matins.core.errors import (
 )
 from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.entry import inbox_of
-from matins.core.model.job import Job
+from matins.core.model.job import ENQUEUE, Job
 from matins.core.model.rule import Rule
 from matins.core.model.run import Run
 from matins.core.model.target import Target
@@ -69,6 +69,12 @@ class Lookup:
     def job_id(self, job: str) -> str:
         """Even of a job that cannot be read."""
         readable, unreadable = self._find(job)
+        return readable[0].id if readable else unreadable[0].id
+
+    def leader_id(self, job: str) -> str:
+        readable, unreadable = self._find(job)
+        for each in readable:
+            refuse_hidden(each)
         return readable[0].id if readable else unreadable[0].id
 
     def stored(self, job: str) -> StoredJob:
@@ -153,6 +159,11 @@ class Lookup:
                 "\n  ".join([f"Several jobs are named {quoted(job)}. Use one of these ids:", *choices])
             )
         return found
+
+
+def refuse_hidden(job: StoredJob) -> None:
+    if job.definition.source == ENQUEUE:
+        raise InputError(f"Job {job.id} only holds one-off calls, so it cannot be changed, run or followed.")
 
 
 def unreadable_job(job_id: str, reason: str) -> str:

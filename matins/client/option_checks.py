@@ -42,4 +42,5 @@ def check_task(job: Definition, settings: Settings) -> tuple[list[str], list[str
             raise
         return [f"{error} Runs will fail unless the workers have that."], []
     blind = f"[celery.{name}] has no result_backend, so a run can only say that its task was sent."
-    return [], [] if app.result_backend else [blind]
+    grouped = "Its concurrency group limits only the sending of its task, and not how many of them run."
+    return [], [blind] * (not app.result_backend) + [grouped] * bool(job.concurrency_group)

@@ -10,7 +10,7 @@ from typing import Any
 
 from matins.client.arguments import check_state, encoded_args, first
 from matins.client.base import ClientBase
-from matins.client.lookup import Lookup
+from matins.client.lookup import Lookup, refuse_hidden
 from matins.client.search import When
 from matins.core.errors import InputError, MatinsError, about_field
 from matins.core.model import ids
@@ -193,6 +193,7 @@ def request_run(
     args: Mapping[str, Any] | None = None,
 ) -> Run:
     """A repeat of a request with a `key` gives the run that the first one made."""
+    refuse_hidden(stored)
     id = ids.requested_run_id(stored.id, "trial " * trial + str(key or ids.new_token()))
     lookup.open().runs.request(
         stored.id,

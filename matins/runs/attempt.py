@@ -128,6 +128,11 @@ class Attempt:
         )
 
     @property
+    def action(self) -> str:
+        """A task that has been sent is seen to its end, whatever the job has become since."""
+        return "task" if self.run.task else self.job.action
+
+    @property
     def time_left(self) -> float:
         return self.started + self.time_waited + self.job.timeout.total_seconds() - time.monotonic()
 

@@ -99,7 +99,7 @@ class Journals(Repository):
     def retry(self, old_id: str, id: str, job_name: str | None, dropped: list[str]) -> None:
         answer = self._call("runs/retry", id=id, old=old_id, job_name=job_name, dropped=dropped)
         if answer == b"gone":
-            raise NotFoundError(f"Run {old_id}, or its job, has just been removed.")
+            raise NotFoundError(f"Run {old_id} is no longer kept whole, or its job has been removed.")
         if answer == b"no input":
             raise MatinsError(f"The input of run {old_id} has not been kept, so it cannot be retried.")
 

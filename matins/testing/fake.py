@@ -63,19 +63,19 @@ class FakeMatins(Matins):
         self.delivered: list[Delivered] = []
         self.outputs: dict[str, str] = {}  # by job name: what a prompt or a task gives
         self._clock = instant(now or datetime.now(UTC).replace(microsecond=0))
-        self._redis, self._is_working, self._is_entered = FakeRedis(server=FakeServer()), False, False
+        self._redis, self._is_working = FakeRedis(server=FakeServer()), False
         self._store = Store(self._redis, "redis://fake", _NAMESPACE, clock=lambda: self._clock)
         self._watch_of_beat = Watch(longest_pause=100_000 * DAY)
         self.configure(**settings)
 
     def __enter__(self) -> Self:
-        self._is_entered = True
-        use_stand_in(self._stand_in)
+        _entered.append(self)
+        _use_innermost()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._is_entered = False
-        use_stand_in(None)
+        _entered.remove(self)
+        _use_innermost()
 
     @property
     def now(self) -> datetime:
@@ -96,8 +96,8 @@ class FakeMatins(Matins):
         store.limits.write(Limits.of(live.current))
         self._stand_in = StandIn(services, self.run_due)
         self._wire(*self._stand_in)
-        if self._is_entered:
-            use_stand_in(self._stand_in)
+        if self in _entered:
+            _use_innermost()
 
         self._actions = ACTIONS | dict.fromkeys(("call", "inline"), _call)
         self._actions |= dict.fromkeys(("prompt", "task"), self._given_output)
@@ -156,7 +156,7 @@ class FakeMatins(Matins):
             if queue == DELIVERIES:
                 self._sender.serve(id, stamp)
             elif isinstance(attempt := self._worker.claim(id, queue, stamp), Attempt):
-                self._worker.finish(attempt, partial(perform, self._actions[attempt.job.action], attempt))
+                self._worker.finish(attempt, partial(perform, self._actions[attempt.action], attempt))
         return bool(messages)
 
     def _next_due(self) -> int | None:
@@ -178,6 +178,13 @@ class FakeMatins(Matins):
     def _given_output(self, attempt: Attempt) -> Result:
         attempt.output.write(self.outputs.get(attempt.job.name or "", "").encode())
         return Result("ok")
+
+
+_entered: list[FakeMatins] = []
+
+
+def _use_innermost() -> None:
+    use_stand_in(_entered[-1]._stand_in if _entered else None)  # noqa: SLF001
 
 
 def _call(attempt: Attempt) -> Result:

@@ -60,8 +60,8 @@ class Worker:
         attempt = self.claim(run_id, queue, stamp)
         if not isinstance(attempt, Attempt):
             return attempt
-        work = partial(perform, self._actions[attempt.job.action], attempt)
-        if attempt.job.inline and not attempt.contained:
+        work = partial(perform, self._actions[attempt.action], attempt)
+        if attempt.action == "inline" and not attempt.contained:
             return self.overruns.run(attempt, work, partial(self.finish, attempt))
         return self.finish(attempt, work)
 
@@ -246,7 +246,8 @@ def _result_of(attempt: Attempt, work: Callable[[], Result]) -> Result | None:
     except Exception as error:
         attempt.stderr.write(traceback.format_exc().encode(errors="replace"))
         result = Result("error", error=f"The worker could not run it: {type(error).__name__}: {error}")
-    if (pause := attempt.journal.pause) and not (result and result.state in ("timeout", "cancelled")):
+    is_stopped = result and result.state in ("timeout", "cancelled")
+    if (pause := attempt.journal.pause) and (pause.task or not is_stopped):  # its next look revokes a task
         result = Result("error", error=pause.failure) if pause.failure else None
     if result is None:
         return None

@@ -162,3 +162,39 @@ def test_what_cannot_be_sent_is_refused(world, options, fix):
     world.configure(celery={name: {"broker_url": "redis://broker.invalid"} for name in ("a", "shop")})
     with pytest.raises(InputError, match=fix):
         world.add(task="shop.echo", **options)
+
+
+class TestWithNoWorker:
+    @pytest.fixture(autouse=True)
+    def _broker(self, world, own_redis):
+        world.configure(celery={"shop": {"broker_url": own_redis.url, "result_backend": own_redis.url}})
+        self.sent = lambda: [json.loads(each)["headers"] for each in own_redis.client.lrange("celery", 0, -1)]
+
+    def test_an_edit_does_not_make_a_waiting_run_do_something_else(self, world, code):
+        run = send(world, "echo")
+        world.client.edit(run.job_id, **code.shell("echo 1 >> done"), approve="start")
+        assert (world.go_on(run, "1s")[0].waiting_for, code.done) == ("task", [])
+
+    @pytest.mark.parametrize("dies", [False, True])
+    def test_a_cancel_in_the_middle_of_a_look_revokes_too(self, world, dies):
+        run = send(world, "echo")
+        world.tick("1s")
+        attempt = world.claim()
+        world.client.cancel(run.id)
+        attempt.stop("cancelled")
+        if dies:
+            world.look("1m")
+        else:
+            world.perform(attempt, world.worker._actions["task"])
+        run, output = world.go_on(run, "0s")
+        assert (run.state, output.stderr) == ("cancelled", f"Task {run.id} was revoked.\n")
+
+    def test_only_a_task_that_is_waited_for_expires(self, world):
+        for ignored in (False, True):
+            send(world, "echo", task_options={"ignore_result": ignored})
+        assert [bool(each["expires"]) for each in self.sent()] == [False, True]
+
+    def test_a_broker_that_has_gone_since_was_sent_nothing(self, world, own_redis):
+        send(world, "echo")
+        own_redis.kill()
+        assert "was not sent" in send(world, "echo").error

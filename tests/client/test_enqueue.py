@@ -66,6 +66,7 @@ def test_a_key_is_remembered_for_a_day_however_busy_its_function_is(world):
     again = echo(world, 2, key="a", retries=3)
     assert (again.id, again.state, world.claim()) == (first.id, "ok", None)
     assert 0 < world.redis.ttl(world.key(f"run:{first.id}")) <= 86_400
+    assert not world.redis.hexists(world.key(f"run:{first.id}"), "args")
 
 
 def test_a_hidden_job_goes_with_its_last_run_and_comes_back_with_the_next(world):
@@ -105,6 +106,7 @@ def test_bad_input_stores_nothing(world, function, options, fix):
     assert world.dump() == before
 
 
-def test_a_hidden_job_cannot_be_edited(world):
-    with pytest.raises(InputError, match="one-off calls"):
-        world.client.edit(echo(world).job_id, retries=2)
+def test_a_hidden_job_cannot_be_edited_run_or_followed(world):
+    for use in (world.client.pause, world.client.run, lambda id: world.add(after=id)):
+        with pytest.raises(InputError, match="one-off calls"):
+            use(echo(world).job_id)

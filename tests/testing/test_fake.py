@@ -43,6 +43,8 @@ def test_a_prompt_or_a_task_gives_what_the_test_says(fake_matins):
 def test_the_applications_own_clients_use_it_meanwhile():
     before = Matins(redis_url="redis://127.0.0.1:9")
     with FakeMatins() as fake:
+        with FakeMatins():
+            before.enqueue("json:dumps")
         for client in (before, Matins()):
             client.enqueue("json:dumps", args={"obj": 1})
         assert len(fake.runs()) == 2

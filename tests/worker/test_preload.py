@@ -83,10 +83,17 @@ def test_an_import_that_fails_is_quoted_until_it_is_mended(call, heavy):
     assert call()[0] == "mended"
 
 
-def test_a_timeout_ends_the_runs_processes_and_not_the_template(world, call, code):
+@pytest.mark.parametrize(
+    "do",
+    [
+        "os.system('sleep 100 & echo $! > done; wait')",
+        "if not os.fork():\n os.setsid()\n os.fork() and os._exit(0)\n did(os.getpid())\ntime.sleep(100)",
+    ],
+)
+def test_a_timeout_ends_the_runs_processes_and_not_the_template(world, call, code, do):
     template = call()[2]
     world.client.edit(call.job, timeout="1s")
-    assert call("os.system('sleep 100 & echo $! > done; wait')").state == "timeout"
+    assert call(do).state == "timeout"
     pid = int(code.done[0])
     until(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
     world.client.edit(call.job, timeout=None)

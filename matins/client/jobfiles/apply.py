@@ -184,7 +184,7 @@ class ApplyPlan:
             raise InputError(f"Several jobs are named {quoted(job)}. Use one's id.")
         if not ids and job.strip().casefold() in self._all_names:
             return job  # its own error is reported, and this is no second one
-        return ids[0] if ids else self._lookup.job_id(job)
+        return ids[0] if ids else self._lookup.leader_id(job)
 
     def _planned(self, matched: list[tuple[JobInFile, str, StoredJob | None]]) -> Iterator[JobChange]:
         for job, id, old in matched:

@@ -13,6 +13,7 @@ import sys
 if __name__ == "__main__":
     sys.path[:1] = []  # this folder: its modules must not shadow the standard library's, or the user's
 
+import ctypes
 import gc
 import json
 import runpy
@@ -25,6 +26,9 @@ import traceback  # noqa: F401 - now, and not in each run that fails
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
+
+_PR_SET_CHILD_SUBREAPER = 36
+_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 def _preload(modules: list[str]) -> None:
@@ -113,6 +117,10 @@ def _serve(control: socket.socket, code: _Code) -> tuple[list[int], socket.socke
 
 def _run(streams: list[int], run: socket.socket, call: Any, threads: int) -> None:
     os.setsid()
+    if _libc:  # a fork of ours still shows the template's variables, so it is found only while it stays our descendant
+        _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    if "numpy.random" in sys.modules:  # Python's own generator does this by itself
+        sys.modules["numpy.random"].seed()
     run.set_inheritable(False)
     for number, each in enumerate(streams):
         os.dup2(each, number)

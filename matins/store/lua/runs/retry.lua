@@ -5,9 +5,9 @@
 --@include admission
 
 if exists(K.run .. arg.id) then return answer('recorded') end
-local old = read(K.run .. arg.old, 'job_id', 'scheduled_for', 'trigger', 'input', 'input_from', 'keeps_input', 'step_keys', 'reply_to', 'chat', 'trial', 'args', 'files', 'file_hashes')
+local old = read(K.run .. arg.old, 'job_id', 'scheduled_for', 'trigger', 'input', 'input_from', 'keeps_input', 'step_keys', 'reply_to', 'chat', 'trial', 'args', 'files', 'file_hashes', 'dropped')
 local job = old.job_id and job_to_admit(old.job_id) or {}
-if not job.revision then return answer('gone') end
+if old.dropped or not job.revision then return answer('gone') end
 if old.input and not old.keeps_input then return answer('no input') end
 
 for _, prefix in ipairs({K.steps, K.step_values}) do

@@ -34,7 +34,8 @@ local function drop_run(id, job_id)
   -- A run is how its key is remembered, so its bare record stays for a day, however busy its job is.
   local remembered_for = run.keyed and math.min((tonumber(run.finished_at) or 0) - now, 0) + 86400 * 1000 or 0
   if remembered_for > 0 then
-    redis.call('HDEL', K.run .. id, 'entries', 'keeps_input', 'has_journal', 'questions', 'file_hashes', 'files')
+    redis.call('HDEL', K.run .. id, 'entries', 'keeps_input', 'has_journal', 'questions', 'file_hashes', 'files', 'args')
+    redis.call('HSET', K.run .. id, 'dropped', 1)
     redis.call('PEXPIRE', K.run .. id, remembered_for)
   else
     redis.call('DEL', K.run .. id)
