@@ -153,4 +153,4 @@ def _was_refused(error: BaseException | None) -> bool:
 
 
 def _cause(error: Exception) -> str:
-    return f"It cannot be reached: {error or type(error).__name__}"
+    return f"It cannot be reached: {str(error).rstrip('.') or type(error).__name__}"

@@ -36,13 +36,13 @@ class Printer:
             self._stderr_shown = True
 
     def follow(self, matins: "Client", run_id: str) -> None:
-        wake_at = None
+        awaited: object = None
         for run, piece in matins.watch_output(run_id):
             if piece:
                 self.show(piece)
-            if run.wake_at and run.wake_at != wake_at:
+            if run.wake_at and (run.task or run.wake_at) != awaited:
                 self.end_line()
-                wake_at = run.wake_at
+                awaited = run.task or run.wake_at
                 tell(waiting_line(run))
                 for question in (each for each in matins.answers.of_run(run.id) if each.state == "open"):
                     tell(f"{question.text}\n{how_to_answer(question)}")

@@ -34,8 +34,10 @@ def encoded_args(args: object) -> str | None:
     """A run's own keyword arguments, as JSON."""
     if not args:
         return None
+    if not isinstance(args, Mapping):
+        raise InputError("args: give keyword arguments, as a dict.", field="args")
     try:
-        encoded = json.dumps(dict(args) if isinstance(args, Mapping) else None, allow_nan=False)
+        encoded = json.dumps(dict(args), allow_nan=False)
         cause = "they have over 1 MiB" if len(encoded) > 1 << 20 else ""
         if not cause and json.loads(encoded) != args:
             cause = "as JSON they would not stay the same: keys must be text, and tuples lists"

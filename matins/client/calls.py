@@ -11,8 +11,9 @@ from matins.client.job_writer import new_job
 from matins.client.runs import RunMethods
 from matins.core.errors import InputError, StoreUnavailableError, about_field
 from matins.core.functions import name_of, surroundings
+from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.ids import derive, new_token
-from matins.core.model.job import ENQUEUE, NOT_FOR_A_CALL
+from matins.core.model.job import DEFAULTS, ENQUEUE, NOT_FOR_A_CALL
 from matins.core.model.run import Run
 from matins.core.model.time import DAY, SECOND, instant, millis, moment, parse_duration
 from matins.core.schedule.parse import MANUAL
@@ -74,6 +75,9 @@ class CallMethods(RunMethods):
             raise InputError(
                 f"{wrong[0]} means nothing for a single call. Remove it, or use add.", field=wrong[0]
             )
+        if unknown := sorted(options.keys() - {*DEFAULTS, "tz"}):
+            hint = did_you_mean(unknown[0], DEFAULTS, 0.8) or " The function's own arguments go in args={…}."
+            raise InputError(f"{quoted(unknown[0])} is not an option.{hint}", field=unknown[0])
         builder = self._writer.builder(now := self._lookup.now())
         fixed = {"call": call, "schedule": MANUAL, "overlap": "allow", "source": ENQUEUE}
         definition = builder.new({"name": call[-200:]} | surroundings(call, options) | fixed, origin)
@@ -103,7 +107,8 @@ def _span(delay: object) -> int | None:
         span = -1
     if not 0 <= span <= _LONGEST_DELAY:
         raise InputError(
-            "delay: give a duration such as '10m', seconds or a timedelta, of up to 100 years.", field="delay"
+            "delay: give a duration such as '10m', seconds or a timedelta, from 0 to 100 years.",
+            field="delay",
         )
     return span
 

@@ -201,7 +201,11 @@ class Client(Matins):
         from matins.client.jobfiles.document import read_document
         from matins.client.jobfiles.module import read_module
 
-        document = read_document(source) if isinstance(source, Path) else read_module(source, interpreter)
+        document = (
+            read_document(source)
+            if isinstance(source, Path)
+            else read_module(source, interpreter, self.settings.timezone)
+        )
         plan = partial(ApplyPlan, self._lookup, self._writer, self.pages, document, prune=prune)
         return plan() if dry_run else apply(plan)
 

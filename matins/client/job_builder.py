@@ -146,7 +146,7 @@ class JobBuilder:
             self.notices += stale_too_soon(job, self._now)
         if changed & {*_ANY_JSON}:
             _check_storable(job)
-        if job.task and changed & {"task", "celery", "concurrency_group"}:
+        if job.task and changed & {"task", "celery", "concurrency_group", "task_options", "timeout"}:
             lacking, notices = check_task(job, self._settings)
             self._lack(*lacking)
             self.notices += notices

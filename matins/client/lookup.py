@@ -148,7 +148,7 @@ class Lookup:
         """Exactly one job."""
         jobs, job = self.open().jobs, reference(job)
         found = jobs.read([job.lower()])
-        found = found if any(found) else jobs.read(jobs.named(job))
+        found = found if any(found) else jobs.read(jobs.named(job) or jobs.hidden_named(job))
         choices = [f"{each.id}  {each.record.schedule}" for each in found.readable]
         choices += [each.id for each in found.unreadable]
         if not choices:

@@ -42,5 +42,10 @@ def check_task(job: Definition, settings: Settings) -> tuple[list[str], list[str
             raise
         return [f"{error} Runs will fail unless the workers have that."], []
     blind = f"[celery.{name}] has no result_backend, so a run can only say that its task was sent."
+    countdown = job.task_options.get("countdown")
+    if app.result_backend and isinstance(countdown, int | float) and countdown >= job.timeout.total_seconds():
+        raise InputError(
+            "Its task's countdown would use up the run's timeout. Raise --timeout.", field="timeout"
+        )
     grouped = "Its concurrency group limits only the sending of its task, and not how many of them run."
     return [], [blind] * (not app.result_backend) + [grouped] * bool(job.concurrency_group)

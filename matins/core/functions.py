@@ -42,7 +42,9 @@ def surroundings(call: str, options: dict[str, Any]) -> dict[str, Any]:
     if SLIM and Path(sys.executable).name.startswith("python"):  # a worker's Python is another one
         defaults["interpreter"] = sys.executable
     if "django" in sys.modules and (settings := os.environ.get(_DJANGO)):
-        defaults["preload"] = ["django"]
+        if isinstance(more := options.get("preload") or [], list | tuple | str):
+            more = [more] if isinstance(more, str) else more
+            options = options | {"preload": list(dict.fromkeys(["django", *more]))}
         if isinstance(own := options.get("env") or {}, dict):
             options = options | {"env": {_DJANGO: settings} | own}
     return defaults | options

@@ -147,6 +147,11 @@ class Jobs(Repository):
         """The ids of the jobs with this name, in any letter case."""
         return self.named_each([name], limit)[0]
 
+    def hidden_named(self, name: str) -> list[str]:
+        """Among the first thousand hidden jobs."""
+        ids = list(map(text, self._read("ZRANGE", self._keys.hidden_jobs, 0, 999)))
+        return [job.id for job in self.get_many(ids) if job.definition.name == name]
+
     def named_each(self, names: list[str], limit: int = 20) -> list[list[str]]:
         folded = [name.casefold() for name in names]
         pages = [folded[start : start + PAGE] for start in range(0, len(folded), PAGE)]

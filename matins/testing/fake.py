@@ -1,12 +1,17 @@
 """The store and all the roles, in the test's own thread."""
 
+import asyncio
 import json
 import sys
 import tempfile
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib import import_module
+from inspect import iscoroutinefunction
+from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 from unittest.mock import patch
 
@@ -58,10 +63,11 @@ class FakeMatins(Matins):
     Nothing runs until `run_due` or `advance` is called, or a run is waited for.
     """
 
-    def __init__(self, *, now: datetime | None = None, **settings: Any) -> None:
+    def __init__(self, *, now: datetime | str | None = None, **settings: Any) -> None:
         """The keywords are settings, such as `destinations`. The settings file is not read."""
         self.delivered: list[Delivered] = []
         self.outputs: dict[str, str] = {}  # by job name: what a prompt or a task gives
+        now = datetime.fromisoformat(now) if isinstance(now, str) else now
         self._clock = instant(now or datetime.now(UTC).replace(microsecond=0))
         self._redis, self._is_working = FakeRedis(server=FakeServer()), False
         self._store = Store(self._redis, "redis://fake", _NAMESPACE, clock=lambda: self._clock)
@@ -117,7 +123,11 @@ class FakeMatins(Matins):
             raise InputError(found["error"])
         client = Client(self._stand_in.services)
         ApplyPlan(
-            client.lookup, client.writer, client.pages, as_document(name, found), prune=True
+            client.lookup,
+            client.writer,
+            client.pages,
+            as_document(name, found | {"zone": self._settings.current.timezone}),
+            prune=True,
         ).carry_out()
 
     def advance(self, span: str | timedelta) -> None:
@@ -135,6 +145,11 @@ class FakeMatins(Matins):
         """Run and deliver all that is due now, and all that follows from it."""
         if self._is_working:  # a job's own code is waiting for a run
             return
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise InputError(
+                "A job cannot run inside an event loop. Write: await asyncio.to_thread(fake.run_due)"
+            )
         self._is_working = True
         try:
             while self._fire() | self._take_messages():
@@ -193,7 +208,12 @@ def _call(attempt: Attempt) -> Result:
 
     def call() -> bytes:
         with patch.object(sys, "path", [*sys.path, str(workdir(attempt.job))]):
-            return invoke(import_module(module), function, attempt.job.args)
+            target = attrgetter(function)(import_module(module))
+            if (
+                iscoroutinefunction(target) and "asgiref.sync" in sys.modules
+            ):  # so Django's ORM stays in this thread
+                target = sys.modules["asgiref.sync"].async_to_sync(target)
+            return invoke(SimpleNamespace(target=target), "target", attempt.job.args)
 
     attempt.files.make_folder()
     return call_here(attempt, call)

@@ -20,6 +20,7 @@ def test_a_call_runs_once_and_leaves_no_job(world, receiver):
     world.work()
     world.deliver()
     assert receiver.contents[0].endswith("[7]")
+    assert [each.id for each in world.client.runs("json:dumps")] == [run.id]
     assert (world.client.jobs(), world.client.status().counts.jobs) == ([], 0)
 
 
@@ -96,6 +97,7 @@ def test_a_function_brings_its_folder(world, tmp_path, monkeypatch):
         ("json:dumps", {"delay": 1, "at": "2030-01-01"}, "not both"),
         ("json:dumps", {"schedule": "daily"}, "use add"),
         ("json:dumps", {"retrys": 1}, "retries"),
+        ("json:dumps", {"order_id": 1}, "go in args"),
         ("json:dumps", {"key": ""}, "names this call"),
     ],
 )

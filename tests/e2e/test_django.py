@@ -36,7 +36,9 @@ def test_a_view_enqueues_and_a_declared_job_reports(stack, manage):
     manage("shell", "-c", ORDER)
     assert [stack.client.wait(run.id).state for run in stack.client.runs()] == ["ok", "ok"]
     assert stack.cli("run", "sales", "--wait").stdout.strip() == "Confirmed orders come to 42."
-    assert [(job["name"], job["preload"]) for job in stack.json("list")] == [("sales", ["django"])]
+    assert [(job["preload"], job["timezone"]) for job in stack.json("list")] == [
+        (["django"], "Europe/Berlin")
+    ]
     confirmed = stack.cli(
         "enqueue",
         "shop.jobs:confirm",

@@ -1,3 +1,4 @@
+import asyncio
 from datetime import UTC, datetime
 from unittest import mock
 
@@ -50,3 +51,14 @@ def test_the_applications_own_clients_use_it_meanwhile():
         assert len(fake.runs()) == 2
     with pytest.raises(matins.StoreUnavailableError):
         before.runs()
+
+
+def test_an_async_test_runs_what_is_due_in_a_thread(fake_matins):
+    async def use():
+        run = await matins.AsyncMatins().enqueue("asyncio:sleep", args={"delay": 0})
+        with pytest.raises(matins.InputError, match="to_thread"):
+            fake_matins.run_due()
+        await asyncio.to_thread(fake_matins.run_due)
+        return fake_matins.get_run(run.id).state
+
+    assert asyncio.run(use()) == "ok"

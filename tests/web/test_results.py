@@ -98,7 +98,7 @@ def test_the_api_enqueues_a_call_once(site, world):
         for _ in "12"
     }
     browser = site.browser()
-    assert "It starts" in browser.get(f"/runs/{id}").text
+    assert all(each in browser.get(f"/runs/{id}").text for each in ("It starts", "obj&#34;: 1"))
     assert browser.get(f"/jobs/{world.client.get_run(id).job_id}").status_code == 200
     assert site.admin.post("/api/v1/calls", json=call | {"options": {"wait": True}}).status_code == 400
 

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 SECRET_KEY = "only for this example"
+TIME_ZONE = "Europe/Berlin"
 DEBUG = True
 ROOT_URLCONF = "shop.views"
 INSTALLED_APPS = ["shop"]

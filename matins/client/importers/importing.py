@@ -102,6 +102,10 @@ class Import:
                     self.report.already.append(id)
                 if id in stored:
                     self._tell(job, *_differences(stored[id], job))
+                    if job.last_fired and job.enabled and stored[id].record.state == "paused":
+                        self._tell(
+                            job, f"It was imported before, and is paused. To go on: matins resume {id}"
+                        )
             yield job, None if id in present else id
 
     def _drafted(self, found: ForeignJob, id: str) -> NewJob:

@@ -25,6 +25,7 @@ from matins.store.job_records import NewJob, StoredJob
 
 _MOST_ERRORS = 20
 _MOST_TRIES = 50
+_MODULE = "file:module "  # how the source of a job that `@job` declares begins
 
 
 @dataclass(slots=True)
@@ -197,6 +198,13 @@ class ApplyPlan:
                 )
                 # Only a job that it made is ever its to prune.
                 source = old.definition.source if old else self._source
+                if source != self._source and all(
+                    str(each).startswith(_MODULE) for each in (source, self._source)
+                ):
+                    raise InputError(
+                        f"The {str(source).removeprefix('file:')} has a job of this name too. Give one of them name=, "
+                        f"or if the function has moved: matins remove {id}"
+                    )
                 change = JobChange(
                     id, old, new.model_copy(update={"templates": job.templates, "source": source}), job.paused
                 )

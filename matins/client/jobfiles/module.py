@@ -18,9 +18,10 @@ class _Module(Document):
         return self.places[place[1]] if len(place) > 1 and isinstance(place[1], int) else str(self.path)
 
 
-def read_module(name: str, interpreter: str | None) -> Document:
+def read_module(name: str, interpreter: str | None, zone: str | None) -> Document:
+    """`zone` is that of the settings, if they name one."""
     found = ask_application(Path(__file__).with_name("module_main.py"), name, interpreter)
-    return as_document(name, found, interpreter)
+    return as_document(name, found | {"zone": zone or found["zone"]}, interpreter)
 
 
 def as_document(name: str, found: dict[str, Any], interpreter: str | None = None) -> Document:
@@ -30,5 +31,5 @@ def as_document(name: str, found: dict[str, Any], interpreter: str | None = None
         )
     shared = {"interpreter": os.path.abspath(os.path.expanduser(interpreter))} if interpreter else {}  # noqa: PTH100, PTH111
     jobs = [({} if each["options"].get("inline") else shared) | each["options"] for each in found["jobs"]]
-    values = {"source": f"module {name}", "jobs": jobs}
+    values = {"source": f"module {name}", "timezone": found["zone"], "jobs": jobs}
     return _Module(Path(found["file"]), values, dict, [each["where"] for each in found["jobs"]])

@@ -34,11 +34,17 @@ def read(name: str) -> dict[str, Any]:
         where = f"{code.co_filename}:{code.co_firstlineno}" if code else name
         try:
             call = name_of(function)
+            inspect.signature(function).bind(**options.get("args") or {})
             described = {"name": call.partition(":")[2]} | surroundings(call, options) | {"call": call}
             jobs.append({"where": where, "options": json.loads(json.dumps(described, default=_plain))})
         except (InputError, TypeError, ValueError) as error:
             return {"error": f"{where}: {error}"}
-    return {"jobs": jobs, "file": getattr(module, "__file__", None) or name}
+    zone = os.environ.get("TZ")  # which Django sets, and by which the application's own client goes
+    return {
+        "jobs": jobs,
+        "zone": zone if "django" in sys.modules else None,
+        "file": getattr(module, "__file__", None) or name,
+    }
 
 
 if __name__ == "__main__":

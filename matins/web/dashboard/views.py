@@ -1,5 +1,6 @@
 """The pages that only show."""
 
+import json
 from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query, Response
@@ -8,6 +9,7 @@ from matins.client.pages import PageRequest
 from matins.core.model.entry import EntryState
 from matins.core.model.job import JobState
 from matins.core.model.run import RunState
+from matins.core.model.secrets import masked
 from matins.core.model.stats import KEPT_DAYS
 from matins.core.model.time import DAY, instant, moment
 from matins.core.schedule.describe import describe
@@ -141,6 +143,7 @@ def run_page(caller: CurrentCaller, run_id: str) -> Response:
         zone=job.timezone if job else "UTC",
         run=run,
         job=job,
+        arguments=run.args and json.dumps(masked(run.args), ensure_ascii=False)[:2000],
         output=caller.client.output(run.id),
         steps=caller.client.steps(run.id) if run.has_journal else [],
         questions=caller.client.answers.of_run(run.id),

@@ -52,6 +52,7 @@ def test_a_dry_run_an_apply_and_a_prune(world, apply):
         ("", "no function with @job"),
         (MODULE.replace("retries", "retrys"), r"jobs.py:7: .*retries"),
         (MODULE.replace("3,", "object(),"), "object is not JSON"),
+        (MODULE.replace("nightly()", "nightly(day)"), "missing a required argument: 'day'"),
         (MODULE + "job('daily')(lambda: 1)", "top of a module"),
         (MODULE + "@job\ndef bare(): ...", "needs its schedule"),
     ],
@@ -60,6 +61,13 @@ def test_a_mistake_is_placed_and_stores_nothing(world, apply, source, cause):
     with pytest.raises(InputError, match=cause):
         apply(source)
     assert world.client.jobs() == []
+
+
+def test_a_module_does_not_take_anothers_job(world, apply, tmp_path):
+    apply(MODULE)
+    (tmp_path / "other.py").write_text(MODULE)
+    with pytest.raises(InputError, match=r"module reports\.jobs has a job of this name too"):
+        world.client.apply("other")
 
 
 def test_a_declared_function_stays_plain_and_loads_no_client():
