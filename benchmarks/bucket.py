@@ -23,8 +23,8 @@ def bucket(stack):
         stack.configure(
             **server.settings, **{f"platforms__slack__{k}": v for k, v in slack.settings["slack"].items()}
         )
-        names = ("worker", "deliver", "web --port 0")
-        roles = stack.start(*names)
+        names = ("worker", "deliver", "web")
+        roles = [*stack.start(*names[:2]), stack.spawn(stack.program, "web", "--port", "0")]
         httpx2.get(f"{stack.url(roles[2])}/readyz").raise_for_status()
         peaks = []
         for command in ("echo Small", f'head -c {SIZE} /dev/zero > "$MATINS_FILES/large"'):
@@ -36,4 +36,4 @@ def bucket(stack):
             peaks.append(list(map(_peak_mb, roles)))
         assert list(map(len, slack.files)) == [SIZE]
     for name, before, after in zip(names, *peaks, strict=True):
-        yield f"{name.split()[0]}: {before:.0f} MB, and {after - before:.0f} MB more with the file"
+        yield f"{name}: {before:.0f} MB, and {after - before:.0f} MB more with the file"

@@ -44,7 +44,7 @@ def test_an_agent_on_trial_sends_and_keeps_nothing(world, model_server, receiver
     job = world.add(prompt="Go", toolsets=["notes", "send_message", "schedule"], context_from="self")
     model_server.reply = "From the trial"
     model_server.calls = [
-        ("write_notes", {"text": "From the trial"}),
+        ("save_note", {"name": "a", "text": "From the trial"}),
         ("send_message", {"target": "team", "text": "Psst"}),
         ("schedule_job", {"schedule": "daily", "prompt": "Later"}),
     ]
