@@ -1,8 +1,11 @@
 """An agent goes on where it was cut off."""
 
+from threading import Thread
+
 import pytest
 
 from tests.support.http_server import Response
+from tests.support.waiting import until
 
 DOWN = Response(503, {"error": {"message": "down"}})
 
@@ -64,9 +67,13 @@ def test_a_reply_that_failed_the_run_is_asked_for_again(world, model_server, cod
 
 
 def test_a_tool_call_that_was_cut_off_is_told_as_unknown(world, model_server, code):
-    world.run(prompt="Hello")  # so that the timeout is not spent on imports
     model_server.calls = shell("echo 1 >> done; sleep 60")
-    run = scheduled(world, code, timeout="5s", retries=1)
+    world.add("in 1m", prompt="Go", toolsets=["shell"], workdir=code.folder, retries=1)
+    world.tick("1m")
+    attempt = world.claim()
+    Thread(target=lambda: until(lambda: code.done, 100) and attempt.stop("timeout"), daemon=True).start()
+    world.perform(attempt, world.worker._actions["prompt"])
+    run = attempt.run
     assert (world.go_on(run, "5s")[0].state, code.done) == ("ok", ["1"])
     assert "outcome is unknown" in model_server.tool_results[0]
 

@@ -13,6 +13,7 @@ from random import Random
 import psutil
 
 from matins.core.model.time import instant
+from matins.store import script_text
 from tests.chaos.checker import check, check_questions, check_steps
 from tests.chaos.faults import FAULTS, fail_over
 from tests.chaos.people import OneCallModel, People
@@ -94,6 +95,9 @@ class Fleet:
             assert old in path.read_text()
             path.write_text(path.read_text().replace(old, new))
             stack.env["PYTHONPATH"] = str(folder / "copy")
+            # For this process too, whose client gives the answers.
+            script_text._FOLDER = folder / "copy/matins/store/lua"
+            script_text.with_fragments.cache_clear()
         self.roles = stack.start(*ROLES)
 
     def restart(self, index, skew=0):
