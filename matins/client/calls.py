@@ -76,7 +76,7 @@ class CallMethods(RunMethods):
                 f"{wrong[0]} means nothing for a single call. Remove it, or use add.", field=wrong[0]
             )
         if unknown := sorted(options.keys() - {*DEFAULTS, "tz"}):
-            hint = did_you_mean(unknown[0], DEFAULTS, 0.8) or " The function's own arguments go in args={…}."
+            hint = did_you_mean(unknown[0], DEFAULTS, 0.75) or " The function's own arguments go in args={…}."
             raise InputError(f"{quoted(unknown[0])} is not an option.{hint}", field=unknown[0])
         builder = self._writer.builder(now := self._lookup.now())
         fixed = {"call": call, "schedule": MANUAL, "overlap": "allow", "source": ENQUEUE}

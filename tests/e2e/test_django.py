@@ -31,6 +31,7 @@ def test_its_own_tests_pass_with_no_store(stack, manage):
 def test_a_view_enqueues_and_a_declared_job_reports(stack, manage):
     manage("migrate")
     stack.env["DJANGO_SETTINGS_MODULE"] = "shop.settings"
+    del stack.env["MATINS_TIMEZONE"]
     stack.start("worker")
     assert "1 added" in stack.cli("apply", "--module", "shop.jobs").stdout
     manage("shell", "-c", ORDER)
