@@ -65,9 +65,8 @@ class Application:
         """Raises NotSentError. After any other exception, the task may have been sent."""
         options: dict[str, Any] = job.task_options
         lifetime = options.get("expires")
-        if self.keeps_result_of(
-            job
-        ):  # a worker that comes back after the run has timed out must not start it
+        # A worker that comes back after the run has timed out must not start it.
+        if self.keeps_result_of(job):
             lifetime = min(job.timeout.total_seconds(), lifetime or math.inf)
         message = self._app.amqp.create_task_message(
             task.id,

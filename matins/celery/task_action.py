@@ -33,9 +33,8 @@ class TaskAction:
         name, application = self._application(attempt, run.task.app if run.task else job.celery)
         if run.task:
             return _look(attempt, application, run.task, now)
-        id = (
-            f"{run.id}-{run.retries + 1}" if run.retries else run.id
-        )  # the backend has the last one's failure
+        # A retry needs an id of its own: the backend has the last one's failure.
+        id = f"{run.id}-{run.retries + 1}" if run.retries else run.id
         task = SentTask(id=id, app=name, queue=job.queue or application.config.queue, at=now)
         # The wait for a new approval forgets the attempts that were lost before it.
         in_doubt = run.lost_attempts or (START in job.approve and run.hand_backs)

@@ -74,9 +74,8 @@ def with_job_options(command: _F, without: Collection[str] = ()) -> _F:
     """Replace the command's `**options` with one option for each field of a job."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    derived = [
-        _parameter(each) for each in options().values() if each.name not in {*signature.parameters, *without}
-    ]
+    left_out = {*signature.parameters, *without}
+    derived = [_parameter(each) for each in options().values() if each.name not in left_out]
     command.__signature__ = signature.replace(parameters=[*own, *derived])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *derived]}
     return command

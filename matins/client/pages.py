@@ -139,9 +139,8 @@ class Pages:
                     for each in jobs.get_many(list(dict.fromkeys(ids))[: _LONGEST_CHAIN - len(found)])
                 ]
                 found |= {each.id: each for each in edge}
-        others = {
-            id for each in found.values() for id in each.leaders
-        } - found.keys()  # that a follower waits for
+        # Other jobs that a follower waits for.
+        others = {id for each in found.values() for id in each.leaders} - found.keys()
         found |= {each.id: each.record for each in jobs.get_many(sorted(others)[:_LONGEST_CHAIN])}
         order, stages = TopologicalSorter({id: each.leaders.keys() & found for id, each in found.items()}), []
         order.prepare()

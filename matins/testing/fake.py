@@ -209,9 +209,8 @@ def _call(attempt: Attempt) -> Result:
     def call() -> bytes:
         with patch.object(sys, "path", [*sys.path, str(workdir(attempt.job))]):
             target = attrgetter(function)(import_module(module))
-            if (
-                iscoroutinefunction(target) and "asgiref.sync" in sys.modules
-            ):  # so Django's ORM stays in this thread
+            # So that Django's ORM stays in this thread.
+            if iscoroutinefunction(target) and "asgiref.sync" in sys.modules:
                 target = sys.modules["asgiref.sync"].async_to_sync(target)
             return invoke(SimpleNamespace(target=target), "target", attempt.job.args)
 

@@ -1,7 +1,6 @@
 """An application's Celery schedule: its `beat_schedule`, django-celery-beat's tables, and RedBeat's entries."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from matins.core.model.base import quoted
 from matins.core.model.secrets import mask_text
 from matins.core.model.time import DAY, HOUR, MINUTE, SECOND, format_duration, moment, rfc3339
 from matins.core.model.values import TASK_OPTIONS
+from matins.core.schedule.cron_fields import spans
 from matins.core.settings.celery import CeleryApp, is_readable_backend
 
 _PROGRAM = Path(__file__).parents[2] / "celery" / "schedule_main.py"
@@ -145,7 +145,4 @@ def _field(values: list[int], low: int, high: int) -> str:
     for step in range(1, high):
         if values == list(range(low, high + 1, step)) and (len(values) > 2 or high == 59):
             return "*" if step == 1 else f"*/{step}"
-    runs = (
-        [value for _, value in run] for _, run in groupby(enumerate(values), lambda pair: pair[1] - pair[0])
-    )
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)
+    return spans(values)

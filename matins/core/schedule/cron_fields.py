@@ -91,6 +91,17 @@ def read_cron(expression: str) -> CronFields:
     )
 
 
+def spans(values: list[int]) -> str:
+    """The values as a field: `1-5,7`."""
+    runs: list[list[int]] = []
+    for value in sorted(values):
+        if runs and runs[-1][-1] == value - 1:
+            runs[-1].append(value)
+        else:
+            runs.append([value])
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)
+
+
 def _split(expression: str) -> list[str]:
     if expression == "@reboot":
         raise InputError("@reboot has no meaning in Matins. To run once soon, use 'in 1m'.")

@@ -124,8 +124,9 @@ class Templates:
             template = self._template(kind)
             if forked := self._fork(attempt, template, kind, start.stdin, json.dumps([function, own])):
                 return forked
-        attempt.stderr.write(template.said().encode())
-        cause = last_words(template.said()) or "Its template kept dying."
+        said = template.said()
+        attempt.stderr.write(said.encode())
+        cause = last_words(said) or "Its template kept dying."
         raise RunError(f"Preloading {', '.join(attempt.job.preload)} failed.\n{cause}")
 
     def _template(self, kind: _Kind) -> _Template:

@@ -9,7 +9,7 @@ from matins.core.errors import InputError
 from matins.core.model.base import quoted
 from matins.core.model.rule import CronRule, ManyRule, OnceRule, Rule, Stride
 from matins.core.model.time import HOUR, MINUTE, SECOND, moment
-from matins.core.schedule.cron_fields import LAST, read_cron
+from matins.core.schedule.cron_fields import LAST, read_cron, spans
 from matins.core.schedule.timeline import timeline
 from matins.core.schedule.times import day_bound, instant_of
 from matins.core.schedule.words.clauses import Said, read_clauses
@@ -215,7 +215,7 @@ def _workday_fields(said: Said, unit: str) -> str:
     _refuse(said, words, "days", "nth", "weekdays", "excepted")
     if unit != "month" and not (said.months and unit in ("", "year")):
         raise InputError(f"{words} is ambiguous. Add 'of the month', or 'of the quarter'.")
-    return f"* {_spans(said.months) if said.months else '*'} 1-5"
+    return f"* {spans(said.months) if said.months else '*'} 1-5"
 
 
 def _day_fields(said: Said, unit: str) -> str:
@@ -249,8 +249,8 @@ def _day_fields(said: Said, unit: str) -> str:
             f"{day}L" if nth == LAST else f"{day}#{nth}" for day in weekdays for nth in said.nth
         )
     else:
-        weekday = "*" if len(weekdays) == 7 else _spans([day or 7 for day in weekdays])
-    return f"{days} {_spans(said.months) if said.months else '*'} {weekday}"
+        weekday = "*" if len(weekdays) == 7 else spans([day or 7 for day in weekdays])
+    return f"{days} {spans(said.months) if said.months else '*'} {weekday}"
 
 
 def _listed(said: Said, days: str) -> CronRule:
@@ -264,7 +264,7 @@ def _listed(said: Said, days: str) -> CronRule:
     minutes, tail = [each // 60 for each in times], f" {seconds.pop()}s".removeprefix(" 0s")
     in_hour, hours = {each % 60 for each in minutes}, {each // 60 for each in minutes}
     if len(in_hour) * len(hours) == len(minutes):
-        return _cron(f"{_spans(list(in_hour))} {_spans(list(hours))} {days}{tail}")
+        return _cron(f"{spans(list(in_hour))} {spans(list(hours))} {days}{tail}")
     return _cron(f"0 0 {days}{tail}", minutes)
 
 
@@ -301,17 +301,6 @@ def _cron(expression: str, minutes: list[int] | None = None) -> CronRule:
     return CronRule(
         cron=read_cron(expression).canonical, minutes=tuple(sorted(set(minutes))) if minutes else None
     )
-
-
-def _spans(values: list[int]) -> str:
-    """`1-5,7`"""
-    runs: list[list[int]] = []
-    for value in sorted(values):
-        if runs and runs[-1][-1] == value - 1:
-            runs[-1].append(value)
-        else:
-            runs.append([value])
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)
 
 
 def _refuse(said: Said, context: str, *names: str) -> None:
