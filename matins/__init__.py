@@ -17,10 +17,12 @@ if TYPE_CHECKING:
         NotFoundError,
         StoreUnavailableError,
     )
+    from matins.core.model.audit import AuditRecord
     from matins.core.model.entry import Entry, Letter
     from matins.core.model.file import File
     from matins.core.model.incident import Incident
     from matins.core.model.job import Job
+    from matins.core.model.limits import Group, Tenant
     from matins.core.model.question import Question
     from matins.core.model.run import Output, Run
     from matins.core.model.stats import Stats
@@ -30,9 +32,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AsyncMatins",
+    "AuditRecord",
     "ConflictError",
     "Entry",
     "File",
+    "Group",
     "Incident",
     "InputError",
     "Job",
@@ -46,6 +50,7 @@ __all__ = [
     "Stats",
     "Step",
     "StoreUnavailableError",
+    "Tenant",
     "ask",
     "context",
     "job",
@@ -59,6 +64,8 @@ _MODULES = {
     "client.asynchronous": "AsyncMatins",
     "core.declaring": "job",
     "core.errors": "ConflictError InputError MatinsError NotFoundError StoreUnavailableError",
+    "core.model.audit": "AuditRecord",
+    "core.model.limits": "Group Tenant",
     "core.model.entry": "Entry Letter",
     "core.model.file": "File",
     "core.model.incident": "Incident",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from matins.core import lifecycle
+from matins.core.actor import set_way_in
 from matins.core.model.entry import Entry, Message
 from matins.core.model.job import Definition
 from matins.core.model.run import Output, Run
@@ -44,6 +45,7 @@ def start_role(name: str, on_stop: Callable[[], None] | None = None) -> Services
 
     services = Services.open()
     configure_logs(services.settings.current, name)
+    set_way_in(name, "matins")
     for model in (
         Definition,
         Run,

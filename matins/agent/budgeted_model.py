@@ -114,18 +114,24 @@ class BudgetedModel(WrapperModel):
 
     def _check_budget(self) -> None:
         job, agent = self._attempt.job, self._agent
-        if not (job.daily_budget or job.daily_tokens or agent.daily_budget or agent.daily_tokens):
+        tenant = self._attempt.call_store(partial(self._memory.tenant_budget, job.tenant))
+        in_dollars = job.daily_budget or agent.daily_budget or tenant
+        if not (in_dollars or job.daily_tokens or agent.daily_tokens):
             return
         sample = ModelResponse(
             [], model_name=self.model_name, provider_name=self.system, provider_url=self.base_url
         )
-        if (job.daily_budget or agent.daily_budget) and self._price(sample) is None:
+        if in_dollars and self._price(sample) is None:
             raise RunError(
                 f"The price of {self._candidate} is not known, so no budget in dollars can be kept. "
                 "Give it under [agent.prices], or set the budget in tokens."
             )
 
         own, everyone, day_left = self._attempt.call_store(partial(self._memory.spent_today, self._account))
+        if tenant and tenant.spent >= tenant.budget:
+            raise RunError(
+                f"Its tenant's daily budget of ${tenant.budget:g} is spent.", fault="budget", wait=day_left
+            )
         for whose, spent, limits in (("The job's", own, job), ("The overall", everyone, agent)):
             if limits.daily_budget and spent.cost >= limits.daily_budget:
                 raise RunError(

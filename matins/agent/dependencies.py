@@ -37,7 +37,7 @@ class History(Protocol):
 class Dependencies:
     memory: JobMemory
     conversations: Conversations
-    history: History
+    history_for: Callable[[str | None], History]  # by a job's tenant; the default one's jobs see all
     router: Router
     composer: Composer
     scheduler_for: Callable[

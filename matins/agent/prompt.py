@@ -75,7 +75,7 @@ class PromptBuilder:
         earlier = []
         for source in attempt.job.context_from:
             job_id = attempt.run.job_id if source == "self" else source
-            answer = attempt.call_store(partial(self._memory.answer, job_id))
+            answer = attempt.call_store(partial(self._memory.answer, job_id, attempt.job.tenant))
             if source != "self":
                 earlier.append(f"## The last answer of job {job_id}\n\n{describe(answer, self._now)}")
             elif answer and answer.last_status:

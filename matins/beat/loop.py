@@ -15,6 +15,7 @@ from matins.beat.releasing import Releasing
 from matins.beat.replanning import Replanning
 from matins.beat.republishing import Republishing
 from matins.beat.rescue import Rescue
+from matins.beat.resuming import Resuming
 from matins.beat.stalls import Stalls
 from matins.beat.sweeping import Sweeping
 from matins.beat.telling import Telling
@@ -59,6 +60,7 @@ class Beat:
         self._slots = [
             _Slot(Firing(store, self._watch), urgent=True),  # first, since it keeps the watch
             _Slot(Releasing(store, finisher), urgent=True),
+            _Slot(Resuming(store)),
             _Slot(Alerting(store, settings, composer, self._watch)),
             _Slot(Replanning(store, lease)),
             _Slot(Telling(store, settings, composer)),

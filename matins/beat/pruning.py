@@ -16,6 +16,7 @@ class Pruning:
         self._skip = max(following, 0)
         if following >= 0 or self._jobs.remove_unused_hidden():
             return 0
+        self._jobs.finish_moves()  # of a client that died in the middle
         limits = self._limits.read()
         # Each pass walks over the old runs that still wait, so with many of those it is made more seldom.
         return max(min(MINUTE, limits.keep_for), skipped * _REST_FOR_EACH) if limits else None

@@ -1,4 +1,4 @@
-"""Queues what has waited long enough: a lane's next rung, a retry, a held job's events, a run whose group has room."""
+"""Queues what has waited long enough: a lane's next rung, a retry, a held job's events, a run whose limit has room."""
 
 from matins.runs.finishing import Finisher
 from matins.store import Store

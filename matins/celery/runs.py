@@ -5,7 +5,7 @@ from typing import Any
 from celery import signals
 from celery.exceptions import Ignore
 
-from matins.celery.pool import draining
+from matins.celery.pool import draining, free_slots
 from matins.celery.transport import RUN_TASK
 from matins.core.errors import StoreUnavailableError
 from matins.core.model.run import FAILED
@@ -17,10 +17,11 @@ class RunFailed(Exception):
 
 
 def register_runs(app: Any, worker: Worker) -> None:
+    pools: list[Any] = []
 
     def run(run_id: str, queue: str, stamp: int) -> str:
         try:
-            result = worker.execute(run_id, queue, stamp)
+            result = worker.execute(run_id, queue, stamp, max(free_slots(pools[0]), 0) if pools else 0)
         except StoreUnavailableError:  # we are stopping, and the beat will take it from here
             result = None
         if result is None:
@@ -30,6 +31,7 @@ def register_runs(app: Any, worker: Worker) -> None:
         return result.state
 
     def ready(sender: Any, **_: object) -> None:
+        pools[:] = [sender.pool]
         worker.overruns.slots = sender.controller.concurrency
 
     def revoked(request: Any, **_: object) -> None:

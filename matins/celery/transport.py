@@ -9,7 +9,7 @@ from matins.core.model.secrets import MASK
 from matins.core.settings.redis_url import sentinels_in
 from matins.store.connection import TIMEOUT, sentinel_options, url_options
 
-# The store writes these names into its messages: see store/lua/shared/messages.lua.
+# The store writes these names into its messages: see store/lua/shared/queues.lua.
 RUN_TASK = "matins.run"
 DELIVER_TASK = "matins.deliver"
 

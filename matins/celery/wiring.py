@@ -62,7 +62,7 @@ def build_worker(services: Services, renewer: LeaseRenewer) -> Worker:
     store, router, composer = services.store, services.router, services.composer
     client = Client(services)
     agent = Dependencies(
-        store.memory, store.conversations, client, router, composer, partial(for_agent, client)
+        store.memory, store.conversations, client.within, router, composer, partial(for_agent, client)
     )
     actions: dict[str, Action] = ACTIONS | {
         "prompt": partial(prompt_action, agent),

@@ -46,7 +46,9 @@ def _run(arguments: list[str]) -> None:
 
         exit_unless_installed(command)
     from matins.cli.app import build_app
+    from matins.core.actor import set_way_in
 
+    set_way_in("cli")
     try:
         build_app(command)(prog_name=NAME)
     except SystemExit as ending:

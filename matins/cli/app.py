@@ -13,7 +13,8 @@ from matins.core.errors import InputError
 # Each command's module and function. Only the one that was typed is loaded, so that it starts sooner.
 _GROUPS = {
     "Start here": "roles.demo roles.up roles.down status.status status.doctor",
-    "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.pause editing.resume editing.remove schedules.next_",
+    "Jobs": "editing.add jobs.list_ jobs.show editing.edit editing.clone "
+    "pausing.pause pausing.resume removing.remove schedules.next_",
     "Files": "importing.import_ files.apply files.export files.schema",
     "Runs": "runs.run calls.enqueue runs.backfill runs.cancel runs.runs runs.output results.files "
     "results.stats incidents.incidents",
@@ -22,6 +23,7 @@ _GROUPS = {
     "questions.ask",
     "Delivery": "deliveries.deliveries deliveries.redeliver deliveries.discard deliveries.inbox deliveries.send "
     "deliveries.secret",
+    "Many jobs, many owners": "limits.group limits.tenant audit.audit",
     "Operating": "operations.backup operations.restore operations.service web.token web.trigger web.ping_url",
     "One role, on any machine": "roles.beat roles.worker roles.deliver web.web web.mcp roles.flower",
 }

@@ -36,6 +36,15 @@ AnyJob = Annotated[
     str | None,
     typer.Argument(metavar="JOB", help="An id or a name. Default: all.", autocompletion=_complete_job),
 ]
+SomeJobs = Annotated[
+    list[str] | None, typer.Argument(metavar="[JOB]...", help="Ids or names.", autocompletion=_complete_job)
+]
+Tag = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help="Only jobs with this tag. Repeat it for several."),
+]
+Tenant = Annotated[str | None, typer.Option("--tenant", metavar="NAME", help="Only this tenant's.")]
+AllJobs = Annotated[bool, typer.Option("--all", help="Every job.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, from `matins runs`.")]
 
 TABLE_ROWS = 20
@@ -44,3 +53,8 @@ TABLE_ROWS = 20
 def say_if_cut(shown: int, limit: int | None) -> None:
     if limit is None and shown == TABLE_ROWS:
         tell(f"These are the latest {TABLE_ROWS}. For more, give --limit.")
+
+
+def only_one(jobs: list[str] | None, tag: list[str] | None, all: bool) -> str | None:
+    """The job, if just one is named. Its command then prints a record, and not a list."""
+    return jobs[0] if jobs and len(jobs) == 1 and not (tag or all) else None

@@ -1,6 +1,5 @@
 """Commands that add and change jobs."""
 
-import sys
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
@@ -41,7 +40,7 @@ def add(
     if not schedule and not any(options[name] for name in FOLLOWING):
         raise InputError('A job needs a schedule, as in: matins add "every 5m" --command "df -h"')
     matins = client()
-    _report(
+    report_job(
         "Added",
         matins,
         matins.add(one_schedule(schedule) if schedule else None, paused=paused, **given(options)),
@@ -81,53 +80,23 @@ def edit(
     changed = differences(before, after)
     # A secret that changes looks the same before and after.
     same = not changed and before.next_run_at == after.next_run_at and changes.keys() == {"schedule"}
-    _report("Nothing to change in" if same else "Changed", matins, after, as_json, changed)
+    report_job("Nothing to change in" if same else "Changed", matins, after, as_json, changed)
 
 
-def pause(job: JobName, as_json: AsJson = False) -> None:
-    """Stop a job from firing.
-
-    matins pause disk
-    """
-    matins = client()
-    _report("Paused", matins, matins.pause(job), as_json)
-
-
-def resume(job: JobName, as_json: AsJson = False) -> None:
-    """Let a paused job fire again, from its next occurrence.
-
-    matins resume disk
-    """
-    matins = client()
-    _report("Resumed", matins, matins.resume(job), as_json)
-
-
-def remove(
+def clone(
     job: JobName,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask, even if other jobs follow it.")
-    ] = False,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The copy's name.")],
     as_json: AsJson = False,
 ) -> None:
-    """Remove a job and its history. Its undelivered results still go out.
+    """Make a paused copy of a job.
 
-    matins remove disk
+    matins clone report report-eu
     """
     matins = client()
-    followers = matins.followers(id := matins.lookup.job_id(job))
-    warn(f"Job {label(each)} runs after it, and then will not." for each in followers)
-    if followers and not yes and sys.stdin.isatty() and sys.stderr.isatty():
-        typer.confirm("Remove it all the same?", abort=True, err=True)
-    removed = matins.remove_and_report(id)
-    warn(f"Job {label(each)}, which its agent made, stays." for each in removed.made)
-    if as_json:
-        print_json({"id": removed.id, "removed": True})
-    else:
-        say(f"Removed {label(removed.job) if removed.job else removed.id}.")
-    warn(f"Run {run.id} goes on. To end it: matins cancel {run.id}" for run in removed.unfinished)
+    report_job("Made the copy", matins, matins.clone(job, name), as_json)
 
 
-def _report(
+def report_job(
     verb: str, matins: "Client", job: Job, as_json: bool, changes: Sequence[tuple[str, str]] = ()
 ) -> None:
     if as_json:
@@ -145,6 +114,8 @@ def _report(
             coming = occurrences(timeline(rule, job.timezone), instant(job.next_run_at) - 1)
             for at in islice(coming, left):
                 say(f"  {absolute(moment(at, ZoneInfo(job.timezone)))}")
+        elif job.paused_until:
+            say(f"  It resumes by itself on {absolute(job.paused_until)}")
         elif job.state == "paused":
             say(f"  It does not fire until `matins resume {job.id}`.")
         for line in _first_steps(matins, job) if verb == "Added" else []:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from matins.cli.common import AsJson, client
+from matins.cli.common import AsJson, Tag, Tenant, client
 from matins.cli.terminal import print_json, say, tell, warn
 from matins.core.errors import InputError
 
@@ -68,13 +68,15 @@ def apply(
 
 def export(
     jobs: Annotated[list[str] | None, typer.Argument(metavar="[JOB]...", help="Default: all.")] = None,
+    tag: Tag = None,
+    tenant: Tenant = None,
 ) -> None:
     """Print the jobs as TOML for `apply`. Secrets become ${VARIABLES}.
 
     matins export > jobs.toml
     matins export disk
     """
-    made = client().export(jobs or [])
+    made = client().export(jobs or [], tag, tenant)
     sys.stdout.buffer.write(made.toml().encode())
     warn(made.notices)
     if made.variables:

@@ -13,23 +13,20 @@ def label(job: Job) -> str:
     return f"{job.name} ({job.id})" if job.name else job.id
 
 
+def some_labels(jobs: Sequence[Job]) -> str:
+    return ", ".join(job.name or job.id for job in jobs[:5]) + f" and {len(jobs) - 5:,} more" * (
+        len(jobs) > 5
+    )
+
+
 def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
     """`asking` has the ids of the jobs with an open question."""
     rows = [
         [
             job.id,
-            job.name
-            or (
-                job.command
-                or job.prompt
-                or job.script
-                or job.call
-                or job.task
-                or job.message
-                or job.monitor_url
-                or "expects a ping",
-                "dim",
-            ),
+            job.name or (job.label, "dim"),
+            job.tenant,
+            ", ".join(job.tags),
             job.schedule,
             ("waits for an answer", "yellow") if job.id in asking else _next(job),
             _last(job),
@@ -39,7 +36,10 @@ def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
     ]
     details = [[(problem, "yellow") for problem in job.problems] for job in jobs]
     print_table(
-        ["ID", "NAME", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"], rows, ["NAME", "SCHEDULE"], details
+        ["ID", "NAME", "TENANT", "TAGS", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"],
+        rows,
+        ["NAME", "TAGS", "SCHEDULE"],
+        details,
     )
 
 
@@ -62,6 +62,7 @@ def print_job(job: Job, description: str, following: str | None) -> None:
             ("origin", job.origin.label if job.origin else None),
             ("fired", _fired(job)),
             ("next run", absolute(job.next_run_at) if job.next_run_at else None),
+            ("paused until", absolute(job.paused_until) if job.paused_until else None),
             ("held until", absolute(job.held_until) if job.held_until else None),
             ("last run", _last(job)),
             ("last error", job.last_error and (job.last_error, "red")),
@@ -111,7 +112,7 @@ def _next(job: Job) -> Cell:
         return (
             ("after a job" if job.leaders else "on request", "dim")
             if job.state == "scheduled"
-            else state(job.state)
+            else state(job.state, f", resumes {relative(job.paused_until)}" if job.paused_until else "")
         )
     if job.held_until:
         return f"held, {when}", "yellow"

@@ -14,7 +14,7 @@ from matins.core.model.options import TYPED, Option, options, typed_argument
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
-_FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset"}
+_FLAGS = {"timezone": "tz", "args": "arg", "skills": "skill", "toolsets": "toolset", "tags": "tag"}
 _FLAGS |= {
     name: name[:-1]
     for name in ("skip_dates", "script_args", "monitor_headers", "allowed_hosts", "task_options")
@@ -42,6 +42,8 @@ _METAVARS = {
     "approve": "WHAT",
     "attach": "GLOB",
     "select": "CSS",
+    "tags": "TAG",
+    "tenant": "NAME",
     "holidays": "PLACE",
     "skip_dates": "DATE",
     "allowed_hosts": "HOST",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matins.cli.common import AnyJob, AsJson, client
+from matins.cli.common import AnyJob, AsJson, Tag, Tenant, client
 from matins.cli.terminal import Cell, counted, print_json, print_table, say, tell
 from matins.core.model.file import spelled_size
 from matins.core.model.run import dollars
@@ -45,6 +45,8 @@ def stats(
     since: Annotated[
         str, typer.Option(metavar="TIME", help="A span or a date. Days are UTC's, and 400 are kept.")
     ] = "30d",
+    tag: Tag = None,
+    tenant: Tenant = None,
     as_json: AsJson = False,
 ) -> None:
     """Count each job's runs, failures, time and cost; or one job's, day by day.
@@ -52,7 +54,7 @@ def stats(
     matins stats
     matins stats report --since 7d
     """
-    found = client().stats(job, since=since)
+    found = client().stats(job, since=since, tag=tag, tenant=tenant)
     if as_json:
         print_json(found)
     elif any(each.runs for each in found):

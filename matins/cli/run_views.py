@@ -40,6 +40,9 @@ class Printer:
         for run, piece in matins.watch_output(run_id):
             if piece:
                 self.show(piece)
+            if run.limit and run.limit != awaited:
+                awaited = run.limit
+                tell(waiting_line(run))
             if run.wake_at and (run.task or run.wake_at) != awaited:
                 self.end_line()
                 awaited = run.task or run.wake_at
@@ -59,6 +62,8 @@ class Printer:
 
 
 def waiting_line(run: Run) -> str:
+    if run.queued_for:
+        return f"Run {run.id} waits for {run.queued_for}."
     if run.waiting_for == "answer":
         return f"Run {run.id} waits for an answer. See: matins questions"
     if run.waiting_for == "task":

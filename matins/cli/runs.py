@@ -8,7 +8,18 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from matins.cli.common import TABLE_ROWS, AnyJob, AsJson, JobName, Limit, RunId, client, say_if_cut
+from matins.cli.common import (
+    TABLE_ROWS,
+    AnyJob,
+    AsJson,
+    JobName,
+    Limit,
+    RunId,
+    Tag,
+    Tenant,
+    client,
+    say_if_cut,
+)
 from matins.cli.job_views import label
 from matins.cli.options import given
 from matins.cli.run_views import Printer, tell_deliveries, tell_unsent, waiting_line
@@ -128,6 +139,7 @@ def report_run(matins: "Client", started: Run, *, wait: bool, as_json: bool) -> 
         (tell_unsent if latest.trial else tell_deliveries)(matins, latest)
     else:
         say(f"Queued run {latest.id}. To watch it: matins output {latest.id} --follow")
+        warn([waiting_line(latest)] if latest.limit else [])
     if wait and latest.state != "ok":
         raise typer.Exit(1)
 
@@ -182,7 +194,12 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
 def runs(
     job: AnyJob = None,
     only: Annotated[
-        str | None, typer.Option("--state", metavar="STATE", help=f"One of: {', '.join(get_args(RunState))}.")
+        str | None,
+        typer.Option(
+            "--state",
+            metavar="STATE",
+            help=f"One of: {', '.join(get_args(RunState))}; or failed, for any failure.",
+        ),
     ] = None,
     since: Annotated[
         str | None,
@@ -192,6 +209,8 @@ def runs(
     grep: Annotated[
         str | None, typer.Option(metavar="TEXT", help="With this in its output or error, in any letter case.")
     ] = None,
+    tag: Tag = None,
+    tenant: Tenant = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -208,6 +227,8 @@ def runs(
         since=since,
         until=until,
         grep=grep,
+        tag=tag,
+        tenant=tenant,
     )
     if as_json:
         print_json(found)
@@ -216,6 +237,7 @@ def runs(
             [
                 each.id,
                 None if job else each.job_name or each.job_id,
+                None if job or tenant else each.tenant,
                 state(each.state, f" x{each.count:,}" if each.count > 1 else ""),
                 relative(each.scheduled_for),
                 _took(each),
@@ -224,9 +246,11 @@ def runs(
             ]
             for each in found
         ]
-        print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"])
+        print_table(
+            ["RUN", "JOB", "TENANT", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"]
+        )
         say_if_cut(len(found), limit)
-    elif since or until or grep:
+    elif since or until or grep or tag or tenant:
         tell("No run that is kept matches.")
     else:
         tell(f"No {only} runs." if only else "No runs yet. To start one now: matins run JOB")
@@ -287,6 +311,7 @@ def _note(run: Run) -> Cell:
         run.trigger.replace("_", "-") if run.trigger != "schedule" else None,
         f"attempt {run.attempt}" if run.attempt > 1 else None,
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
+        run.queued_for and f"waits for {run.queued_for}",
         "waits for an answer" if run.waiting_for == "answer" else None,
         "waits for its task" if run.waiting_for == "task" else None,
         f"{'wakes' if run.attempt else 'starts'} {relative(run.wake_at)}"

@@ -62,7 +62,7 @@ def _print_status(found: Status) -> None:
             (
                 "runs",
                 f"{counts.running:,} running, {sum(found.queued.values()):,} waiting for a worker"
-                + f", {counts.waiting_for_group:,} for their group" * bool(counts.waiting_for_group)
+                + f", {counts.waiting_for_group:,} for a limit" * bool(counts.waiting_for_group)
                 + f", {counts.waiting:,} asleep, asking or put off" * bool(counts.waiting),
             ),
             ("questions", f"{counts.questions:,} open. See: matins questions" if counts.questions else None),

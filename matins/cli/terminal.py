@@ -66,12 +66,12 @@ def complain(message: str) -> None:
     tell(("Error:", "bold red"), mask_text(message))
 
 
-def print_json(value: BaseModel | Sequence[BaseModel] | dict[str, object]) -> None:
+def print_json(value: BaseModel | Sequence[BaseModel | dict[str, object]] | dict[str, object]) -> None:
     plain: object = value
     if isinstance(value, BaseModel):
         plain = value.model_dump(mode="json")
     elif isinstance(value, Sequence):
-        plain = [each.model_dump(mode="json") for each in value]
+        plain = [each if isinstance(each, dict) else each.model_dump(mode="json") for each in value]
     print(json.dumps(plain, indent=2 if sys.stdout.isatty() else None))
 
 

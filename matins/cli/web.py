@@ -11,7 +11,7 @@ import typer
 
 from matins.cli.common import AsJson, JobName, client
 from matins.cli.roles import logging_client
-from matins.cli.terminal import print_json, print_table, relative, say, tell
+from matins.cli.terminal import print_json, print_table, relative, say, tell, warn
 from matins.core.errors import InputError, MatinsError, StoreUnavailableError
 from matins.core.model.token import Scope
 
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from matins.core.settings.web import Web
 
 Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: from the settings.")]
+_NO_SANDBOX = (
+    "It can run any command as the workers' user, and so read every tenant's data. "
+    "For someone whom you do not trust with that, give --scope schedule, with --allow-call if need be."
+)
 
 
 def web(
@@ -85,25 +89,44 @@ def token(
     ] = "list",
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="What the token is for.")] = None,
     scope: Annotated[Scope, typer.Option(metavar="SCOPE", help="read, schedule or admin.")] = "read",
+    tenant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="It sees and touches only this tenant's records.")
+    ] = None,
+    allow_call: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="It may schedule only these functions, such as 'reports:*'. Repeatable."
+        ),
+    ] = None,
+    workdir: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where those are imported from.")
+    ] = None,
+    interpreter: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The Python that runs them.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make and revoke tokens for the HTTP API, or print a link that signs you in to the dashboard.
 
     matins token create grafana --scope read
+    matins token create acme --scope schedule --tenant acme --allow-call 'reports:*'
     matins token revoke grafana
     matins token link
     """
     access = (matins := client()).access
     if (name is None) == (action in ("create", "revoke")):
         raise InputError(f"Write it like: matins token {action}{' NAME' if name is None else ''}")
+    if action != "create" and (tenant or allow_call or workdir or interpreter):
+        raise InputError("Those options are for a new token: matins token create NAME")
     if action == "link":
         settings = matins.settings.web
         link = _link(access, settings.url or settings.local_url)
         print_json({"url": link}) if as_json else print(link)
     elif action == "create":
-        made, secret = access.create(name or "", scope)
+        made, secret = access.create(name or "", scope, tenant, allow_call or (), workdir, interpreter)
         print_json(made.model_dump(mode="json") | {"token": secret}) if as_json else print(secret)
         tell(f"That is the {scope} token {made.name!r}. It is stored hashed, and cannot be shown again.")
+        warn([_NO_SANDBOX] if made.tenant and made.is_trusted else [])
     elif action == "revoke":
         revoked = access.revoke(name or "")
         print_json(revoked) if as_json else say(f"Revoked {revoked.name}.")
@@ -111,8 +134,18 @@ def token(
         print_json(access.tokens())
     elif found := access.tokens():
         print_table(
-            ["ID", "NAME", "SCOPE", "MADE"],
-            [[each.id, each.name, each.scope, relative(each.created_at)] for each in found],
+            ["ID", "NAME", "SCOPE", "TENANT", "MAY CALL", "MADE"],
+            [
+                [
+                    each.id,
+                    each.name,
+                    each.scope,
+                    each.tenant,
+                    ", ".join(each.allow_call),
+                    relative(each.created_at),
+                ]
+                for each in found
+            ],
         )
     else:
         tell("No tokens yet. Make one: matins token create NAME --scope read")

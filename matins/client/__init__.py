@@ -1,5 +1,6 @@
 """The one façade that every surface calls. Its methods are split by noun."""
 
+from matins.client.audit import AuditMethods
 from matins.client.calls import CallMethods
 from matins.client.deliveries import DeliveryMethods
 from matins.client.incidents import IncidentMethods
@@ -23,6 +24,7 @@ class Matins(
     IncidentMethods,
     PingMethods,
     OperationMethods,
+    AuditMethods,
 ):
     """A client with the same settings as the CLI. It is safe to share between threads.
 

@@ -2,20 +2,23 @@
 
 import os
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from hmac import compare_digest
 from pathlib import Path
 
-from matins.client.arguments import reference
+from matins.client.arguments import checked, reference
 from matins.client.lookup import Lookup
 from matins.client.runs import request_run, runnable
+from matins.core.actor import acting_as
 from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.ids import new_job_id
 from matins.core.model.run import Run
 from matins.core.model.time import DAY, MINUTE, moment
-from matins.core.model.token import Scope, Token, digest, new_secret
+from matins.core.model.token import Scope, Token, check_pattern, digest, new_secret
+from matins.core.model.values import DEFAULT_TENANT, check_interpreter, check_tenant
 from matins.core.settings import Settings
 from matins.store.access import Credentials
 
@@ -40,14 +43,40 @@ class Access:
             else _kept(settings.home / "web-token")
         )
 
-    def create(self, name: str, scope: Scope) -> tuple[Token, str]:
+    def create(
+        self,
+        name: str,
+        scope: Scope,
+        tenant: str | None = None,
+        allow_call: Sequence[str] = (),
+        workdir: str | None = None,
+        interpreter: str | None = None,
+    ) -> tuple[Token, str]:
         """The record, and the secret, which cannot be had again."""
         name = reference(name)
         if not (0 < len(name) <= 100 and name.isprintable()):
             raise InputError("A token's name is one line of up to 100 characters, such as: grafana")
         if any(each.name.casefold() == name.casefold() for each in [OWNER, *self.tokens()]):
             raise InputError(f"A token is already named {quoted(name)}. Revoke it, or choose another name.")
-        token = Token(id=new_job_id(), name=name, scope=scope, created_at=moment(self._lookup.now()))
+        if tenant is not None and (tenant := checked(check_tenant, tenant, "tenant")) == DEFAULT_TENANT:
+            raise InputError("The default tenant is the owner's own. Name another, or leave out --tenant.")
+        if allow_call and scope == "read":
+            raise InputError("A token that only reads can schedule nothing. Give --scope schedule too.")
+        if (workdir or interpreter) and not allow_call:
+            raise InputError(
+                "--workdir and --interpreter are for the functions of --allow-call. Give that too."
+            )
+        token = Token(
+            id=new_job_id(),
+            name=name,
+            scope=scope,
+            created_at=moment(self._lookup.now()),
+            tenant=tenant,
+            allow_call=[checked(check_pattern, each, "allow_call") for each in allow_call],
+            workdir=workdir and os.path.abspath(workdir),  # noqa: PTH100 - a link is followed when a job runs
+            interpreter=interpreter
+            and checked(check_interpreter, os.path.abspath(interpreter), "interpreter"),  # noqa: PTH100
+        )
         self._store.put_token(digest(secret := new_secret("token")), token)
         return token, secret
 
@@ -58,7 +87,7 @@ class Access:
         """By id or by name. Its sessions end with it."""
         for key, each in self._lookup.open().access.tokens().items():
             if reference(token).casefold() in (each.id, each.name.casefold()):
-                self._store.put_token(key, None)
+                self._store.revoke_token(key, each)
                 return each
         raise NotFoundError("There is no token with that id or name. `matins token list` shows them.")
 
@@ -104,7 +133,8 @@ class Access:
         stored = self._lookup.stored(job_id)
         if stored.record.state == "paused":
             raise ConflictError(f"Job {stored.id} is paused, so events do not fire it. Resume it first.")
-        return request_run(self._lookup, stored, "event", key and f"event {key}", payload)
+        with acting_as("its trigger secret", "event"):
+            return request_run(self._lookup, stored, "event", key and f"event {key}", payload)
 
     def _token(self, key: str) -> Token | None:
         return OWNER if compare_digest(key, digest(self.owner_secret)) else self._store.token(key)

@@ -1,14 +1,16 @@
 """Checks of the arguments that many of the client's methods take."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar, get_args
 
 from matins.core.errors import InputError
 from matins.core.model.base import quoted, well_formed
+from matins.core.model.values import check_tag
 
 _T = TypeVar("_T")
+Tags = str | Sequence[str] | None
 
 
 def reference(value: object) -> str:
@@ -17,6 +19,19 @@ def reference(value: object) -> str:
     if not isinstance(text, str):
         raise InputError(f"Expected an id or a name as text, not {type(value).__name__}.")
     return well_formed(text).strip()
+
+
+def checked(check: Callable[[str], str], value: object, field: str) -> str:
+    try:
+        return check(reference(value))
+    except ValueError as error:
+        raise InputError(f"{field}: {error}", field=field) from None
+
+
+def tags_in(tag: Tags) -> list[str]:
+    """A job must have them all."""
+    typed = [tag] if isinstance(tag, str) else tag or []
+    return [checked(check_tag, each, "tag") for text in typed for each in reference(text).split(",")]
 
 
 def check_state(state: str | None, kind: object) -> None:

@@ -2,12 +2,18 @@
 
 import os
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple, Self
 from weakref import WeakSet
 
+from matins.client.arguments import checked
 from matins.client.job_writer import JobWriter
 from matins.client.lookup import Lookup
 from matins.client.monitor import Monitor
+from matins.core.errors import NotFoundError
+from matins.core.model.base import quoted
+from matins.core.model.values import check_tenant
 from matins.core.settings.live import LiveSettings
 from matins.runs.finishing import Finisher
 from matins.services import Services
@@ -42,6 +48,20 @@ class ClientBase:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _within(self, tenant: str | None) -> Self:
+        """A client to which no other tenant's records exist. With no tenant, this one."""
+        if tenant is None or tenant == self._store.tenant:
+            return self
+        if self._store.tenant:
+            raise NotFoundError(f"There is no tenant {quoted(tenant)}.", field="tenant")
+        client, store = copy(self), self._store.within(checked(check_tenant, tenant, "tenant"))
+        client._wire(replace(self._services, store=store), self._do_the_work)  # noqa: SLF001
+        client._lookup.migration_wait = self._lookup.migration_wait  # noqa: SLF001
+        return client
+
+    def _lookup_within(self, tenant: str | None) -> Lookup:
+        return self._within(tenant)._lookup  # noqa: SLF001
+
     def _connect_afresh(self) -> None:
         if _stand_ins:
             self._wire(*_stand_ins[0])
@@ -49,6 +69,7 @@ class ClientBase:
             self._wire(Services.open(self._own_settings))
 
     def _wire(self, services: Services, do_the_work: Callable[[], None] | None = None) -> None:
+        self._services = services
         self._store = store = services.store
         self._settings = settings = services.settings
         self._router, self._adapters = services.router, services.adapters

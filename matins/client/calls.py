@@ -16,6 +16,7 @@ from matins.core.model.ids import derive, new_token
 from matins.core.model.job import DEFAULTS, ENQUEUE, NOT_FOR_A_CALL
 from matins.core.model.run import Run
 from matins.core.model.time import DAY, SECOND, instant, millis, moment, parse_duration
+from matins.core.model.values import several
 from matins.core.schedule.parse import MANUAL
 from matins.core.schedule.times import parse_time
 from matins.store.job_records import NewJob
@@ -40,13 +41,17 @@ class CallMethods(RunMethods):
     ) -> Run:
         """Call a function once, now or later. It takes `add`'s options, and leaves no job in the list.
 
-        A repeat with the same function and `key` gives the run that the first call made.
+        A repeat with the same function, tenant and `key` gives the run that the first call made.
         """
         call = function if isinstance(function, str) else name_of(function)
         if at is not None and delay is not None:
             raise InputError("Give either at or delay, and not both.", field="at")
         encoded, span, job = encoded_args(args), _span(delay), self._hidden_job(call, options)
-        id = new_token() if key is None else derive(ENQUEUE, call, _checked_key(key))
+        id = (
+            new_token()
+            if key is None
+            else derive(ENQUEUE, call, _checked_key(key), *several(job.definition.tenant))
+        )
         new = NewCall(id, encoded, _instant(at, job.definition.timezone), span, key is not None)
         try:
             recorded = self._store.jobs.enqueue(job, new)

@@ -33,7 +33,7 @@ class IncidentMethods(ClientBase):
                 each.model_copy(update=update) if each.id == id and not each.closed_at else each
                 for each in known.incidents
             ]
-            if store.incidents.replace(found.job_id, known, changed):
+            if store.incidents.replace(found.job_id, known, changed, acknowledged=id):
                 return found.model_copy(update=update)
         raise NotFoundError(f"There is no open incident {quoted(id)}. `matins incidents` shows them.")
 

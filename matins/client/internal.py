@@ -1,7 +1,7 @@
 """The client as Matins' own surfaces use it. What it adds to `Matins` is not public."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from matins.client import Matins
 from matins.client.access import Access
 from matins.client.answers import Answers
-from matins.client.arguments import reference
+from matins.client.arguments import Tags, reference
 from matins.client.lookup import JobWithRule
 from matins.client.pages import Pages
 from matins.client.runs import rest_of_last_day
@@ -30,6 +30,7 @@ from matins.delivery.routing import LOCAL
 from matins.runs.pings import Ping, receive_ping
 from matins.services import Services
 from matins.store.embedded import EmbeddedStore
+from matins.store.job_records import StoredJob
 
 if TYPE_CHECKING:
     from matins.client.importers.importing import Import
@@ -49,7 +50,15 @@ class Removal(NamedTuple):
 
 class Client(Matins):
     def __init__(self, services: Services | None = None) -> None:
-        self._wire(services := services or Services.open())
+        self._wire(services or Services.open())
+
+    def within(self, tenant: str | None) -> "Client":
+        """A client to which no other tenant's records exist. With no tenant, this one."""
+        return self._within(tenant)
+
+    def _wire(self, services: Services, do_the_work: Callable[[], None] | None = None) -> None:
+        super()._wire(services, do_the_work)
+        self.tenant = self._store.tenant
         self.router = services.router
         self.adapters = services.adapters
         self.webhook_secret = services.webhook_secret
@@ -122,8 +131,15 @@ class Client(Matins):
         id, jobs = self._lookup.job_id(job), self._store.jobs
         record = self.find_job(id)
         made = [each.record for each in jobs.get_many(jobs.owned_by(owner_for_agent(id)))]
-        jobs.remove(id)
+        jobs.remove(id, record.name if record else None)
         return Removal(id, record, made, [run for run in self._store.runs.newest(id) if not run.finished])
+
+    def selected(self, jobs: Sequence[str], tag: Tags, tenant: str | None, all: bool) -> list[StoredJob]:
+        return self._selected(jobs, tag, tenant, all)
+
+    def remove_selected(self, jobs: list[StoredJob]) -> list[Job]:
+        """Exactly those that a person has been asked about."""
+        return self._remove_each(jobs)
 
     def receive_ping(self, secret: str, ping: Ping | None) -> None:
         """With no `ping`, it only checks the secret."""
@@ -209,11 +225,12 @@ class Client(Matins):
         plan = partial(ApplyPlan, self._lookup, self._writer, self.pages, document, prune=prune)
         return plan() if dry_run else apply(plan)
 
-    def export(self, jobs: Sequence[str] = ()) -> "Export":
+    def export(self, jobs: Sequence[str] = (), tag: Tags = None, tenant: str | None = None) -> "Export":
         from matins.client.jobfiles.export import Export
 
         store = self._lookup.open()
-        return Export(list(store.jobs.all()), store.fleet.counts().jobs, set(map(self._lookup.job_id, jobs)))
+        only = {job.id for job in self._selected(jobs, tag, tenant, False)} if jobs or tag or tenant else None
+        return Export(list(store.jobs.all()), store.fleet.counts().jobs, only)
 
     def importer(self, source: str) -> "Import":
         from matins.client.importers.importing import Import

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,7 @@ from matins.client.timing import (
 )
 from matins.client.unmasking import has_stars, unmasked
 from matins.core import run_context
-from matins.core.errors import InputError, NotFoundError, about_field
+from matins.core.errors import ForbiddenError, InputError, NotFoundError, about_field
 from matins.core.model.base import construct_unchecked, did_you_mean, explain, quoted
 from matins.core.model.job import (
     ACTIONS,
@@ -40,9 +42,9 @@ from matins.core.model.job import (
 )
 from matins.core.model.rule import OnceRule
 from matins.core.model.target import Target
-from matins.core.model.time import DAY
-from matins.core.model.values import joined_schedules
-from matins.core.schedule.parse import MANUAL
+from matins.core.model.time import DAY, humanize, millis
+from matins.core.model.values import DEFAULT_TENANT, joined_schedules, several
+from matins.core.schedule.parse import MANUAL, fires_within
 from matins.core.schedule.timeline import timeline
 from matins.core.schedule.timing import zone_named_in
 from matins.core.schedule.zones import zone_name
@@ -64,12 +66,12 @@ class JobBuilder:
         settings: Settings,
         router: Router,
         now: int,
-        find: Callable[[str], str],
+        find: Callable[[str, str | None], str],
         folder: Path = Path(),
         *,
         lenient: bool = False,
     ) -> None:
-        """`find` turns a job's name into its id, and relative paths count from `folder`.
+        """`find` turns the name of a tenant's job into its id, and relative paths count from `folder`.
 
         If `lenient`, a job is not refused for a time that has passed, or for a target or file that is not here.
         """
@@ -78,6 +80,13 @@ class JobBuilder:
         self._store, self._settings, self._router = store, settings, router
         self._now, self._find = now, find
         self.notices: list[str] = []
+        self._limits_of = cache(store.rules.of_tenant)
+
+    def afresh(self) -> "JobBuilder":
+        """For the next of many jobs: it has no notices yet, and does not read again what this one has read."""
+        builder = copy(self)
+        builder.notices, builder.lacking = [], []
+        return builder
 
     def new(self, options: Mapping[str, Any], origin: Target | None = None) -> Definition:
         """`origin` serves if the options name none."""
@@ -125,6 +134,16 @@ class JobBuilder:
             values["timezone"] = named or values.get("timezone") or self._settings.zone()
         if "interpreter" in changed and re.match(r"[^/~].*/", typed := str(values.get("interpreter", ""))):
             values["interpreter"] = os.path.abspath(self._folder / typed)  # noqa: PTH100 - its link must stay one
+        if own := self._store.tenant:
+            if values.get("tenant", own) != own:
+                raise ForbiddenError(
+                    f"tenant: your jobs are the tenant {own}'s. Leave it out.", field="tenant"
+                )
+            values["tenant"] = own
+        if values.get("tenant") == DEFAULT_TENANT:
+            del values["tenant"]
+        if old and values.get("tenant") != old.tenant:  # what it follows and reads must be of the new one
+            changed |= {"tenant", *FOLLOWING, "context_from"}
         spec = _checked(values, changed, old)
 
         fields: dict[str, Any] = vars(spec) | {"schedule": spec.schedule.strip()}
@@ -142,6 +161,8 @@ class JobBuilder:
             check_ahead(job, self._now)
         if old is None or job.rule != old.rule or changed & {"repeat", "jitter", "timezone"}:
             check_repeat_and_jitter(job, self._now)
+        if old is None or (job.rule, job.timezone, job.tenant) != (old.rule, old.timezone, old.tenant):
+            self._check_interval(job)
         if job.stale_after and changed & {"stale_after", "schedule"} and not job.leaders:
             self.notices += stale_too_soon(job, self._now)
         if changed & {*_ANY_JSON}:
@@ -168,6 +189,15 @@ class JobBuilder:
         if changed & {"script", "monitor_script", "pool"} and not self._lenient:
             self.notices += other_host_warnings(job, self._store)
         return job
+
+    def _check_interval(self, job: Definition) -> None:
+        least = self._limits_of(job.tenant).min_interval
+        if least and fires_within(millis(least), job.rule, job.timezone, self._now):
+            raise InputError(
+                f"The tenant {job.tenant or DEFAULT_TENANT}'s jobs may fire every {humanize(millis(least))} at most. "
+                "Give a schedule with longer gaps.",
+                field="schedule",
+            )
 
     def _link_warnings(self, job: Definition) -> list[str]:
         if not (job.approve or job.ask_target or "ask" in (job.toolsets or [])):
@@ -231,32 +261,39 @@ class JobBuilder:
 
     def _references(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
         fields: dict[str, Any] = {}
-        group = spec.concurrency_group if "concurrency_group" in changed else None
-        if group and group not in (groups := self._groups(group)):
-            hint = did_you_mean(group, groups) or " Give its size under [concurrency_groups] in the settings."
-            raise InputError(
-                f"There is no concurrency group {quoted(group)}.{hint}", field="concurrency_group"
-            )
+        for group in spec.groups if "concurrency_group" in changed else ():
+            self._check_group(group)
+        job_id = partial(self._job_id, tenant=spec.tenant)
         for name in changed & FOLLOWING.keys():
-            typed = getattr(spec, name) or []
             with about_field(name):
-                ids = list(dict.fromkeys(map(self._job_id, [typed] if isinstance(typed, str) else typed)))
+                ids = list(dict.fromkeys(map(job_id, several(getattr(spec, name)))))
             fields[name] = next(iter(ids), None) if name == "after" and len(ids) < 2 else ids
         if "context_from" in changed:
             with about_field("context_from"):
                 fields["context_from"] = [
-                    each if each == "self" else self._job_id(each) for each in spec.context_from
+                    each if each == "self" else job_id(each) for each in spec.context_from
                 ]
         return fields
 
-    def _groups(self, wanted: str) -> Mapping[str, int]:
-        """Those of the settings here; and unless that is enough, those that the roles have named."""
-        own = self._settings.concurrency_groups
-        return own if wanted in own or not (limits := self._store.limits.read()) else limits.groups | own
+    def _check_group(self, group: str) -> None:
+        """It may be in the settings here, in those of the roles, or set in the store."""
+        if group in (own := self._settings.concurrency_groups):
+            return
+        limits = self._store.limits.read()
+        if group not in (
+            known := {*own, *(limits.groups if limits else ()), *self._store.rules.all("group")}
+        ):
+            hint = (
+                did_you_mean(group, known)
+                or f" Make it: `matins group set {shlex.quote(group)} --concurrency N`"
+            )
+            raise InputError(
+                f"There is no concurrency group {quoted(group)}.{hint}", field="concurrency_group"
+            )
 
-    def _job_id(self, job: str) -> str:
+    def _job_id(self, job: str, tenant: str | None) -> str:
         try:
-            return self._find(job)
+            return self._find(job, tenant)
         except NotFoundError as error:
             raise InputError(str(error)) from None
 

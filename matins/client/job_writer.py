@@ -2,23 +2,30 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from matins.client.arguments import reference
 from matins.client.job_builder import JobBuilder
-from matins.client.job_changes import plan_change
 from matins.client.lookup import Lookup, refuse_hidden
-from matins.core.errors import ConflictError, InputError, MatinsError
+from matins.client.search import When, moment_ahead
+from matins.core.errors import ConflictError, InputError, MatinsError, NotFoundError
+from matins.core.model.base import quoted
 from matins.core.model.ids import derive, new_job_id
 from matins.core.model.job import Definition, Job
 from matins.core.model.target import Target
+from matins.core.model.values import DEFAULT_TENANT
 from matins.core.schedule.plan import next_due
 from matins.core.settings.live import LiveSettings
 from matins.delivery.routing import Router
 from matins.runs.finishing import Finisher
 from matins.store import Store
+from matins.store.job_changes import plan_change
 from matins.store.job_records import NewJob, StoredJob, as_stored
 
 # A further check of a job as it is to be stored, given the job as it is now, if any, and the time.
@@ -37,7 +44,7 @@ class JobWriter:
     def builder(
         self,
         now: int,
-        find: Callable[[str], str] | None = None,
+        find: Callable[[str, str | None], str] | None = None,
         folder: Path = Path(),
         *,
         lenient: bool = False,
@@ -63,7 +70,7 @@ class JobWriter:
         request = key and derive(json.dumps(options, sort_keys=True, default=str))
         notices: list[str] = []
         if not (key and jobs.exists(id)):
-            new, notices = self._draft(id, options, now, origin)
+            new, notices = _draft(self.builder(now), id, options, now, origin)
             self.check_followers({id: new.definition.leaders})
             if check:
                 check(new.definition, None, now)
@@ -77,9 +84,10 @@ class JobWriter:
 
     def add_many(self, jobs: Iterable[Mapping[str, Any]], origin: Target | None) -> list[Job]:
         given, now, drafts = list(jobs), self._lookup.now(), []
+        builder = self.builder(now)
         for number, options in enumerate(given, 1):
             try:
-                drafts.append(self._draft(new_job_id(), options, now, origin))
+                drafts.append(_draft(builder.afresh(), new_job_id(), options, now, origin))
             except InputError as error:
                 raise InputError(
                     f"Job {number}: {error}" if len(given) > 1 else str(error), field=error.field
@@ -99,8 +107,9 @@ class JobWriter:
         key: str | None = None,
         *,
         check: Check | None = None,
+        until: When | None = None,
     ) -> Job:
-        """A repeat of the job's latest change, with the same `key`, is no conflict."""
+        """A repeat of the job's latest change, with the same `key`, is no conflict. `until` ends a pause."""
         changes, id, builders = dict(changes), self._lookup.stored(job).id, []
         pausing = _paused(changes)
 
@@ -113,7 +122,7 @@ class JobWriter:
                 check(new, old, now)
             return new
 
-        notices = self.rewrite(id, edited, pausing, revision, key and derive("revision", key))
+        notices = self.rewrite(id, edited, pausing, revision, key and derive("revision", key), until)
         record = self._lookup.record(self._lookup.stored(id))
         return record.model_copy(update={"notices": (builders[-1].notices if builders else []) + notices})
 
@@ -124,6 +133,7 @@ class JobWriter:
         pausing: bool | None,
         revision: str | None,
         new_revision: str | None = None,
+        until: When | None = None,
     ) -> list[str]:
         """Returns what the caller should know of the job's new state."""
         # Compare-and-set: a beat or another editor may get in between, and then we read again.
@@ -134,14 +144,55 @@ class JobWriter:
                 return []
             if revision not in (None, old.revision):
                 raise ConflictError(f"Job {id} has been changed since you read it. Read it again first.")
-            busy = bool(pausing) and self._store.runs.any_unfinished(id)
-            change = plan_change(old, define(old, now), pausing, now, busy=busy)
-            job = replace(change.job, revision=new_revision or change.job.revision)
-            if self._store.jobs.update(old, job, change.gap, change.lifts_hold):
-                if change.drops_retries:
-                    self._finisher.drop_retries(id)
-                return change.notices
+            notices = self._write(old, define(old, now), pausing, now, new_revision, until)
+            if notices is not None:
+                return notices
         raise MatinsError(f"Job {id} keeps being changed by someone else. Try again.")
+
+    def set_paused(self, jobs: Iterable[StoredJob], paused: bool, until: When | None = None) -> list[Job]:
+        """Each in a script of its own, so that others' work goes on in between. One that has just gone is left out."""
+        changed: list[Job] = []
+        for page in iter(partial(_page_of, iter(jobs)), []):
+            now = self._lookup.now()
+            for old in page:
+                if self._write(old, old.definition, paused, now, None, until) is None:
+                    with suppress(NotFoundError):
+                        self.rewrite(old.id, lambda latest, _: latest.definition, paused, None, None, until)
+            changed += map(self._lookup.record, self._store.jobs.get_many([each.id for each in page]))
+        return changed
+
+    def clone(self, job: str, name: str) -> Job:
+        old, now = self._lookup.stored(job), self._lookup.now()
+        refuse_hidden(old)
+        if not reference(name):
+            raise InputError("name: give the copy a name.", field="name")
+        if self._store.jobs.named(reference(name), old.definition.tenant or DEFAULT_TENANT):
+            raise InputError(f"A job is already named {quoted(name)}. Choose another name.", field="name")
+        builder = self.builder(now)
+        copy = builder.edited(old.definition, {"name": name, "source": None, "made_by": None})
+        self.check_followers({(id := new_job_id()): copy.leaders})
+        self._store.jobs.add([new_job(id, copy, True, now)])
+        return self._lookup.record(self._lookup.stored(id)).model_copy(update={"notices": builder.notices})
+
+    def _write(
+        self,
+        old: StoredJob,
+        new: Definition,
+        pausing: bool | None,
+        now: int,
+        revision: str | None,
+        until: When | None,
+    ) -> list[str] | None:
+        """None if someone got in between."""
+        busy = bool(pausing) and self._store.runs.any_unfinished(old.id)
+        ends = None if until is None else moment_ahead(until, now, new.timezone, "until")
+        change = plan_change(old, new, pausing, now, busy=busy, until=ends)
+        job = replace(change.job, revision=revision or change.job.revision)
+        if not self._store.jobs.update(old, job, change.gap, change.lifts_hold):
+            return None
+        if change.drops_retries:
+            self._finisher.drop_retries(old.id)
+        return change.notices
 
     def check_followers(self, leaders: Mapping[str, Iterable[str]]) -> None:
         """`leaders` has each job that is about to be written or removed, with those that it will then follow."""
@@ -161,7 +212,11 @@ class JobWriter:
     def _namesakes(self, stored: StoredJob) -> list[str]:
         """A restricted caller learns nothing of jobs that are not its own."""
         name, owner, jobs = stored.record.name, stored.definition.owner, self._store.jobs
-        others = set(jobs.named(name, limit=1000 if owner else 2)) - {stored.id} if name else set()
+        others = (
+            set(jobs.named(name, stored.record.tenant or DEFAULT_TENANT, 1000 if owner else 2)) - {stored.id}
+            if name
+            else set()
+        )
         if others and owner:
             others.intersection_update(jobs.owned_by(owner))
         if not others:
@@ -171,17 +226,19 @@ class JobWriter:
             f"If this one replaces it: matins remove {min(others)}"
         ]
 
-    def _draft(
-        self, id: str, options: Mapping[str, Any], now: int, origin: Target | None
-    ) -> tuple[NewJob, list[str]]:
-        if not isinstance(options, Mapping):
-            raise InputError(
-                "A job is a mapping of options, such as {'schedule': '@daily', 'command': 'date'}."
-            )
-        fields = dict(options)
-        paused = _paused(fields)
-        builder = self.builder(now)
-        return new_job(id, builder.new(fields, origin), bool(paused), now), builder.notices
+
+def _draft(
+    builder: JobBuilder, id: str, options: Mapping[str, Any], now: int, origin: Target | None
+) -> tuple[NewJob, list[str]]:
+    if not isinstance(options, Mapping):
+        raise InputError("A job is a mapping of options, such as {'schedule': '@daily', 'command': 'date'}.")
+    fields = dict(options)
+    paused = _paused(fields)
+    return new_job(id, builder.new(fields, origin), bool(paused), now), builder.notices
+
+
+def _page_of(jobs: Iterator[StoredJob]) -> list[StoredJob]:
+    return list(islice(jobs, 100))
 
 
 def new_job(id: str, job: Definition, paused: bool, now: int) -> NewJob:

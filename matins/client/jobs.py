@@ -1,11 +1,15 @@
 """Adding, reading and changing jobs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from matins.client.arguments import Tags, tags_in
 from matins.client.base import ClientBase
 from matins.client.job_builder import callers_origin
+from matins.client.search import When, moment_ahead
+from matins.client.selection import matching, selected
 from matins.core.model.job import Job
+from matins.store.job_records import StoredJob
 
 
 class JobMethods(ClientBase):
@@ -17,9 +21,9 @@ class JobMethods(ClientBase):
         """Add jobs, each given as `add`'s arguments. If any is refused, none is stored."""
         return self._writer.add_many(jobs, callers_origin())
 
-    def jobs(self) -> list[Job]:
-        """Every job, oldest first. One that cannot be read is left out, and `status` names it."""
-        return [self._lookup.record(stored) for stored in self._lookup.open().jobs.all()]
+    def jobs(self, *, tag: Tags = None, tenant: str | None = None) -> list[Job]:
+        """Oldest first. One that cannot be read is left out, and `status` names it."""
+        return list(map(self._lookup.record, matching(self._lookup_within(tenant), tags_in(tag))))
 
     def job(self, job: str) -> Job:
         return self._lookup.record(self._lookup.stored(job))
@@ -28,9 +32,13 @@ class JobMethods(ClientBase):
         """Change `add`'s options; None resets one. A different schedule counts from now, and fires nothing."""
         return self._writer.change(job, changes, if_revision)
 
-    def pause(self, job: str) -> Job:
-        """Stop firing. Runs that are queued or running go on."""
-        return self.edit(job, paused=True)
+    def clone(self, job: str, name: str) -> Job:
+        """A paused copy, with none of the job's history."""
+        return self._writer.clone(job, name)
+
+    def pause(self, job: str, *, until: When | None = None) -> Job:
+        """Stop firing, for good or `until` a time or a span from now. Runs that are queued or running go on."""
+        return self._writer.change(job, {"paused": True}, until=until)
 
     def resume(self, job: str) -> Job:
         """Fire again from the next occurrence after now."""
@@ -38,4 +46,40 @@ class JobMethods(ClientBase):
 
     def remove(self, job: str) -> None:
         """Remove a job and its history. A run under way finishes, and undelivered results still go out."""
-        self._store.jobs.remove(self._lookup.job_id(job))
+        stored = self._store.jobs.get(id := self._lookup.job_id(job))
+        self._store.jobs.remove(id, stored.record.name if stored else None)
+
+    def pause_many(
+        self,
+        jobs: Sequence[str] = (),
+        *,
+        tag: Tags = None,
+        tenant: str | None = None,
+        all: bool = False,
+        until: When | None = None,
+    ) -> list[Job]:
+        """Pause the jobs that are named, or those that have each tag, or a tenant's, or all."""
+        found = self._selected(jobs, tag, tenant, all)
+        for zone in {job.definition.timezone for job in found} if until is not None else ():
+            moment_ahead(until or "", self._lookup.now(), zone, "until")  # refused before any job is paused
+        return self._writer.set_paused(found, True, until)
+
+    def resume_many(
+        self, jobs: Sequence[str] = (), *, tag: Tags = None, tenant: str | None = None, all: bool = False
+    ) -> list[Job]:
+        """They are chosen as for `pause_many`."""
+        return self._writer.set_paused(self._selected(jobs, tag, tenant, all), False)
+
+    def remove_many(
+        self, jobs: Sequence[str] = (), *, tag: Tags = None, tenant: str | None = None, all: bool = False
+    ) -> list[Job]:
+        """They are chosen as for `pause_many`. Returns them as they were."""
+        return self._remove_each(self._selected(jobs, tag, tenant, all))
+
+    def _remove_each(self, jobs: list[StoredJob]) -> list[Job]:
+        for job in jobs:
+            self._store.jobs.remove(job.id, job.record.name)
+        return [job.record for job in jobs]
+
+    def _selected(self, jobs: Sequence[str], tag: Tags, tenant: str | None, all: bool) -> list[StoredJob]:
+        return selected(self._lookup_within(tenant), jobs, tags_in(tag), filtered=tenant is not None, all=all)

@@ -22,6 +22,7 @@ from matins.core.model.job import ENQUEUE, Job
 from matins.core.model.rule import Rule
 from matins.core.model.run import Run
 from matins.core.model.target import Target
+from matins.core.model.values import DEFAULT_TENANT
 from matins.core.settings.live import LiveSettings
 from matins.delivery import notices
 from matins.delivery.routing import LOCAL, Router
@@ -71,10 +72,16 @@ class Lookup:
         readable, unreadable = self._find(job)
         return readable[0].id if readable else unreadable[0].id
 
-    def leader_id(self, job: str) -> str:
-        readable, unreadable = self._find(job)
+    def leader_id(self, job: str, tenant: str | None) -> str:
+        """Of a job that one of this tenant's may follow, or read the answers of."""
+        readable, unreadable = self._find(job, tenant or DEFAULT_TENANT)
         for each in readable:
             refuse_hidden(each)
+            if each.definition.tenant != tenant:
+                raise InputError(
+                    f"Job {quoted(job)} is the tenant {each.definition.tenant or DEFAULT_TENANT}'s, and this one is "
+                    f"{tenant or DEFAULT_TENANT}'s. A job can only follow or read its own tenant's jobs."
+                )
         return readable[0].id if readable else unreadable[0].id
 
     def stored(self, job: str) -> StoredJob:
@@ -126,7 +133,7 @@ class Lookup:
         return Search(self._store, self.now(), self._settings.current.zone_or_utc(), since, until, grep)
 
     def is_job(self, typed: str) -> bool:
-        return self._store.jobs.exists(typed.lower()) or bool(self._store.jobs.named(typed))
+        return self._store.jobs.exists(typed.lower()) or bool(self._named(typed, DEFAULT_TENANT))
 
     def inbox(self, origin: str | None) -> Target | None:
         with about_field("origin"):
@@ -144,12 +151,21 @@ class Lookup:
         embedded.ensure()
         return self._store.now()
 
-    def _find(self, job: str) -> ReadJobs:
+    def _named(self, name: str, tenant: str) -> list[str]:
+        """That tenant's come first, so that no other can make a name ambiguous. TENANT/NAME names another's."""
+        jobs, (other, _, rest) = self._store.jobs, name.partition("/")
+        in_other = rest and self._store.tenant in (None, other)
+        return jobs.named(name, tenant) or (in_other and jobs.named(rest, other)) or jobs.named(name)
+
+    def _find(self, job: str, tenant: str = DEFAULT_TENANT) -> ReadJobs:
         """Exactly one job."""
         jobs, job = self.open().jobs, reference(job)
         found = jobs.read([job.lower()])
-        found = found if any(found) else jobs.read(jobs.named(job) or jobs.hidden_named(job))
-        choices = [f"{each.id}  {each.record.schedule}" for each in found.readable]
+        found = found if any(found) else jobs.read(self._named(job, tenant) or jobs.hidden_named(job))
+        choices = [
+            f"{each.id}  {each.record.schedule}  {each.record.tenant or ''}".strip()
+            for each in found.readable
+        ]
         choices += [each.id for each in found.unreadable]
         if not choices:
             hint = did_you_mean(job, jobs.some_names()) or " `matins list` shows them all."

@@ -15,6 +15,7 @@ from matins.store import Store
 from matins.store.queues import QueueSurvey
 
 _NAMED = 5  # jobs, in one problem
+_FOR_A_TENANT = "The installation is not well, so runs or their results may wait. Tell whoever runs it."
 
 
 class Monitor:
@@ -28,7 +29,7 @@ class Monitor:
         roles = judged_roles(store, self._settings.current, survey)
         queued = {pool_of(each.queue): each.count for each in survey.backlogs if each.queue != DELIVERIES}
         blocks = self.blockages()
-        problems = _in_the_way(blocks, roles, list(queued)) + self._troubles(
+        problems = self._in_the_way(blocks, roles, list(queued)) + self._troubles(
             now, None if blocks else next_due
         )
         if missed := [each.job_name or each.job_id for each in setbacks if not each.over]:
@@ -47,12 +48,12 @@ class Monitor:
             problems.append(f"Messages had nowhere to go ({counts.inbox}). Read them with `matins inbox`.")
         problems += [unreadable_job(id, reason) for id, reason in store.fleet.unreadable_jobs().items()]
         return Status(
-            store=mask_text(store.url),
+            store="" if store.tenant else mask_text(store.url),
             embedded=store.embedded is not None,
             namespace=self._settings.current.namespace,
             now=moment(now),
             next_run_at=moment(next_due) if next_due else None,
-            roles=roles,
+            roles=[] if store.tenant else roles,
             counts=counts,
             queued=queued,
             blocked=bool(blocks),
@@ -67,7 +68,8 @@ class Monitor:
 
     def _troubles(self, now: int, next_due: int | None) -> list[str]:
         store = self._store
-        problems = [str(mishap) for at, mishap in store.mishaps.latest() if abs(now - at) < mishap.shown_for]
+        mishaps = [] if store.tenant else store.mishaps.latest()
+        problems = [str(mishap) for at, mishap in mishaps if abs(now - at) < mishap.shown_for]
         if next_due and now - next_due > MINUTE:
             problems.append(
                 f"A job has been due for {humanize(now - next_due)}. Check that a beat is running."
@@ -88,13 +90,21 @@ class Monitor:
 
     def in_the_way(self, status: Status) -> list[str]:
         """Those of its problems that are about the roles, the broker and the replicas."""
-        return _in_the_way(self.blockages() if status.blocked else [], status.roles, list(status.queued))
+        roles = self._store.fleet.roles() if self._store.tenant else status.roles
+        return self._in_the_way(self.blockages() if status.blocked else [], roles, list(status.queued))
+
+    def _in_the_way(self, blocks: list[str], roles: list[Role], waiting_pools: list[str]) -> list[str]:
+        # A store that takes no writes cannot know who is alive, and makes a role that is well look stuck.
+        problems = blocks or _role_problems(roles, waiting_pools)
+        return [_FOR_A_TENANT] if problems and self._store.tenant else problems
 
     def blockages(self) -> list[str]:
-        return blockages(self._store, self._settings.current)
+        found = blockages(self._store, self._settings.current)
+        return [_FOR_A_TENANT] if found and self._store.tenant else found
 
     def roles(self) -> list[Role]:
-        return judged_roles(self._store, self._settings.current)
+        """A tenant is shown none, since they are everyone's."""
+        return [] if self._store.tenant else judged_roles(self._store, self._settings.current)
 
     def counts(self) -> Counts:
         return self._store.fleet.counts()
@@ -125,11 +135,6 @@ class Monitor:
 
 def _some(names: list[str], count: int) -> str:
     return ", ".join(names[:_NAMED]) + f" and {count - _NAMED:,} more" * (count > _NAMED)
-
-
-def _in_the_way(blocks: list[str], roles: list[Role], waiting_pools: list[str]) -> list[str]:
-    # A store that takes no writes cannot know who is alive, and makes a role that is well look stuck.
-    return blocks or _role_problems(roles, waiting_pools)
 
 
 def _role_problems(roles: list[Role], waiting_pools: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from matins.client.base import ClientBase
+from matins.client.limits import LimitMethods
 from matins.client.preflight import missing_keys
 from matins.core.distribution import version_findings
 from matins.core.model.queues import worker_command
@@ -14,12 +14,11 @@ from matins.core.model.status import Role, Status
 from matins.core.model.time import SECOND, humanize
 from matins.delivery.signing import SigningSecret
 from matins.store.job_records import StoredJob
-from matins.store.limits import Limits
 
 _TOLERATED_SKEW = 30 * SECOND
 
 
-class OperationMethods(ClientBase):
+class OperationMethods(LimitMethods):
     def status(self) -> Status:
         """The live roles, the totals, and whatever stops work from moving."""
         return self._monitor.status()
@@ -32,8 +31,7 @@ class OperationMethods(ClientBase):
             findings.append(
                 f"This machine's clock is {humanize(skew)} from the store's, by which jobs fire. Sync them both."
             )
-        limits = store.limits.read()
-        groups = (limits or Limits.of(self._settings.current)).groups
+        groups = {each.name for each in self.groups()}
         for stored in store.jobs.all():
             findings += [
                 f"Job {stored.record.name or stored.id}: {each}"
@@ -61,7 +59,7 @@ class OperationMethods(ClientBase):
             *(f"In the settings, delivery.failure_target: {each}" for each in failure),
         ]
 
-    def _wrong_with(self, stored: StoredJob, roles: list[Role], groups: dict[str, int]) -> list[str]:
+    def _wrong_with(self, stored: StoredJob, roles: list[Role], groups: set[str]) -> list[str]:
         job = self._lookup.record(stored)
         hosts = {role.host for role in roles if job.pool in role.pools}
         found = [*job.problems, *filter(None, [job.last_delivery_error])]
@@ -70,8 +68,8 @@ class OperationMethods(ClientBase):
         # Other machines have other keys.
         if job.state == "scheduled" and (not hosts or socket.gethostname() in hosts):
             found += missing_keys(stored.definition, self._settings.current)
-        if (group := job.concurrency_group) and group not in groups:
-            found.append(
-                f"Its group {group} has no size, so it counts as 1. Set it under [concurrency_groups]."
-            )
-        return found
+        return found + [
+            f"Its group {group} has no size, so it counts as 1. Set it with `matins group set`."
+            for group in job.groups
+            if group not in groups
+        ]

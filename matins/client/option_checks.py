@@ -6,13 +6,14 @@ from pathlib import Path
 
 from matins.core.errors import InputError, about_field
 from matins.core.model.job import FOLLOWING, Definition
+from matins.core.model.values import several
 from matins.core.settings import Settings
 from matins.core.settings.celery import chosen_app
 from matins.runs.environment import file_variables
 
 
 def check_options(job: Definition, changed: set[str]) -> None:
-    named = [job.after] if isinstance(job.after, str) else job.after or []
+    named = several(job.after)
     if changed & FOLLOWING.keys() and len([*named, *job.after_done, *job.after_failure]) > len(job.leaders):
         raise InputError(
             "It follows one job in two ways. For any outcome, name that under --after-done alone.",

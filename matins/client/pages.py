@@ -1,29 +1,33 @@
 """The client's lists, a page at a time, for the surfaces that cannot wait for a whole one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
-from matins.client.arguments import reference
+from matins.client.arguments import Tags, reference, tags_in
+from matins.client.audit import audited_id
 from matins.client.deliveries import letter
 from matins.client.incidents import open_incidents
 from matins.client.lookup import JobWithRule, Lookup
 from matins.client.search import Search, When, moment_meant
 from matins.core.errors import NotFoundError
+from matins.core.model.audit import AuditRecord
 from matins.core.model.base import quoted
 from matins.core.model.entry import Entry, EntryState, Letter
 from matins.core.model.incident import Incident
 from matins.core.model.job import Job, JobState
 from matins.core.model.question import Question, QuestionState
-from matins.core.model.run import Run, RunState, Trigger
+from matins.core.model.run import Run, RunFilter, Trigger
 from matins.core.model.stats import Stats
 from matins.store import Store
 from matins.store.job_records import StoredJob
-from matins.store.pages import PageRequest, RunSummary
+from matins.store.pages import JobFilter, PageRequest, RunSummary
 from matins.store.repository import PAGE
 
-__all__ = ["PAGE", "Page", "PageRequest", "Pages", "RunSummary", "everything"]
+__all__ = ["PAGE", "JobsIn", "Page", "PageRequest", "Pages", "RunSummary", "everything"]
+
+JobsIn = Literal[JobState, "failing"]  # with an open incident
 
 _T = TypeVar("_T")
 _EVENTS = {"ok": "success", "done": "end", "failed": "failure"}
@@ -52,14 +56,30 @@ class Pages:
     def __init__(self, store: Store, lookup: Lookup) -> None:
         self._store, self._lookup = store, lookup
 
-    def jobs(self, window: PageRequest, state: JobState | None = None, search: str = "") -> Page[Job]:
-        """`search` is an id, or any part of a name."""
-        page = self._stored_jobs(window, state, search)
+    def jobs(
+        self, window: PageRequest, state: JobsIn | None = None, search: str = "", tag: Tags = None
+    ) -> Page[Job]:
+        """`search` is an id, or any part of a job's label."""
+        page = self._stored_jobs(window, JobFilter(state, tags_in(tag), reference(search)))
         return Page(list(map(self._lookup.record, page.items)), page.cursor)
+
+    def count_jobs(self, state: JobsIn | None = None, search: str = "", tag: Tags = None) -> int | None:
+        """None if that would take a search of very many."""
+        only = JobFilter(state, tags_in(tag), reference(search))
+        exact = self._by_id(only)
+        return self._store.pages.count_jobs(only) if exact is None else len(exact)
+
+    def labels(self, job_ids: Iterable[str]) -> dict[str, str]:
+        """By id, of those that exist."""
+        return {job.id: job.record.label for job in self._store.jobs.get_many(list(set(job_ids)))}
+
+    def audit(self, window: PageRequest, job: str | None = None) -> Page[AuditRecord]:
+        ids, cursor = self._lookup.open().pages.audit(window, audited_id(self._lookup, job))
+        return Page(self._store.audit.get_many(ids), cursor)
 
     def jobs_with_rules(self, window: PageRequest, state: JobState | None = None) -> Page[JobWithRule]:
         """Without their `problems`."""
-        page = self._stored_jobs(window, state, "")
+        page = self._stored_jobs(window, JobFilter(state))
         return Page([JobWithRule(each.record, each.definition.rule) for each in page.items], page.cursor)
 
     def busiest_jobs(self, first: list[str], until: int, count: int) -> list[JobWithRule]:
@@ -84,23 +104,24 @@ class Pages:
         self,
         window: PageRequest,
         job: str | None = None,
-        state: RunState | None = None,
+        state: RunFilter | None = None,
         trigger: Trigger | None = None,
         search: Search | None = None,
+        tag: Tags = None,
     ) -> Page[Run]:
         job_id, cursor, found = self._lookup.history_id(job), window.cursor, list[Run]()
         for _ in range(_PAGES_SEARCHED if search else 1):
             rest = PageRequest(window.limit - len(found), cursor)
-            ids, cursor = self._store.pages.runs(rest, job_id, state=state, trigger=trigger)
+            ids, cursor = self._store.pages.runs(rest, job_id, state, trigger, tags_in(tag))
             found += (run for run in self._store.runs.get_many(ids) if not search or search.matches(run))
             if len(found) == window.limit or not cursor:
                 break
         return Page(found, cursor)
 
-    def stats(self, window: PageRequest, since: When) -> Page[Stats]:
+    def stats(self, window: PageRequest, since: When, tag: Tags = None) -> Page[Stats]:
         """Of each job, oldest first."""
         start = moment_meant(since, self._lookup.now(), "UTC", "since")
-        jobs = self._stored_jobs(window, None, "")
+        jobs = self._stored_jobs(window, JobFilter(tags=tags_in(tag)))
         return Page(
             self._store.stats.of({each.id: each.record.name for each in jobs.items}, start, by_day=False),
             jobs.cursor,
@@ -116,7 +137,7 @@ class Pages:
         """In words, when it runs after other jobs."""
         if not job.leaders:
             return None
-        names = {each.id: each.record.name for each in self._store.jobs.get_many(list(job.leaders))}
+        names = self.labels(job.leaders)
         events = {id: f"{_EVENTS[outcome]} of {names.get(id) or id}" for id, outcome in job.leaders.items()}
         alone = [f"each {events.pop(id)}" for id in job.after_failure]
         together = " and ".join(f"{'the' if len(events) > 1 else 'each'} {each}" for each in events.values())
@@ -207,11 +228,20 @@ class Pages:
         ids, cursor = self._lookup.open().pages.inbox(window, self._lookup.inbox(origin))
         return Page([letter(*each) for each in self._store.entries.messages(ids)], cursor)
 
-    def _stored_jobs(self, window: PageRequest, state: JobState | None, search: str) -> Page[StoredJob]:
-        pages, search = self._lookup.open().pages, reference(search)
-        if search and (exact := self._store.jobs.get(search.lower())):
-            return Page([exact] if state in (None, exact.record.state) else [])
-        ids, cursor = (
-            pages.jobs_named_like(search, window, state) if search else pages.jobs(window, state=state)
-        )
+    def _stored_jobs(self, window: PageRequest, only: JobFilter) -> Page[StoredJob]:
+        if (exact := self._by_id(only)) is not None:
+            return Page(exact)
+        ids, cursor = self._store.pages.jobs(window, only)
         return Page(self._store.jobs.get_many(ids), cursor)
+
+    def _by_id(self, only: JobFilter) -> list[StoredJob] | None:
+        """None unless the text is a job's id."""
+        store = self._lookup.open()
+        if not (only.text and (found := store.jobs.get(only.text.lower()))):
+            return None
+        in_state = (
+            store.incidents.open_of([found.id])
+            if only.state == "failing"
+            else only.state in (None, found.record.state)
+        )
+        return [found] if in_state and set(only.tags) <= set(found.record.tags) else []

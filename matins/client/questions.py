@@ -1,13 +1,10 @@
 """Answering questions, and replying to an agent's result."""
 
-import getpass
-import os
-from contextlib import suppress
-
 from matins.client.arguments import reference
 from matins.client.lookup import Lookup
 from matins.client.runs import RunMethods
 from matins.core import run_context
+from matins.core.actor import local_user
 from matins.core.errors import ForbiddenError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.question import Question
@@ -23,16 +20,18 @@ class QuestionMethods(RunMethods):
 
     def answer(self, question_id: str, text: str) -> Question:
         """The first answer wins. A later one raises ConflictError, which says who answered and what."""
-        return self._store.questions.answer(self._to_answer(question_id), text, _user())
+        return self._store.questions.answer(self._to_answer(question_id), text, local_user())
 
     def approve(self, question_id: str) -> Question:
         question = self._to_answer(question_id)
-        return self._store.questions.answer(question, question.choice_for(approving=True), _user())
+        return self._store.questions.answer(question, question.choice_for(approving=True), local_user())
 
     def reject(self, question_id: str, reason: str | None = None) -> Question:
         """An agent is told the reason."""
         question = self._to_answer(question_id)
-        return self._store.questions.answer(question, question.choice_for(approving=False), _user(), reason)
+        return self._store.questions.answer(
+            question, question.choice_for(approving=False), local_user(), reason
+        )
 
     def reply(self, run_id: str, text: str, *, wait: bool = False) -> Run:
         """A new run, in which a finished run's agent goes on with its conversation."""
@@ -59,9 +58,3 @@ def find_question(lookup: Lookup, question_id: str) -> Question:
 def _refuse_inside_run(what: str) -> None:
     if run_context.get("MATINS_RUN_ID") or is_inside_worker():
         raise ForbiddenError(f"A run may not {what}. Only a person may, from outside any run.")
-
-
-def _user() -> str:
-    with suppress(KeyError, OSError):  # a container's user may have no name
-        return getpass.getuser()
-    return f"user {os.getuid()}"

@@ -1,12 +1,12 @@
 """The trust rule. A model, or a token below `admin`, says when a job runs, what it is asked and which configured
-destination hears of it. It never says what code runs, with which model or key, or to what URL.
+destination hears of it. It never says what code runs, with which model or key, or to what URL. The one exception
+is a token for which the owner has listed functions: it may schedule those, and nothing else.
 
 One client enforces that, with a profile for each kind of caller. An option is closed to them until ALLOWED names it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import combinations
 from typing import Any
 
 from matins.client.arguments import reference
@@ -15,42 +15,54 @@ from matins.core.errors import ForbiddenError, InputError, NotFoundError
 from matins.core.model.base import quoted
 from matins.core.model.entry import Letter, inbox_of
 from matins.core.model.job import LIMITS, PINS, Definition, Job, JobSpec, owner_for_agent
-from matins.core.model.rule import BoundedRule, ManyRule, Rule
 from matins.core.model.run import Output, Run
 from matins.core.model.target import Target
 from matins.core.model.time import humanize, millis
-from matins.core.model.token import Token
+from matins.core.model.token import Token, matches
 from matins.core.model.values import START, TOOLS, granted, is_powerful
-from matins.core.schedule.parse import shortest_gap
+from matins.core.schedule.parse import fires_within
 from matins.core.schedule.timing import BOUNDS, Preview
 from matins.core.settings.choice import outside_command
 from matins.store.job_records import StoredJob
 
 _RESTRICTED = "a restricted caller"
-ALLOWED = {"schedule", "timezone", "tz", *BOUNDS, "repeat", "paused", "prompt", "name", "deliver"}
+ALLOWED = {"schedule", "timezone", "tz", *BOUNDS, "repeat", "paused", "prompt", "name", "deliver", "tags"}
+
+
+def allowed_options(token: Token | None) -> set[str]:
+    """A priority counts only within a tenant, so a tenant's own token may give one."""
+    allowed = ALLOWED | ({"tenant", "priority"} if token and token.tenant else set())
+    return allowed - {"prompt"} | {"call", "args"} if token and token.allow_call else allowed
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     given: Mapping[str, Any] = field(default_factory=dict)  # options of its jobs that the surface vouches for
     owner: str | None = None  # with one, it sees only the jobs that it made, and [callers] limits them
-    read_only: bool = False
-    token: str | None = None  # its holder chooses its own origin, so its jobs are counted by this too
+    token: Token | None = None  # its holder chooses its own origin, so its jobs are counted by this too
 
 
-def for_token(client: Client, origin: Target | None, *, read_only: bool) -> "RestrictedClient":
-    return RestrictedClient(client, Profile({"origin": origin} if origin else {}, read_only=read_only))
+def for_token(client: Client, origin: Target | None, token: Token) -> "RestrictedClient":
+    return RestrictedClient(
+        client.within(token.tenant), Profile({"origin": origin} if origin else {}, token=token)
+    )
 
 
 def for_mcp(client: Client, origin: Target, token: Token | None = None) -> "RestrictedClient":
-    source = f"mcp:{inbox_of(origin).chat_id}"  # all threads of a chat are one caller
-    read_only, id = (token.scope == "read", token.id) if token else (False, None)
-    return RestrictedClient(client, Profile({"origin": origin, "source": source}, source, read_only, id))
+    tenant = token.tenant if token else None
+    # All threads of a chat are one caller.
+    source = f"mcp:{inbox_of(origin).chat_id}" + f" of {tenant}" * bool(tenant)
+    return RestrictedClient(
+        client.within(tenant), Profile({"origin": origin, "source": source}, source, token)
+    )
 
 
 def for_agent(client: Client, job_id: str, job: Definition, origin: Target | None) -> "RestrictedClient":
     """Its jobs can do no more than it can, and spend the same budget."""
-    given = {name: getattr(job, name) for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group")}
+    given = {
+        name: getattr(job, name)
+        for name in (*PINS, *LIMITS, "timezone", "pool", "concurrency_group", "priority", "tenant")
+    }
     given["allowed_hosts"] = job.allowed_hosts
     # Its agent chooses where results go, and must not thereby choose who approves.
     given |= {
@@ -61,34 +73,50 @@ def for_agent(client: Client, job_id: str, job: Definition, origin: Target | Non
     own = {START, *(name for each in toolsets for name in (each, *TOOLS.get(each, ())))}
     given["approve"] = [name for name in job.approve if name in own]
     given |= {"toolsets": toolsets, "made_by": job_id, "origin": origin}
-    return RestrictedClient(client, Profile(given, owner_for_agent(job_id)))
+    return RestrictedClient(client.within(job.tenant), Profile(given, owner_for_agent(job_id)))
 
 
 class RestrictedClient:
     def __init__(self, client: Client, profile: Profile) -> None:
-        self._client, self._profile = client, profile
+        self._client, self._profile, self.token = client, profile, profile.token
 
     def add(self, options: Mapping[str, Any], key: str | None = None) -> Job:
         self._client.now()
         self._check_options(options, self._profile.given.get("origin"))
-        if not options.get("prompt"):
+        settings, owner = self._client.settings, self._profile.owner
+        if self.token and self.token.allow_call:
+            action = _surroundings(self.token, options.get("call"))
+        elif options.get("prompt"):
+            # Named outright, so that a later change of the defaults gives it no shell, and no outside agent.
+            action = {"toolsets": _harmless(granted(None, settings.agent.toolsets)), "prompt_by": _RESTRICTED}
+        else:
             raise InputError("prompt: it is missing. Say what the agent should do.", field="prompt")
-        settings = self._client.settings
-        # Named outright, so that a later change of the defaults gives it no shell, and no outside agent.
-        toolsets = _harmless(granted(None, settings.agent.toolsets))
         return self._client.writer.add(
-            {"toolsets": toolsets, **self._profile.given, **options, "prompt_by": _RESTRICTED},
+            {**action, **self._profile.given, **options},
             key,
             check=self._check_job,
-            most_owned=settings.callers.max_jobs if self._profile.owner else None,
-            token=self._profile.token,
+            most_owned=settings.callers.max_jobs if owner else None,
+            token=self.token.id if self.token and owner else None,
         )
+
+    def enqueue(self, function: str, options: Mapping[str, Any], **call: Any) -> Run:
+        """`call` has the arguments of `Matins.enqueue` that are not a job's options."""
+        self._check_options(options, None)
+        if not (self.token and self.token.allow_call):
+            raise ForbiddenError(
+                "That needs a token of the scope admin, or one that was made with --allow-call."
+            )
+        return self._client.enqueue(function, **call, **_surroundings(self.token, function), **options)
 
     def change(
         self, job: str, changes: Mapping[str, Any], revision: str | None = None, key: str | None = None
     ) -> Job:
         old = self._stored(job)
         self._check_options(changes, old.definition.origin)
+        if changes.get("call", old.definition.call) != old.definition.call:
+            raise ForbiddenError("call: only a job's owner may change it. Add a new job.", field="call")
+        if "args" in changes:
+            self._check_may_steer(old.definition)
         if "prompt" in changes and bool(changes["prompt"]) != bool(old.definition.prompt):  # another action
             raise _owners_prompt()
         if changes.get("prompt", old.definition.prompt) != old.definition.prompt:
@@ -102,9 +130,13 @@ class RestrictedClient:
         self._client.remove(id := self._id(job))
         return id
 
-    def run(self, job: str, key: str | None = None, *, trial: bool = False) -> Run:
+    def run(
+        self, job: str, key: str | None = None, *, trial: bool = False, args: Mapping[str, Any] | None = None
+    ) -> Run:
         self._check_may_write()
-        return self._client.run(self._id(job), key=key, trial=trial)
+        if args:
+            self._check_may_steer(self._stored(job).definition)
+        return self._client.run(self._id(job), key=key, trial=trial, args=args)
 
     def jobs(self) -> list[Job]:
         """Its own, oldest first."""
@@ -156,13 +188,18 @@ class RestrictedClient:
         return ids[0]
 
     def _check_may_write(self) -> None:
-        if self._profile.read_only:
+        if self.token and self.token.scope == "read":
             raise ForbiddenError("This token can only read. Use one of the scope schedule.")
+
+    def _check_may_steer(self, job: Definition) -> None:
+        if not (self.token and any(matches(each, job.call or "") for each in self.token.allow_call)):
+            raise ForbiddenError("That needs a token of the scope admin.", field="args")
 
     def _check_options(self, options: Mapping[str, Any], origin: Target | None) -> None:
         self._check_may_write()
         if forbidden := sorted(
-            set(options) & {*JobSpec.model_fields, "unpin", "set_env", "unset_env"} - ALLOWED
+            set(options)
+            & {*JobSpec.model_fields, "unpin", "set_env", "unset_env"} - allowed_options(self.token)
         ):
             raise ForbiddenError(f"Only a job's owner may set {', '.join(forbidden)}.", field=forbidden[0])
         deliver = options.get("deliver") or []
@@ -186,7 +223,7 @@ class RestrictedClient:
         # Nobody is there to notice an agent that schedules itself into a loop.
         if self._profile.owner and (old is None or new.rule != old.definition.rule):
             least = millis(settings.callers.min_interval)
-            if any((shortest_gap(each, new.timezone, now) or least) < least for each in _mixes(new.rule)):
+            if fires_within(least, new.rule, new.timezone, now):
                 raise InputError(
                     f"Only a job's owner may run it more often than every {humanize(least)}.",
                     field="schedule",
@@ -203,14 +240,19 @@ class RestrictedClient:
         )
 
 
-def _mixes(rule: Rule) -> Iterator[Rule]:
-    """The rule, and its schedules alone and in pairs: one that starts late hides behind the others' first times."""
-    yield rule
-    if isinstance(rule, BoundedRule):
-        yield from (rule.model_copy(update={"rule": each}) for each in _mixes(rule.rule))
-    elif isinstance(rule, ManyRule):
-        yield from rule.rules
-        yield from (ManyRule(rules=list(pair)) for pair in combinations(rule.rules, 2))
+def _surroundings(token: Token, call: object) -> dict[str, Any]:
+    """The options under which this token's call runs."""
+    if not call:
+        raise InputError(
+            f"call: it is missing. This token may call: {', '.join(token.allow_call)}.", field="call"
+        )
+    if not (
+        isinstance(call, str) and len(call) <= 200 and any(matches(each, call) for each in token.allow_call)
+    ):
+        raise ForbiddenError(f"call: this token may only call {', '.join(token.allow_call)}.", field="call")
+    options: dict[str, Any] = token.model_dump(include={"workdir", "interpreter"}, exclude_none=True)
+    by_pattern = call not in token.allow_call
+    return options | ({"env": {"MATINS_CALL_DEFINED_IN": call.partition(":")[0]}} if by_pattern else {})
 
 
 def _owners_prompt() -> ForbiddenError:

@@ -6,8 +6,10 @@ from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
+from matins.client.arguments import Tags, tags_in
 from matins.client.runs import RunMethods
 from matins.client.search import When, moment_meant
+from matins.client.selection import matching
 from matins.core.errors import InputError, NotFoundError
 from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.file import File
@@ -27,10 +29,15 @@ class ResultMethods(RunMethods):
         """One of a run's files, in pieces."""
         return self._store.files.read(self._settings.current.files, self._file(run_id, name))
 
-    def stats(self, job: str | None = None, *, since: When = "30d") -> list[Stats]:
+    def stats(
+        self, job: str | None = None, *, since: When = "30d", tag: Tags = None, tenant: str | None = None
+    ) -> list[Stats]:
         """One record for each job, in whole UTC days. For one job, it also has the days."""
         start = moment_meant(since, self._lookup.now(), "UTC", "since")
-        jobs = iter([self._lookup.stored(job)]) if job is not None else self._store.jobs.all()
+        lookup, tags = self._lookup_within(tenant), tags_in(tag)
+        if job is not None and tags:
+            raise InputError("Give either a job or a tag, and not both.", field="tag")
+        jobs = iter([lookup.stored(job)]) if job is not None else matching(lookup, tags)
         found = []
         while names := {each.id: each.record.name for each in islice(jobs, PAGE)}:
             found += self._store.stats.of(names, start, by_day=job is not None)

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
-from matins.client.arguments import check_state, encoded_args, first
+from matins.client.arguments import Tags, check_state, encoded_args, first, tags_in
 from matins.client.base import ClientBase
 from matins.client.lookup import Lookup, refuse_hidden
 from matins.client.search import When
@@ -16,11 +16,12 @@ from matins.core.errors import InputError, MatinsError, about_field
 from matins.core.model import ids
 from matins.core.model.job import Definition
 from matins.core.model.rule import ManualRule
-from matins.core.model.run import MAX_WHOLE, Output, Run, RunState, Trigger
+from matins.core.model.run import MAX_WHOLE, Output, Run, RunFilter, Trigger
 from matins.core.schedule.line import occurrences
 from matins.core.schedule.timeline import carried_back, timeline
 from matins.core.schedule.times import day_bound, parse_time
 from matins.store.job_records import StoredJob
+from matins.store.pages import each_page
 from matins.store.repository import PAGE
 
 _MOST_BACKFILLED = 1000
@@ -84,21 +85,25 @@ class RunMethods(ClientBase):
         self,
         job: str | None = None,
         *,
-        state: RunState | None = None,
+        state: RunFilter | None = None,
         limit: int | None = None,
         since: When | None = None,
         until: When | None = None,
         grep: str | None = None,
+        tag: Tags = None,
+        tenant: str | None = None,
     ) -> list[Run]:
-        """A job's runs, or everyone's, newest first. `grep` is text in a run's output or error, in any letter case."""
-        check_state(state, RunState)
-        job_id = self._lookup.history_id(job)
-        search = self._lookup.search(since, until, grep)
-        newest = self._store.runs.newest(job_id, page=PAGE if state or search else min(limit or PAGE, PAGE))
-        return first(
-            (run for run in newest if state in (None, run.state) and (not search or search.matches(run))),
-            limit,
-        )
+        """A job's runs, or everyone's, newest first. `grep` is text in a run's output or error, in any letter case.
+
+        The state `failed` stands for `error`, `timeout` and `lost`.
+        """
+        check_state(state, RunFilter)
+        lookup, tags = self._lookup_within(tenant), tags_in(tag)
+        store, job_id, search = lookup.open(), lookup.history_id(job), lookup.search(since, until, grep)
+        size = PAGE if search else min(max(limit or PAGE, 1), PAGE)
+        pages = each_page(lambda window: store.pages.runs(window, job_id, state, tags=tags), size)
+        found = (run for ids in pages for run in store.runs.get_many(ids))
+        return first(filter(search.matches, found) if search else found, limit)
 
     def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run once it has finished, or as it stands after `timeout` seconds."""

@@ -5,8 +5,11 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from matins.core.errors import InputError, about_field
+from matins.core.model.base import quoted
+from matins.core.model.rule import OnceRule
 from matins.core.model.run import Run
 from matins.core.model.time import instant, millis, parse_duration
+from matins.core.schedule.parse import parse_schedule
 from matins.core.schedule.times import day_bound, parse_time
 from matins.store import Store
 
@@ -28,6 +31,28 @@ def moment_meant(typed: When, now: int, zone: str, field: str) -> int:
         raise InputError(
             f"{field}: write a span such as 24h or 30d, a date such as 2027-03-01, or a time such as 2027-03-01T09:00."
         )
+
+
+def moment_ahead(typed: When, now: int, zone: str, field: str) -> int:
+    """A span is from now. A date alone is the start of that day."""
+    text = typed.isoformat() if isinstance(typed, date) else str(typed).strip()
+    at = now + millis(typed) if isinstance(typed, timedelta) else None
+    with suppress(ValueError):
+        at = at or now + parse_duration(text)
+    with suppress(InputError):
+        at = at or parse_time(text, zone)
+    with suppress(InputError):
+        at = at or (rule.at if isinstance(rule := parse_schedule(text, zone, now), OnceRule) else None)
+    if at is None:
+        raise InputError(
+            f"{field}: write a span such as 2h, a time such as 2027-03-01T09:00, or words such as 'tomorrow at 9'.",
+            field=field,
+        )
+    if at <= now:
+        raise InputError(
+            f"{field}: {quoted(text)} is not in the future in {zone}. Give a later time.", field=field
+        )
+    return at
 
 
 class Search:

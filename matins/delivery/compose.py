@@ -147,7 +147,7 @@ class Composer:
         for typed in (self._delivery.failure_target, ["home"]):
             if typed and (named := self._router.route(typed).targets):
                 return named
-        found = (each for job in jobs if not job.owner for each in self.failure_targets(job))
+        found = (each for job in jobs if not (job.owner or job.tenant) for each in self.failure_targets(job))
         sendable = dict.fromkeys(each for each in found if each.platform not in (INBOX, UNRESOLVED))
         return list(sendable)[:_MOST_OWN_TARGETS] or [inbox_of(None)]
 

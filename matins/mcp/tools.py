@@ -11,6 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from matins.client.restricted import RestrictedClient
+from matins.core.actor import acting_as, local_user
 from matins.core.errors import MatinsError
 from matins.core.model.job import Job
 from matins.core.model.run import Run
@@ -155,7 +156,9 @@ class Tools:
     @contextmanager
     def _as(self, call: Call) -> Iterator[RestrictedClient]:
         try:
-            yield self._caller(call)
+            own = self._caller(call)
+            with acting_as(f"token {own.token.name}" if own.token else local_user(), "mcp"):
+                yield own
         except MatinsError as error:  # the SDK shows a model the message of no other error
             raise ToolError(mask_text(str(error))) from None
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING
 
 from redis import Redis
 
 from matins.core.errors import StoreUnavailableError
 from matins.store.access import Credentials
+from matins.store.audit import Audit
 from matins.store.broker import Broker
 from matins.store.chats import Chats
 from matins.store.clock import Clock
@@ -36,6 +38,7 @@ from matins.store.pings import Pings
 from matins.store.questions import Questions
 from matins.store.queues import Queues
 from matins.store.rejections import Rejections
+from matins.store.rules import Rules
 from matins.store.runs import Runs
 from matins.store.scripts import BrokerMessage, Scripts
 from matins.store.server_checks import ServerChecks
@@ -63,10 +66,23 @@ class Store:
         self.url, self.broker_url, self.embedded = url, broker_url or url, embedded
         self.broker = Broker(connect(broker_url) if broker_url else redis, namespace)
         publish = self._publish if broker_url else None
-        self._scripts = scripts = Scripts(redis, url, Keys(namespace), publish, clock, replicas)
+        scripts = Scripts(redis, url, Keys(namespace), publish, clock, replicas)
         self.migration = Migration(scripts)
         scripts.migrate = self.migration.run
+        self.wakeups = Wakeups(scripts)
+        self._open_repositories(scripts)
+
+    def within(self, tenant: str) -> "Store":
+        """The same store, in which no other tenant's job, or anything of such a job, can be found."""
+        view = copy(self)
+        view._open_repositories(self._scripts.within(tenant))  # noqa: SLF001
+        return view
+
+    def _open_repositories(self, scripts: Scripts) -> None:
+        self._scripts, self.tenant = scripts, scripts.tenant
         self.limits = StoredLimits(scripts)
+        self.rules = Rules(scripts)
+        self.audit = Audit(scripts)
         self.jobs = Jobs(scripts)
         self.firing = DueJobs(scripts)
         self.runs = Runs(scripts)
@@ -94,7 +110,6 @@ class Store:
         self.pages = Pages(scripts)
         self.access = Credentials(scripts)
         self.events = Events(scripts)
-        self.wakeups = Wakeups(scripts)
 
     @property
     def backups(self) -> "Backups":

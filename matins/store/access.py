@@ -2,14 +2,22 @@
 
 from contextlib import suppress
 
+from matins.core.model.audit import changes_between
 from matins.core.model.token import Token
 from matins.store.repository import Repository, text
+from matins.store.rewriting import dumps
 
 
 class Credentials(Repository):
-    def put_token(self, digest: str, token: Token | None) -> None:
-        """None revokes it."""
-        self._call("fleet/set_token", digest=digest, record=token and token.model_dump_json())
+    def put_token(self, digest: str, token: Token) -> None:
+        changes = changes_between(
+            {}, token.model_dump(include={"scope", "allow_call"}, exclude_defaults=True)
+        )
+        about = {"name": token.name, "tenant": token.tenant, "changes": dumps(changes)}
+        self._call("fleet/set_token", digest=digest, record=token.model_dump_json(), **about)
+
+    def revoke_token(self, digest: str, token: Token) -> None:
+        self._call("fleet/set_token", digest=digest, name=token.name, tenant=token.tenant)
 
     def token(self, digest: str) -> Token | None:
         return _token(self._read("HGET", self._keys.tokens, digest))

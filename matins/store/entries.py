@@ -91,11 +91,14 @@ class Entries(Repository):
 
     def redeliver(self, entry_ids: list[str]) -> list[str]:
         """Returns those that had not been delivered."""
-        return [text(id) for id in self._call("entries/redeliver", ids=entry_ids, token=new_token())]
+        ids = self._our_ids(self._keys.entry, entry_ids)
+        return [text(id) for id in self._call("entries/redeliver", ids=ids, token=new_token())]
 
     def discard(self, entry_ids: list[str]) -> list[str]:
         """Returns those that were dead, or waited for credentials."""
-        return [text(id) for id in self._call("entries/discard", ids=entry_ids)]
+        return [
+            text(id) for id in self._call("entries/discard", ids=self._our_ids(self._keys.entry, entry_ids))
+        ]
 
     def messages(self, entry_ids: list[str]) -> list[tuple[Entry, Message]]:
         """Those of the entries that are undelivered and readable, each with what it says."""
@@ -106,7 +109,7 @@ class Entries(Repository):
                 with suppress(ValueError):
                     found.append((_entry(id, decoded(fields)), _message(decoded(fields), message, body)))
             entry_ids = entry_ids[len(rows) :]
-        return found
+        return self._ours(found, lambda each: each[0].job_id)
 
     def dead_ids(self) -> Iterator[list[str]]:
         """Oldest first, in pages that one script can take."""

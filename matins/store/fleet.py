@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from operator import itemgetter
 
 from matins.core.model.status import Counts, Role
 from matins.store.repository import Repository, text
@@ -20,21 +21,23 @@ class Fleet(Repository):
         return sorted(roles, key=lambda role: (role.kind, role.started_at))
 
     def counts(self) -> Counts:
-        jobs, scheduled, running, open, dead, inbox, failing, waiting, questions, for_group = self._call(
-            "reads/counts"
-        )
-        return Counts(
-            jobs=jobs,
-            scheduled=scheduled,
-            running=running,
-            waiting=waiting,
-            questions=questions,
-            waiting_for_group=for_group,
-            undelivered=open - inbox,
-            dead=dead,
-            inbox=inbox,
-            failing=failing,
-        )
+        keys, tenant = self._keys, self._scripts.tenant
+        indexes = {
+            "jobs": keys.jobs,
+            "scheduled": keys.due,
+            "waiting": keys.waiting,
+            "questions": keys.open_questions,
+            "waiting_for_group": keys.limited,
+            "undelivered": keys.open,
+            "dead": keys.dead,
+            "inbox": keys.inbox,
+            "failing": keys.failing,
+            "running": keys.leases,
+        }
+        places = [f"{keys.places}tenant {tenant}"] if tenant else []
+        sizes = self._call("reads/counts", sorted=list(indexes.values()), plain=places)
+        counts = dict(zip(indexes, sizes, strict=False)) | {"running": sizes[-1]}
+        return Counts(**counts | {"undelivered": counts["undelivered"] - counts["inbox"]})
 
     def totals(self) -> dict[str, int]:
         """Counters that only grow, as `lua/shared/events.lua` keeps them."""
@@ -46,7 +49,7 @@ class Fleet(Repository):
 
     def unreadable_jobs(self) -> dict[str, str]:
         """The jobs that were set aside, each with the reason."""
-        return self._hash(self._keys.unreadable)
+        return dict(self._ours(list(self._hash(self._keys.unreadable).items()), itemgetter(0)))
 
     def web_address(self) -> str | None:
         return (address := self._read("GET", self._keys.web_address)) and text(address)

@@ -17,4 +17,6 @@ class Inbox(Repository):
 
     def acknowledge(self, entry_id: str) -> bool:
         """False if it never was in an inbox."""
-        return bool(self._call("entries/acknowledge", id=entry_id))
+        return any(
+            self._call("entries/acknowledge", id=id) for id in self._our_ids(self._keys.entry, [entry_id])
+        )

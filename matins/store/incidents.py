@@ -33,6 +33,7 @@ class Incidents(Repository):
             yield from self.open_of(job_ids)
 
     def open_of(self, job_ids: list[str]) -> list[Incident]:
+        job_ids = self._ours(job_ids, str)
         values = self._read("HMGET", self._keys.incidents, *job_ids) if job_ids else []
         return [each for value in values for each in _decoded(value).incidents if not each.closed_at]
 
@@ -56,6 +57,7 @@ class Incidents(Repository):
         incidents: list[Incident],
         run_id: str | None = None,
         entries: Sequence[NewEntry] = (),
+        acknowledged: str | None = None,
     ) -> bool:
         """False if they changed since `old` was read, or if the run that this is about is no longer queued."""
         encoded, messages = encode_entries(entries, first_blob=3)
@@ -63,6 +65,7 @@ class Incidents(Repository):
         arguments: dict[str, Any] = {
             "job_id": job_id,
             "run_id": run_id,
+            "acknowledged": acknowledged,
             "entries": encoded,
             "change": encode_change(incidents, old),
         }

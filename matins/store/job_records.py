@@ -13,7 +13,7 @@ from matins.core.errors import InputError
 from matins.core.model.base import construct_unchecked, explain
 from matins.core.model.ids import new_token, scheduled_run_id
 from matins.core.model.job import Definition, Job, JobState, Repeat
-from matins.core.model.time import moment
+from matins.core.model.time import instant, moment
 from matins.core.schedule.plan import Due, Gap
 from matins.core.schedule.timeline import timeline
 from matins.store.repository import Fields
@@ -36,6 +36,7 @@ class NewJob:
     namesakes: list[str] | None = (
         None  # if given, it is added only while no other job than these has its name
     )
+    resume_at: int | None = None  # if it is paused until then
     revision: str = field(default_factory=new_token)
 
 
@@ -56,6 +57,10 @@ class StoredJob:
     @property
     def revision(self) -> str:
         return self.record.revision
+
+    @property
+    def resume_at(self) -> int | None:
+        return instant(self.record.paused_until) if self.record.paused_until else None
 
     @property
     def id(self) -> str:
@@ -113,7 +118,11 @@ def as_stored(job: NewJob, now: int) -> StoredJob:
 
 def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"") -> StoredJob:
     zone = ZoneInfo(definition.timezone)
-    times = {name: int(fields[name]) for name in ("created_at", "due", "last_run_at") if name in fields}
+    times = {
+        name: int(fields[name])
+        for name in ("created_at", "due", "last_run_at", "resume_at")
+        if name in fields
+    }
     moments: dict[str, datetime] = {name: moment(at, zone) for name, at in times.items()}
     if hold := int(fields.get("hold", 0)):
         moments["hold"] = moment(hold, zone)
@@ -141,6 +150,7 @@ def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"
             "repeat": Repeat(times=definition.repeat, completed=int(fields.get("completed", 0))),
             "created_at": moments["created_at"],
             "next_run_at": moments.get("due"),
+            "paused_until": moments.get("resume_at"),
             "held_until": moments.get("hold"),
             "last_run_at": moments.get("last_run_at"),
         },

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from matins.core.errors import ConflictError, InputError
+from matins.core.model.audit import Changes, changes_between, job_changes
 from matins.core.model.job import Definition
 from matins.core.model.queues import run_queue
 from matins.core.model.rule import ManualRule
-from matins.core.model.time import millis
+from matins.core.model.time import millis, moment, rfc3339
 from matins.core.schedule.plan import Gap
 from matins.store.job_records import (
     UNREADABLE,
@@ -24,6 +25,8 @@ from matins.store.job_records import (
     why_unreadable,
 )
 from matins.store.repository import PAGE, Fields, Repository, decoded, text
+from matins.store.rewriting import dumps
+from matins.store.rules import Rules
 
 _TIMING = ("rule", "timezone", "repeat")  # the rule holds the start, the end and the quiet hours
 _BATCH, _BATCH_BYTES = 200, 1_000_000
@@ -56,6 +59,8 @@ class Jobs(Repository):
 
     def _add(self, batch: list[dict[str, Any]], most_owned: int | None) -> None:
         answer = self._call("jobs/add", jobs=batch, most_owned=most_owned)
+        if isinstance(answer, list):
+            raise self._no_room(text(answer[0]))
         if answer == 0:
             raise InputError(f"You already have {most_owned} jobs. Remove one first.")
         if answer == -2:
@@ -68,16 +73,29 @@ class Jobs(Repository):
 
     def update(self, old: StoredJob, new: NewJob, gap: Gap | None = None, lift_hold: bool = False) -> bool:
         """False if the job was changed or fired since `old` was read."""
+        changes = _changes(new, old)
+        only_pauses = changes.keys() <= {"paused", "paused_until"}
         answer = self._call(
             "jobs/update",
-            job=_encode(new, old),
+            job=_encode(new, old, changes),
+            action=("edit" if not only_pauses else "pause" if new.state == "paused" else "resume")
+            if changes
+            else None,
             expected_revision=old.revision,
             expected_due=old.due,
-            job_name=new.definition.name,
             gap=encode_gap(old.id, gap),
             lift_hold=lift_hold,
             retimed=any(getattr(old.definition, name) != getattr(new.definition, name) for name in _TIMING),
         )
+        if isinstance(answer, list):
+            raise self._no_room(text(answer[0]))
+        if answer == -2:
+            raise InputError(
+                "Other jobs run after this one, and no job follows another tenant's. Change their --after first.",
+                field="tenant",
+            )
+        if new.definition.tenant != old.definition.tenant:
+            self.finish_moves()
         if answer == -1:
             raise InputError(
                 "That would make a cycle: the job would run after itself. Choose another job for --after.",
@@ -85,8 +103,24 @@ class Jobs(Repository):
             )
         return bool(answer)
 
-    def remove(self, id: str) -> None:
-        self._until_done(lambda skip: self._call("jobs/remove", id=id, skip=skip))
+    def finish_moves(self) -> None:
+        """Bring the history of jobs that have changed tenant into that tenant's lists."""
+        while self._call("jobs/move"):
+            pass
+
+    def _no_room(self, tenant: str) -> InputError:
+        most = Rules(self._scripts).of_tenant(tenant).max_jobs
+        return InputError(
+            f"The tenant {tenant} may have {most} jobs, and that would be more. Remove one first."
+        )
+
+    def to_resume(self, limit: int) -> tuple[list[StoredJob], int | None]:
+        """The jobs whose pause is over, and the time until the next one's is."""
+        ids, wait = self._call("jobs/to_resume", limit=limit)
+        return self.get_many(list(map(text, ids))), None if wait < 0 else wait
+
+    def remove(self, id: str, name: str | None = None) -> None:
+        self._until_done(lambda skip: self._call("jobs/remove", id=id, job_name=name, skip=skip))
 
     def remove_unused_hidden(self) -> bool:
         """True if there may be more."""
@@ -130,9 +164,10 @@ class Jobs(Repository):
     def existing(self, job_ids: list[str]) -> list[str]:
         pages = [job_ids[start : start + PAGE] for start in range(0, len(job_ids), PAGE)]
         scores = [score for page in pages for score in self._read("ZMSCORE", self._keys.jobs, *page)]
-        return [id for id, score in zip(job_ids, scores, strict=True) if score]
+        return self._ours([id for id, score in zip(job_ids, scores, strict=True) if score], str)
 
     def _records_of(self, job_ids: list[str]) -> list[tuple[str, bytes, Fields]]:
+        job_ids = self._ours(job_ids, str)
         rows = zip(job_ids, self._call("reads/jobs", ids=job_ids), strict=True)
         return [
             (id, definition, decoded(fields)) for id, (definition, fields) in rows if definition or fields
@@ -143,34 +178,38 @@ class Jobs(Repository):
         for page in self._pages(self._keys.jobs, newest_first=False):
             yield from self.get_many(page)
 
-    def named(self, name: str, limit: int = 20) -> list[str]:
-        """The ids of the jobs with this name, in any letter case."""
-        return self.named_each([name], limit)[0]
+    def named(self, name: str, tenant: str | None = None, limit: int = 20) -> list[str]:
+        """The ids of the jobs with this name, in any letter case: one tenant's, or all that can be seen."""
+        return self.named_each([(name, tenant)], limit)[0]
 
     def hidden_named(self, name: str) -> list[str]:
         """Among the first thousand hidden jobs."""
         ids = list(map(text, self._read("ZRANGE", self._keys.hidden_jobs, 0, 999)))
         return [job.id for job in self.get_many(ids) if job.definition.name == name]
 
-    def named_each(self, names: list[str], limit: int = 20) -> list[list[str]]:
-        folded = [name.casefold() for name in names]
+    def named_each(self, names: Sequence[tuple[str, str | None]], limit: int = 20) -> list[list[str]]:
+        folded = [
+            {"name": name.casefold(), "tenant": self._scripts.tenant or tenant} for name, tenant in names
+        ]
         pages = [folded[start : start + PAGE] for start in range(0, len(folded), PAGE)]
         found = [members for page in pages for members in self._call("reads/named", names=page, limit=limit)]
-        return [[text(member).rpartition("\n")[2] for member in members] for members in found]
+        return [list(map(id_in, members)) for members in found]
 
     def followers(self, id: str) -> list[str]:
         return self._members(self._keys.followers + id)
 
     def owned_by(self, owner: str) -> list[str]:
-        return self._members(self._keys.owned + owner)
+        return self._ours(self._members(self._keys.owned + owner), str)
 
     def with_backlog(self, most: int) -> list[StoredJob]:
         """Some of those that have many undelivered entries."""
         return self.get_many(sorted(map(text, self._read("HRANDFIELD", self._keys.backlogs, most))))
 
     def some_names(self, limit: int = 1000) -> list[str]:
-        members = self._read("ZRANGE", self._keys.names, 0, limit - 1)
-        return [text(member).rpartition("\n")[0] for member in members]
+        members = self._read(
+            "ZRANGEBYLEX", self._keys.names, "[ ", "+", "LIMIT", 0, limit
+        )  # after the labels
+        return [text(member).rpartition("\n")[0] for member in self._ours(members, id_in)]
 
     def remains_of(self, id: str) -> Definition:
         """Of a job that cannot be read: as much as can be of its name and of whom it tells."""
@@ -192,7 +231,21 @@ class Jobs(Repository):
         return bool(self._call("jobs/set_aside", id=job.id, revision=job.revision, reason=job.reason))
 
 
-def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
+def id_in(member: bytes) -> str:
+    """Of the index of names."""
+    return text(member.split()[-1])
+
+
+def _changes(job: NewJob, old: StoredJob | None) -> Changes:
+    def pause(state: str, until: int | None) -> dict[str, object]:
+        return {"paused": state == "paused", "paused_until": until and rfc3339(moment(until))}
+
+    before = pause(old.record.state, old.resume_at) if old else pause("scheduled", None)
+    after = pause(job.state, job.resume_at)
+    return job_changes(old.definition if old else None, job.definition) | changes_between(before, after)
+
+
+def _encode(job: NewJob, old: StoredJob | None = None, changes: Changes | None = None) -> dict[str, Any]:
     # Features that a later release found the job to need stay, like the fields that call for them.
     needs = job.definition.features | (set(old.needs) - old.definition.features if old else set())
     name, leaders = job.definition.name, job.definition.leaders
@@ -206,8 +259,15 @@ def _encode(job: NewJob, old: StoredJob | None = None) -> dict[str, Any]:
         "needs": " ".join(sorted(needs)),
         "owner": job.definition.owner,
         "name": name and name.casefold(),
+        "title": name,
+        "label": None if name else job.definition.label.casefold(),
+        "tags": " ".join(job.definition.tags) or None,
+        "tenant": job.definition.tenant,
+        "priority": None if job.definition.priority == "normal" else job.definition.priority,
+        "resume_at": job.resume_at,
+        "changes": dumps(_changes(job, old) if changes is None else changes),
         "queue": run_queue(job.definition.pool),
-        "group": job.definition.concurrency_group,
+        "group": "\n".join(job.definition.groups) or None,
         "source": job.definition.source,
         "max_skips": job.definition.max_skips,
         "stale_after": job.definition.stale_after and millis(job.definition.stale_after),

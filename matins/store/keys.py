@@ -3,10 +3,19 @@
 A name that ends in a colon is a prefix. The broker has `runs`, `runs.POOL`, `deliveries` and `_kombu.*`.
 """
 
+from copy import copy
+
+from matins.core.model.values import DEFAULT_TENANT
+
 FORMAT = 2
 OLDEST_READER = 2  # the earliest format whose release can work in a store of ours
 MIGRATING = "migrating"  # in place of the format, until a migration is whole
 RESTORING = "restoring"  # in place of the format, until a restore is whole
+
+_BY_TENANT = (
+    *("jobs", "jobs_in", "due", "history", "failures", "waiting", "limited", "failing", "closed", "audit"),
+    *("entries", "open", "dead", "inbox", "questions", "open_questions", "totals", "total_stats"),
+)
 
 
 class Keys:
@@ -39,7 +48,14 @@ class Keys:
         self.job = at + "job:"  # hash: revision, state, next occurrence, last outcome, counters
         self.jobs = at + "jobs"  # zset: job ids by creation
         self.hidden_jobs = at + "hidden-jobs"  # zset: those of one-off calls, by when last seen to be in use
-        self.names = at + "names"  # zset, lexical: folded name, newline, job id
+        self.jobs_in = at + "jobs-in:"  # zset: the same as `jobs`, for one state
+        self.tagged = at + "tagged:"  # the same for one tag
+        self.names = at + "names"  # zset, lexical: folded name, newline, job id; see lua/shared/listing.lua
+        self.resumes = at + "resumes"  # zset: paused job ids by when their pause ends
+        self.tenants = at + "tenants"  # zset, lexical: those that have a job
+        self.job_tenants = at + "job-tenants"  # hash: job id to tenant, but for the default one's
+        self.tenant = at + "tenant:"  # by "TENANT:NAME": its own copy of a key that is in _BY_TENANT
+        self.moving = at + "moving"  # hash: jobs whose history has yet to follow them to a new tenant
         self.due = at + "due"  # zset: scheduled job ids by when they fire
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
         self.followers = at + "followers:"  # set: the jobs that run after a job
@@ -67,12 +83,21 @@ class Keys:
         self.parallel = at + "parallel:"  # set: a job's queued and running runs that are in no line
         self.kept = at + "kept:"  # list: a job's runs that nothing waits on, oldest first
         self.kept_failures = at + "kept-failures:"  # the same for those that failed or were missed
-        self.failures = at + "failures"  # zset: all failed and missed runs, by when they ended
+        self.failures = (
+            at + "failures"
+        )  # zset: all failed and missed runs, by when they ended, in microseconds
         self.leases = at + "leases"  # zset: running run ids by when their lease ends
-        self.group = at + "group:"  # set: a concurrency group's running run ids
-        self.group_waiting = at + "group-waiting:"  # zset: its queued run ids that found it full, by creation
-        self.group_woken = at + "group-woken:"  # set: those that were sent out again, and are not yet claimed
-        self.crowded = at + "crowded"  # hash: its fields are the groups that have runs waiting
+        # A limit is "group NAME" or "tenant NAME". A waitlist is a limit's, or "pool QUEUE".
+        self.rules = at + "rules"  # hash: a limit to what it was set to, as JSON
+        self.places = at + "places:"  # set: the running run ids that count against a limit
+        self.starts = at + "starts:"  # zset, expiring: a group's starts within its rate's period, by time
+        self.waitlist = at + "waitlist:"  # zset, by "TENANT LIST": run ids by priority, and then in order
+        self.tenant_turns = at + "tenant-turns:"  # zset: a waitlist's tenants, the next one first
+        self.passes = at + "passes:"  # hash: by tenant, how long its lower priorities have been passed over
+        self.waitlists = at + "waitlists"  # zset: waitlists by when a beat must look at them
+        self.ready = at + "ready:"  # zset: the runs in a queue's waitlist, by since when
+        self.limited = at + "limited"  # zset: the runs in limits' waitlists, by since when
+        self.offers = at + "offers:"  # hash: runs at the front of a queue, each to its limits
         self.passed_over = at + "passed-over"  # zset: runs that a worker could not do, by their next offer
         self.retries = at + "reruns"  # zset: failed run ids by when their next attempt is due
         self.job_retries = at + "reruns:"  # set: those of one job
@@ -112,6 +137,11 @@ class Keys:
         self.arrivals = at + "arrivals:"
         # hash, expiring: a job's counts by UTC day; under no id, those of all jobs
         self.stats = at + "stats:"
+        self.total_stats = self.stats
+        self.audit_record = at + "audit-record:"  # hash
+        self.audit = at + "audit"  # zset: audit record ids by creation
+        self.job_audit = at + "audit:"  # the same for one job
+        self.kept_audit = at + "kept-audit:"  # list: one tenant's, oldest first
         self.entry = at + "entry:"  # hash
         self.message = at + "message:"  # string: what an undelivered entry sends, compressed
         self.entries = at + "entries"  # zset: entry ids by creation
@@ -140,7 +170,18 @@ class Keys:
 
         self.wake = at + "wake"  # channel: tells the beats that something falls due sooner
         self.fence = at + "fence"  # channel: nobody listens; it marks a place in the replication stream
-        self.events = at + "events"  # channel: "KIND ID JOB STATE" for each change
+        self.events = at + "events"  # channel: "KIND ID JOB STATE TENANT" for each change
+
+        # Only in format 1.
+        self.old_group, self.old_group_waiting = at + "group:", at + "group-waiting:"
+        self.old_group_woken, self.old_crowded = at + "group-woken:", at + "crowded"
+
+    def within(self, tenant: str) -> "Keys":
+        """With that tenant's own indexes and totals. The default tenant has none."""
+        keys = copy(self)
+        for name in _BY_TENANT if tenant != DEFAULT_TENANT else ():
+            setattr(keys, name, f"{self.tenant}{tenant}:{getattr(self, name).removeprefix(self.broker)}")
+        return keys
 
     @property
     def broker(self) -> str:

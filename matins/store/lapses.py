@@ -70,6 +70,9 @@ class Lapses(Repository):
 
     def skipping(self, limit: int) -> tuple[int, list[str]]:
         """How many jobs only skip, and those that have for longest."""
+        if self._scripts.tenant:
+            ours = self._ours(list(map(text, self._read("ZRANGE", self._keys.skipping, 0, 999))), str)
+            return len(ours), ours[:limit]
         ids = self._read("ZRANGE", self._keys.skipping, 0, limit - 1)
         return self._read("ZCARD", self._keys.skipping) if ids else 0, list(map(text, ids))
 

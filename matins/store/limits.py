@@ -9,7 +9,15 @@ from matins.core.settings import Settings
 from matins.store.repository import Repository, text
 
 _GROUP = "group "
-_NAMES = ("keep_runs", "keep_failures", "keep_for", "max_undelivered", "max_undelivered_size", "per_endpoint")
+_NAMES = (
+    "keep_runs",
+    "keep_failures",
+    "keep_for",
+    "keep_audit",
+    "max_undelivered",
+    "max_undelivered_size",
+    "per_endpoint",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +25,7 @@ class Limits:
     keep_runs: int
     keep_failures: int
     keep_for: int
+    keep_audit: int
     max_undelivered: int
     max_undelivered_size: int
     per_endpoint: int
@@ -29,6 +38,7 @@ class Limits:
             store.keep_runs,
             store.keep_failures,
             millis(store.keep_for),
+            store.keep_audit,
             store.max_undelivered,
             int(store.max_undelivered_size),
             settings.delivery.per_endpoint,

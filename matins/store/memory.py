@@ -5,8 +5,10 @@ from datetime import datetime
 
 from matins.core.model.run import MonitorState, Output
 from matins.core.model.time import DAY
+from matins.core.model.values import DEFAULT_TENANT
 from matins.store.leases import Lease
 from matins.store.repository import Repository, decompress, text, with_moments
+from matins.store.rules import Rules
 
 _MICROS = 1_000_000
 
@@ -15,6 +17,12 @@ _MICROS = 1_000_000
 class Spent:
     tokens: int
     cost: float
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    budget: float
+    spent: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +37,10 @@ class Answer:
 
 
 class JobMemory(Repository):
-    def answer(self, job_id: str) -> Answer | None:
-        """None if there is no such job."""
+    def answer(self, job_id: str, tenant: str | None) -> Answer | None:
+        """None if that tenant has no such job."""
         [fields] = self._hashes(self._keys.job, [job_id])
-        if not fields:
+        if not fields or text(self._read("HGET", self._keys.job_tenants, job_id) or b"") != (tenant or ""):
             return None
         with self._redis() as redis:
             value, at = redis.hmget(self._keys.memory + job_id, "answer", "answered_at")
@@ -67,6 +75,18 @@ class JobMemory(Repository):
         names = [f"{who}{what}" for who in (f"{job_id}:", "") for what in ("tokens", "cost")]
         counts = [int(each or 0) for each in self._read("HMGET", f"{self._keys.spent}{now // DAY}", *names)]
         return Spent(counts[0], counts[1] / _MICROS), Spent(counts[2], counts[3] / _MICROS), DAY - now % DAY
+
+    def tenant_budget(self, tenant: str | None) -> Budget | None:
+        budget = Rules(self._scripts).of_tenant(tenant).daily_budget
+        return Budget(budget, *self.tenants_spent_today([tenant or DEFAULT_TENANT])) if budget else None
+
+    def tenants_spent_today(self, tenants: list[str]) -> list[float]:
+        key = f"{self._keys.spent}{int(self._call('fleet/now')) // DAY}"
+        with self._redis() as redis:
+            return [
+                int(each or 0) / _MICROS
+                for each in redis.hmget(key, [f"tenant {each}:cost" for each in tenants])
+            ]
 
     def charge(
         self, lease: Lease, account: str, call: int, tokens: tuple[int, int], cost: float | None

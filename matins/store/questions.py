@@ -8,12 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from matins.core.errors import ConflictError, NotFoundError
+from matins.core.model.audit import changes_between
 from matins.core.model.entry import NewEntry
 from matins.core.model.ids import new_token
 from matins.core.model.question import Asking, Question, checked_words
+from matins.core.model.secrets import MASK
 from matins.core.model.time import MINUTE
 from matins.store.entries import encode_entries
 from matins.store.repository import Fields, Repository, decoded, text, with_moments
+from matins.store.rewriting import dumps
 
 _ID_LENGTH = 16
 
@@ -41,7 +44,7 @@ class StoredQuestion:
 
 class Questions(Repository):
     def look(self, id: str) -> StoredQuestion | None:
-        fields = decoded(self._call("questions/look", id=id))
+        fields = self._our_ids(self._keys.question, [id]) and decoded(self._call("questions/look", id=id))
         return _stored(id, fields) if fields else None
 
     def by_link(self, code: str) -> Question | None:
@@ -62,7 +65,10 @@ class Questions(Repository):
         ):  # otherwise, to hear what became of it is more use than to hear of a typo
             given["answer"], said = question.understand(typed)
             given["reason"] = checked_words(reason, "reason") if reason and reason.strip() else said
-        if not (fields := decoded(self._call("questions/answer", id=id, fields=given))):
+        # Free text may be a secret.
+        shown = given["answer"] if given["answer"] in question.choices else MASK
+        changes = dumps(changes_between({}, {"answer": shown}))
+        if not (fields := decoded(self._call("questions/answer", id=id, fields=given, changes=changes))):
             raise NotFoundError(f"Question {id} is no longer kept.")
         if fields.get("token") != token:
             raise ConflictError(f"Question {id} is closed. {_question(id, fields).outcome}")

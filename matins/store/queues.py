@@ -9,7 +9,7 @@ from matins.store.scripts import BrokerMessage
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
-    """A queue's messages that were published and are not yet claimed."""
+    """A queue's messages that were published and are not yet claimed, and its runs that wait for their turn."""
 
     queue: str
     count: int
@@ -35,7 +35,7 @@ class Queues(Repository):
         self._call("queues/confirm", messages=[{"queue": each.queue, "id": each.id} for each in published])
 
     def survey(self) -> QueueSurvey:
-        now, unconfirmed, rows = self._call("queues/survey")
+        now, unconfirmed, rows = self._call("queues/survey", tenant=self._scripts.tenant)
         backlogs = [
             Backlog(text(queue), count, oldest, int(consumed)) for queue, count, oldest, consumed in rows
         ]
@@ -43,10 +43,11 @@ class Queues(Repository):
 
     def waiting(self, queue: str, after: int, until: int) -> list[str]:
         """The oldest unclaimed ids of those that were confirmed in a span of time."""
-        ids = self._read(
-            "ZRANGEBYSCORE", self._keys.published + queue, f"({after}", until, "LIMIT", 0, 10_000
-        )
-        return list(map(text, ids))
+        return [
+            text(id)
+            for index in (self._keys.published, self._keys.ready)
+            for id in self._read("ZRANGEBYSCORE", index + queue, f"({after}", until, "LIMIT", 0, 10_000)
+        ]
 
     def release_due(self, limit: int) -> Released:
         """Queue the lanes and runs whose wait is over."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from matins.core.model.time import moment
+from matins.core.model.values import DEFAULT_TENANT
 from matins.store.connection import translated
 from matins.store.scripts import Scripts
 
@@ -34,8 +35,21 @@ class Repository:
     def _members(self, key: str) -> list[str]:
         return sorted(map(text, self._read("SMEMBERS", key)))
 
+    def _ours(self, items: list[_T], job_id: Callable[[_T], str]) -> list[_T]:
+        """The one check between tenants. Within one, a record of another's job does not exist."""
+        if not (self._scripts.tenant and items):
+            return items
+        with self._redis() as redis:
+            tenants = redis.hmget(self._keys.job_tenants, list(map(job_id, items)))
+        owners = (text(each) if each else DEFAULT_TENANT for each in tenants)
+        return [item for item, owner in zip(items, owners, strict=True) if owner == self._scripts.tenant]
+
+    def _our_ids(self, prefix: str, ids: list[str]) -> list[str]:
+        """For a change by id: those whose records are ours."""
+        return self._records(prefix, ids, lambda id, _: id) if self._scripts.tenant else ids
+
     def _hashes(self, prefix: str, ids: list[str]) -> list[Fields]:
-        """One hash an id. A missing key, or one of the wrong type, reads as empty."""
+        """One hash an id, whoever's it is. A missing key, or one of the wrong type, reads as empty."""
         with self._redis() as redis:
             pipeline = redis.pipeline(transaction=False)
             for id in ids:
@@ -44,8 +58,8 @@ class Repository:
         return [decoded(reply) if isinstance(reply, dict) else {} for reply in replies]
 
     def _records(self, prefix: str, ids: list[str], read: Callable[[str, Fields], _T]) -> list[_T]:
-        records = []
-        for id, fields in zip(ids, self._hashes(prefix, ids), strict=True):
+        records, found = [], list(zip(ids, self._hashes(prefix, ids), strict=True))
+        for id, fields in self._ours(found, lambda each: each[1].get("job_id", "")):
             with suppress(ValueError):  # pruned since its id was read, or unreadable
                 records.append(read(id, fields))
         return records

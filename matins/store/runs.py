@@ -43,6 +43,7 @@ from matins.store.repository import (
 )
 
 _MOST_EVENTS = 1000  # an outside sender must not be able to fill the store
+_ACTIONS = {"manual": "run", "event": "trigger"}  # as the audit trail names them
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +101,7 @@ class Runs(Repository):
                 "trial": 1 if trial else None,
                 "args": json.dumps(args) if args else None,
                 "keyed": 1 if keyed else None,
+                "action": None if start else "trial" if trial else _ACTIONS.get(trigger, trigger),
             }
             self._request(job_id, job, listed[start : start + 200], trigger, input, **more)
 
@@ -142,7 +144,9 @@ class Runs(Repository):
         worker: str,
         length: int,
         features: Iterable[str],
+        free: int = 0,
     ) -> ClaimedRun | PassedOver | None:
+        """`free` is how many more runs the worker could take just now."""
         answer = self._call(
             "runs/claim",
             id=lease.id,
@@ -152,6 +156,7 @@ class Runs(Repository):
             worker=worker,
             features=dict.fromkeys(features, True),
             lease=length,
+            free=free,
         )
         if not answer:
             return None
@@ -308,7 +313,7 @@ class Runs(Repository):
     def get(self, id: str) -> Run | None:
         [fields] = self._hashes(self._keys.run, [id])
         try:
-            return _run(id, fields) if fields else None
+            return _run(id, fields) if fields and self._ours([fields.get("job_id", "")], str) else None
         except ValueError as error:
             raise MatinsError(f"The record of run {id} cannot be read: {why_unreadable(error)}") from None
 
@@ -349,5 +354,9 @@ def _run(id: str, fields: Fields) -> Run:
     values = with_moments(
         fields, "scheduled_for", "started_at", "finished_at", "until", "retry_at", "wake_at"
     )
+    if waitlist := fields.get("waitlist"):
+        values["limit"] = None if waitlist.startswith("pool ") else waitlist.partition(" ")[2]
+    elif fields.get("state") == "queued" and not fields.keys() & {"queue", "retry_at", "error"}:
+        values["waiting_for"] = "earlier_run"
     priced = "micros" in fields and "unpriced" not in fields
     return Run.model_validate(values | {"id": id, "cost": int(fields["micros"]) / 1e6 if priced else None})

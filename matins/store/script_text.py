@@ -24,7 +24,8 @@ def with_fragments(name: str) -> str:
         included.add(match[1])
         return _INCLUDE.sub(fragment, (_FOLDER / "shared" / f"{match[1]}.lua").read_text())
 
-    return _INCLUDE.sub(fragment, "--@include prelude\n" + (_FOLDER / f"{name}.lua").read_text())
+    source = (_FOLDER / f"{name}.lua").read_text().replace("--@audited\n", "--@audited\n--@include audit\n")
+    return _INCLUDE.sub(fragment, f"--@include prelude\n{source}")
 
 
 def for_redis(source: str, keys: Keys) -> str:

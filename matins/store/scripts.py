@@ -7,6 +7,7 @@ A script's header may have these lines:
     --@include NAME       a fragment from `shared/`, once
     --@no-replica-wait    a failover may undo it at no cost, or nothing acts on it before a claim
     --@batched            a busy process calls it from all its threads at once, so they share round trips
+    --@audited            it includes `audit`, and is told who its caller is
     --@any-format         it skips the check of the store's format
 """
 
@@ -14,12 +15,14 @@ import json
 import threading
 import time
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 from redis import Redis
 from redis.commands.core import Script
 
+from matins.core.actor import current_actor
 from matins.core.errors import MatinsError, StoreUnavailableError
 from matins.core.model.run import FINAL_STATES
 from matins.core.model.status import BUCKETS
@@ -50,6 +53,7 @@ class _Loaded:
     script: Script
     waits_for_replicas: bool
     batched: bool
+    audited: bool
 
 
 def encode(arguments: dict[str, Any]) -> bytes:
@@ -77,7 +81,9 @@ class Scripts:
         clock: Callable[[], int] | None,
         replicas: int,
     ) -> None:
-        self.redis, self.url, self.keys = redis, url, keys
+        self.redis, self.url = redis, url
+        self.keys = self.all_keys = keys
+        self.tenant: str | None = None
         self._publish, self._clock, self._replicas = publish, clock, replicas
         self._constants = (
             f"local FORMAT, OLDEST_READER, IS_BROKER = {FORMAT}, {OLDEST_READER}, {json.dumps(publish is None)} "
@@ -90,12 +96,20 @@ class Scripts:
         self._loading = threading.Lock()
         self.migrate: Callable[[], None] = lambda: None  # called when a script meets an earlier format
 
+    def within(self, tenant: str) -> "Scripts":
+        """For repositories that see only this tenant's records. It shares the connections."""
+        view = copy(self)
+        view.tenant, view.keys = tenant, self.all_keys.within(tenant)
+        return view
+
     def close(self) -> None:
         self._connections.close()
         self.redis.close()
 
     def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:
         """Run a script, publish the messages that it made, and return its answer."""
+        if self._script(name).audited:
+            arguments["actor"] = current_actor()._asdict()
         now = b"%d" % self._clock() if self._clock else b""
         answer, messages = self._accepted(name, [now, encode(arguments), *blobs])
         if messages and self._publish:
@@ -150,8 +164,10 @@ class Scripts:
     def _load(self, name: str) -> _Loaded:
         source = with_fragments(name)
         head = f"{self._constants} local ANY_FORMAT = {json.dumps('--@any-format' in source)}"
-        script = self.redis.register_script(f"{head}\n{for_redis(source, self.keys)}")
-        return _Loaded(script, "--@no-replica-wait" not in source, "--@batched" in source)
+        script = self.redis.register_script(f"{head}\n{for_redis(source, self.all_keys)}")
+        return _Loaded(
+            script, "--@no-replica-wait" not in source, "--@batched" in source, "--@audited" in source
+        )
 
 
 def _refusal(state: str) -> MatinsError:

@@ -14,8 +14,11 @@ _REACH = 500
 class Setbacks(Repository):
     def of_last_day(self) -> list[Setback]:
         """Newest first."""
-        rows = self._call("reads/setbacks", span=DAY, reach=_REACH)
-        return sorted(map(_setback, rows), key=lambda each: each.at, reverse=True)
+        rows = self._call(
+            "reads/setbacks", span=DAY, reach=_REACH, failures=self._keys.failures, closed=self._keys.closed
+        )
+        found = self._ours(list(map(_setback, rows)), lambda each: each.job_id)
+        return sorted(found, key=lambda each: each.at, reverse=True)
 
 
 def _setback(row: list[Any]) -> Setback:

@@ -26,7 +26,8 @@ class Stats(Repository):
     def of(self, names: dict[str, str | None], since: int, *, by_day: bool) -> list[stats.Stats]:
         """`names` has the jobs' ids; an empty one stands for all jobs together. The whole day of `since` counts."""
         found = []
-        for id, fields in zip(names, self._hashes(self._keys.stats, list(names)), strict=True):
+        hashes = self._hashes(self._keys.total_stats if "" in names else self._keys.stats, list(names))
+        for id, fields in zip(names, hashes, strict=True):
             days = {
                 int(day): _Day(*map(int, sums.split()))
                 for day, sums in fields.items()

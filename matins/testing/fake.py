@@ -22,6 +22,7 @@ from matins.beat.alerting import Alerting
 from matins.beat.firing import Firing
 from matins.beat.questions import Questions
 from matins.beat.releasing import Releasing
+from matins.beat.resuming import Resuming
 from matins.beat.watch import Watch
 from matins.client import Matins
 from matins.client.base import StandIn, use_stand_in
@@ -111,7 +112,8 @@ class FakeMatins(Matins):
         renewers = LeaseRenewer(store.leases, "run", lease), LeaseRenewer(store.leases, "lane", lease)
         self._worker = Worker(store, live, router, composer, renewers[0], self._actions, lambda: None)
         self._sender = Sender(store, live, adapters, router, composer, renewers[1])
-        self._duties: list[Releasing | Questions | Alerting] = [
+        self._duties: list[Releasing | Resuming | Questions | Alerting] = [
+            Resuming(store),
             Releasing(store, self._finisher),
             Questions(store, live, composer),
             Alerting(store, live, composer, self._watch_of_beat),
@@ -184,6 +186,8 @@ class FakeMatins(Matins):
             keys.holds,
             keys.question_turns,
             keys.lapses,
+            keys.waitlists,
+            keys.resumes,
         )
         firsts: list[Any] = [
             self._redis.zrangebyscore(key, f"({self._clock}", "+inf", 0, 1, withscores=True) for key in waits

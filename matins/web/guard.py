@@ -14,6 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from matins.client.access import Access
+from matins.core.actor import acting_as
 from matins.core.errors import MatinsError
 from matins.core.model.base import quoted
 from matins.core.model.token import Token
@@ -84,7 +85,10 @@ class Guard:
         except (HTTPException, MatinsError) as error:
             await self._refusal(request, error)(scope, receive, send_secured)
             return
-        await self._app(scope, _bounded(receive, limit), send_secured)
+        token = getattr(request.state, "token", None)
+        via = "api" if is_for_programs(request) else "dashboard"
+        with acting_as(f"token {token.name}", via) if token else acting_as("link", "link"):
+            await self._app(scope, _bounded(receive, limit), send_secured)
 
     def _check_host(self, headers: Headers) -> None:
         """A page elsewhere can point a name of its own at us, and so get past the browser's same-origin rule."""

@@ -100,7 +100,7 @@ class _Collector:
             ),
             (
                 "group_waiting_runs",
-                "Runs that wait for room in their concurrency group.",
+                "Runs that wait for a group's or a tenant's limit.",
                 counts.waiting_for_group,
             ),
             ("running_runs", "Runs that workers hold.", counts.running),

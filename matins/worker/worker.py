@@ -55,9 +55,9 @@ class Worker:
         self._grace_is_over = False
         self.overruns = Overruns(lambda: not self._attempts, stop_consuming)
 
-    def execute(self, run_id: str, queue: str, stamp: int) -> Result | None:
-        """None if the run was not this worker's to finish."""
-        attempt = self.claim(run_id, queue, stamp)
+    def execute(self, run_id: str, queue: str, stamp: int, free: int = 0) -> Result | None:
+        """None if the run was not this worker's to finish. `free` is how many other slots it has."""
+        attempt = self.claim(run_id, queue, stamp, free)
         if not isinstance(attempt, Attempt):
             return attempt
         work = partial(perform, self._actions[attempt.action], attempt)
@@ -65,12 +65,12 @@ class Worker:
             return self.overruns.run(attempt, work, partial(self.finish, attempt))
         return self.finish(attempt, work)
 
-    def claim(self, run_id: str, queue: str, stamp: int) -> Attempt | Result | None:
+    def claim(self, run_id: str, queue: str, stamp: int, free: int = 0) -> Attempt | Result | None:
         """An attempt, which must be finished; or the result of a run that had to end at once; or None."""
         lease, attempt = Lease(run_id), None
         self._renewer.add(lease)  # before the claim, so that a drain waits for one that is under way
         try:
-            claimed = self._claim(lease, queue, stamp)
+            claimed = self._claim(lease, queue, stamp, free)
             if isinstance(claimed, PassedOver):
                 self._report(run_id, claimed)
             if not isinstance(claimed, ClaimedRun):
@@ -123,7 +123,7 @@ class Worker:
     def cancel(self, run_id: str, reason: str) -> None:
         self._finisher.cancel(run_id, reason)
 
-    def _claim(self, lease: Lease, queue: str, stamp: int) -> ClaimedRun | PassedOver | None:
+    def _claim(self, lease: Lease, queue: str, stamp: int, free: int) -> ClaimedRun | PassedOver | None:
         if self._draining.is_set():
             return None
         self._settings.refresh()
@@ -135,6 +135,7 @@ class Worker:
             worker=process_name(),
             length=self._renewer.length,
             features=[*self._actions, *FEATURES],
+            free=free,
         )
         return outage.retry_while_unavailable(claim, self._draining)
 

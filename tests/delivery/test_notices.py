@@ -1,7 +1,7 @@
 import pytest
 
 from matins.core.model.time import instant
-from tests.store.test_retention import PERMANENT_KEYS, prune
+from tests.store.test_retention import leaked, prune
 from tests.support.http_server import Receiver, Response
 
 
@@ -116,4 +116,4 @@ def test_dealing_with_the_dead_withdraws_the_notice_and_leaves_no_key(world, rec
     assert (healed.dead, healed.undelivered, healed.last_delivery_error) == (0, 0, None)
     world.client.remove(job.id)
     prune(world)
-    assert set(world.dump()) == PERMANENT_KEYS | {"secrets"}
+    assert leaked(world) == {"secrets"}

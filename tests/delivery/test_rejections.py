@@ -3,7 +3,7 @@
 import pytest
 
 from matins.core.model.time import instant
-from tests.store.test_retention import PERMANENT_KEYS, prune
+from tests.store.test_retention import leaked, prune
 from tests.support.http_server import Receiver, Response
 from tests.support.platforms import TOKEN, Telegram
 
@@ -143,7 +143,7 @@ def test_discarding_what_waits_closes_its_incident_and_leaves_no_key(world, tele
     go_on(world)
     world.advance("31d")
     prune(world)
-    assert set(world.dump()) <= PERMANENT_KEYS
+    assert not leaked(world)
 
 
 @pytest.mark.parametrize("target", ["webhook:{}/hook?token=swordfish", "slack:{}/services/T/B/swordfish"])

@@ -21,7 +21,7 @@ from matins.core.model.time import MINUTE, instant
 from matins.core.steps.link import Paused
 from matins.runs.step_matching import Call
 from matins.store.connection import connect
-from tests.store.test_retention import PERMANENT_KEYS, prune
+from tests.store.test_retention import leaked, prune
 from tests.support.world import LEASE, SEPARATE_BROKER, World
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
@@ -33,7 +33,7 @@ class Expected:
 
     def __init__(self, job, period, now):
         self.id, self.overlap, self.paused = job.id, job.overlap, False
-        self.grouped = bool(job.concurrency_group)
+        self.groups = job.groups
         self.period, self.since, self.occurrences = period, now, []
 
     def pass_time(self, before, now):
@@ -51,6 +51,8 @@ class Machine(RuleBasedStateMachine):
             store={"keep_runs": 10_000},
             delivery={"per_endpoint": 2, "ladder": ["1m"]},
         )
+        self.world.client.set_group("h", concurrency=2, rate="2/30s")
+        self.world.client.set_tenant("a", concurrency=1)
         self.jobs, self.claims, self.sends = [], [], []
         self.results = Counter()  # by run: the results that the store took
         self.ended = {}  # by run: the state that it was first seen to end in
@@ -66,7 +68,9 @@ class Machine(RuleBasedStateMachine):
         overlap=st.sampled_from(["skip", "queue", "allow", "replace"]),
         catch_up=st.sampled_from(["once", "all", "skip"]),
         retries=st.integers(0, 1),
-        concurrency_group=st.sampled_from([None, "g"]),
+        concurrency_group=st.sampled_from([None, "g", ["g", "h"], "h"]),
+        tenant=st.sampled_from([None, "a", "b"]),
+        priority=st.sampled_from(["normal", "normal", "high", "low"]),
         on_lost=st.sampled_from(["rerun", "report"]),
     )
     def add(self, minutes, **options):
@@ -74,13 +78,18 @@ class Machine(RuleBasedStateMachine):
         self.jobs.append(Expected(job, minutes * MINUTE, self.world.now))
 
     @precondition(lambda self: self.jobs)
-    @rule(which=ANY, change=st.sampled_from(["pause", "resume", "reschedule", "rename", "run", "remove"]))
+    @rule(
+        which=ANY,
+        change=st.sampled_from(["pause", "resume", "reschedule", "rename", "move", "run", "run", "remove"]),
+    )
     def change(self, which, change):
         job, client = self.pick(self.jobs, which), self.world.client
         if change == "reschedule":
             for period in (2 * job.period, job.period):
                 client.edit(job.id, schedule=f"every {period}ms")
             job.since = self.world.now
+        elif change == "move":
+            client.edit(job.id, tenant=["", "b"][which % 2], priority=["low", "normal", "high"][which % 3])
         elif change == "rename":
             client.edit(job.id, name=f"n{which}")
         else:
@@ -182,7 +191,9 @@ class Machine(RuleBasedStateMachine):
         running = Counter(run.job_id for run in runs if run.state == "running")
         begun = running + Counter(run.job_id for run in runs if run.state == "waiting")
         assert all(begun[job.id] <= 1 for job in self.jobs if job.overlap != "allow")
-        assert sum(running[job.id] for job in self.jobs if job.grouped) <= 1
+        for group, most in {"g": 1, "h": 2}.items():
+            assert sum(running[job.id] for job in self.jobs if group in job.groups) <= most
+        assert sum(run.state == "running" and run.tenant == "a" for run in runs) <= 1
         assert max(self.results.values(), default=0) <= 1
 
     @invariant()
@@ -191,6 +202,15 @@ class Machine(RuleBasedStateMachine):
             states = Counter(entry.state for entry in self.world.entries(job))
             record = self.world.client.job(job.id)
             assert (record.dead, record.undelivered) == (states["dead"], states.total() - states["delivered"])
+
+    @invariant()
+    def a_tenant_has_just_its_own_records(self):
+        client = self.world.client
+        for tenant in "ab":
+            own, ids = client.within(tenant), {job.id for job in client.jobs() if job.tenant == tenant}
+            assert {job.id for job in own.jobs()} == ids
+            assert own.runs() == [run for run in client.runs() if run.tenant == tenant]
+            assert own.monitor.counts().dead == len(own.deliveries(state="dead"))
 
     def teardown(self):
         world = self.world
@@ -209,12 +229,13 @@ class Machine(RuleBasedStateMachine):
         assert +self.arrived == owed
         world.advance("31d")
         prune(world)
-        assert set(world.dump()) <= PERMANENT_KEYS
+        world.tick("1s")
+        assert not leaked(world)
 
     def run_down(self):
         """Every holder has died. Healthy roles must now bring everything to an end."""
         world, republishing = self.world, Republishing(self.world.store.queues, self.world.store.broker)
-        for _ in range(60):
+        for _ in range(200):
             world.tick("20s")
             world.rescue()
             republishing.run_once()

@@ -1,7 +1,15 @@
+import re
+
 from matins.beat.pruning import Pruning
 
 HOOK = "webhook:http://127.0.0.1:9/hook"
 PERMANENT_KEYS = {"format", "oldest-reader", "sequence", "consumed", "totals", "stats:"}
+
+
+def leaked(world):
+    """The keys that are left, but for those that are meant to outlast every job."""
+    bounded = r"(kept-)?audit|rules|starts:|tenant:[^:]+:(totals|stats:|audit)"
+    return {key for key in world.dump() if key not in PERMANENT_KEYS and not re.match(bounded, key)}
 
 
 def prune(world):
@@ -70,7 +78,7 @@ def test_a_removed_job_still_delivers_and_then_leaves_no_key(world):
     assert world.claim() is None
     world.advance("31d")
     prune(world)
-    assert set(world.dump()) == PERMANENT_KEYS
+    assert not leaked(world)
 
 
 def test_a_row_of_skips_spares_the_last_real_run(world):

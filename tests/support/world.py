@@ -160,10 +160,10 @@ class World:
         self.watch.interrupt()
         self.tick(span)
 
-    def claim(self, queue="runs"):
+    def claim(self, queue="runs", free=0):
         """A worker takes the next run that may start, and is silent until `finish`. Returns its attempt."""
         for message in self._messages(queue):
-            if isinstance(attempt := self._silent_worker.claim(*message), Attempt):
+            if isinstance(attempt := self._silent_worker.claim(*message, free), Attempt):
                 self._workers[attempt.lease] = self._silent_worker
                 return attempt
         return None

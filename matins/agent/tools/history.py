@@ -28,7 +28,7 @@ _OF_A_RUN = {
 
 
 def toolset(context: ToolContext) -> AbstractToolset[Any]:
-    history, read = context.dependencies.history, context.attempt.call_store
+    history, read = context.dependencies.history_for(context.attempt.job.tenant), context.attempt.call_store
 
     def job_overview(since: str = "7d") -> str:
         """Each job's runs, failures, time and cost, in whole UTC days. `since` is like 24h, 7d or 2027-01-04."""

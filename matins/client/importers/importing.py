@@ -155,7 +155,7 @@ class Import:
             )
 
     def _defined(self, found: ForeignJob, options: dict[str, object]) -> Definition:
-        builder = self._writer.builder(self._now, lambda job: self._ids.get(job, job), lenient=True)
+        builder = self._writer.builder(self._now, lambda job, _: self._ids.get(job, job), lenient=True)
         try:
             job = builder.new(options)
         except InputError as error:

@@ -19,7 +19,7 @@ from matins.core.model.ids import new_job_id
 from matins.core.model.job import FOLLOWING, Definition
 from matins.core.model.options import options
 from matins.core.model.secrets import Masker, masked
-from matins.core.model.values import joined_schedules
+from matins.core.model.values import DEFAULT_TENANT, joined_schedules
 from matins.core.schedule.parse import MANUAL
 from matins.store.job_records import NewJob, StoredJob
 
@@ -71,9 +71,10 @@ class ApplyPlan:
         if prune and not self._source:
             raise InputError('To prune from standard input, name the file inside it: source = "NAME"')
         self._errors: list[str] = []
-        self._ids: dict[str, list[str]] = {}  # by folded name, and by id
+        self._ids: dict[tuple[str, str], list[str]] = {}  # by folded name or by id, with the tenant
+        self._taken: set[str] = set()
         self._all_names: set[str] = set()
-        self._stored_ids: dict[str, list[str]] = {}  # by folded name
+        self._stored_ids: dict[tuple[str, str], list[str]] = {}  # by folded name and tenant
         described = list(self._readable())
         self._now, self._jobs = lookup.now(), lookup.open().jobs
         matched = list(self._matched(described))
@@ -103,13 +104,13 @@ class ApplyPlan:
                 self._replace(change, change.old, change.new)
         for change in self.changes:
             if not change.new:
-                self._jobs.remove(change.id)
+                self._jobs.remove(change.id, change.name)
 
     def _new(self, change: JobChange, job: Definition) -> NewJob:
         new = new_job(change.id, job, bool(change.paused), self._now)
         if change.id in self._with_ids or not job.name:
             return new
-        name = job.name.casefold()
+        name = job.name.casefold(), job.tenant or DEFAULT_TENANT
         return replace(new, namesakes=[*self._ids.get(name, ()), *self._stored_ids[name]])
 
     def _replace(self, change: JobChange, old: StoredJob, new: Definition) -> None:
@@ -147,14 +148,14 @@ class ApplyPlan:
 
     def _matched(self, described: list[JobInFile]) -> Iterator[tuple[JobInFile, str, StoredJob | None]]:
         """Each job with its id, and its stored self if it has one."""
-        named = self._jobs.named_each([str(job.options.get("name", "")).strip() for job in described])
+        named = self._jobs.named_each([job.name for job in described])
         wanted = [[job.id] if job.id else ids for job, ids in zip(described, named, strict=True)]
         read = self._jobs.read([id for ids in wanted for id in ids])
         stored, unreadable = {each.id: each for each in read.readable}, {each.id for each in read.unreadable}
         by_id = {job.id for job in described}
         for job, ids in zip(described, wanted, strict=True):
             with self._checking(job):
-                name = str(job.options.get("name", "")).strip().casefold()
+                name = job.name
                 self._stored_ids.setdefault(name, []).extend(ids)
                 ids = [id for id in ids if job.id or id not in by_id]
                 found = [stored[id] for id in ids if id in stored]
@@ -171,26 +172,28 @@ class ApplyPlan:
                     )
                 old = next(iter(found), None)
                 id = old.id if old else job.id or new_job_id()
-                if id in self._ids or (not job.id and set(self._ids.get(name, ())) - by_id):
+                if id in self._taken or (not job.id and set(self._ids.get(name, ())) - by_id):
                     raise InputError(
                         f"An earlier job is also {quoted(job.id or job.options['name'])}. Rename one.",
                         field="name",
                     )
-                self._ids[id] = [id]
-                self._ids.setdefault(name, []).extend([id] * (name != id))
+                self._taken.add(id)
+                self._ids[id, name[1]] = [id]
+                self._ids.setdefault(name, []).extend([id] * (name[0] != id))
                 yield job, id, old
 
-    def _find(self, job: str) -> str:
-        if len(ids := self._ids.get(job.strip().casefold(), [])) > 1:
+    def _find(self, job: str, tenant: str | None) -> str:
+        if len(ids := self._ids.get((job.strip().casefold(), tenant or DEFAULT_TENANT), [])) > 1:
             raise InputError(f"Several jobs are named {quoted(job)}. Use one's id.")
-        if not ids and job.strip().casefold() in self._all_names:
+        if not ids and self._errors and job.strip().casefold() in self._all_names:
             return job  # its own error is reported, and this is no second one
-        return ids[0] if ids else self._lookup.leader_id(job)
+        return ids[0] if ids else self._lookup.leader_id(job, tenant)
 
     def _planned(self, matched: list[tuple[JobInFile, str, StoredJob | None]]) -> Iterator[JobChange]:
+        builder = self._writer.builder(self._now, self._find, self._document.path.parent)
         for job, id, old in matched:
             with self._checking(job):
-                builder = self._writer.builder(self._now, self._find, self._document.path.parent)
+                builder = builder.afresh()
                 new = (
                     builder.edited(old.definition, self._changes(job, old.definition))
                     if old

@@ -60,22 +60,24 @@ def _fixed(text: str, rule: Rule, job: Definition) -> str:
 
 
 class Export:
-    def __init__(self, jobs: list[StoredJob], stored: int, only: Collection[str] = ()) -> None:
+    def __init__(self, jobs: list[StoredJob], stored: int, only: Collection[str] | None = None) -> None:
         """`jobs` are those that can be read, of so many that are `stored`. `only` has the ids to export, if not all."""
         self.variables: dict[
             str, str | None
         ] = {}  # each with the secret that it stands for, if that is known
         self.notices: list[str] = []
-        wanted = [job for job in jobs if not only or job.id in only]
+        wanted = [job for job in jobs if only is None or job.id in only]
         self._jobs = [job for job in wanted if job.record.state != "completed"]
         self._exported = {job.id for job in self._jobs}
-        counts = Counter((job.record.name or "").casefold() for job in jobs)
+        counts = Counter((job.record.tenant, (job.record.name or "").casefold()) for job in jobs)
         self._names = {
-            job.id: name for job in jobs if (name := job.record.name) and counts[name.casefold()] == 1
+            job.id: name
+            for job in jobs
+            if (name := job.record.name) and counts[job.record.tenant, name.casefold()] == 1
         }
         if left := len(wanted) - len(self._jobs):
             self.notices.append(f"Completed jobs are left out ({left}).")
-        if stored > len(jobs) and not only:
+        if stored > len(jobs) and only is None:
             self.notices.append("Jobs that cannot be read are left out. `matins status` names them.")
 
     def toml(self) -> str:

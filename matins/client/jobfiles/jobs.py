@@ -14,7 +14,7 @@ from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.ids import is_job_id
 from matins.core.model.job import ACTIONS, NEEDS
 from matins.core.model.options import TYPED, options
-from matins.core.model.values import joined_schedules
+from matins.core.model.values import DEFAULT_TENANT, joined_schedules
 from matins.core.schedule.timing import zone_named_in
 from matins.core.textfile import STDIN
 
@@ -58,6 +58,13 @@ class JobInFile:
                     self._take(name, value if name != "timezone" or zone_is_open else None)
         if not (self.id or isinstance(self.options.get("name"), str)):
             raise InputError("A job in a file needs a name, by which the next apply finds it.", field="name")
+
+    @property
+    def name(self) -> tuple[str, str]:
+        """Folded, and with its tenant: what it is matched by."""
+        return str(self.options.get("name", "")).strip().casefold(), str(
+            self.options.get("tenant", DEFAULT_TENANT)
+        )
 
     def _take(self, name: str, value: Any) -> None:
         if name not in (*options(), "id", "paused"):
@@ -156,7 +163,11 @@ def _shaped(name: str, value: Any) -> Any:
             raise InputError(
                 f"{name} should be a {'table' if name in TYPED else 'list'}, or that as JSON in text."
             ) from None
-    return _as_text(value) if options()[name].shape == "text" or name == "after" else value
+    return (
+        _as_text(value)
+        if options()[name].shape == "text" or name in ("after", "concurrency_group")
+        else value
+    )
 
 
 def _as_text(value: Any) -> Any:

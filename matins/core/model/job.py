@@ -9,7 +9,7 @@ from matins.core.errors import InputError
 from matins.core.model.base import Extensible, Model, Text, at_most
 from matins.core.model.rule import Rule
 from matins.core.model.run import RunState
-from matins.core.model.secrets import masked
+from matins.core.model.secrets import mask_text, masked
 from matins.core.model.shape import shape_of
 from matins.core.model.target import Target
 from matins.core.model.time import Duration, Moment, Rungs, at_least
@@ -31,21 +31,24 @@ from matins.core.model.values import (
     HttpUrl,
     Interpreter,
     KeyVariable,
-    Leaders,
     Modules,
     Name,
     Names,
+    OneOrMore,
     Origin,
     Pool,
     Schedule,
+    Tags,
     Targets,
     TaskArguments,
     TaskOptions,
+    TenantName,
     Title,
     Toolsets,
     Variable,
     Words,
     joined_schedules,
+    several,
 )
 
 DEFAULT_POOL = "default"
@@ -76,7 +79,7 @@ NOT_FOR_A_CALL = (
         "jitter",
     ),
     *("catch_up", "max_lateness", "on_missed", "max_skips", "stale_after", "pause_after", "after_wait"),
-    *("quiet_hours", "holidays", "skip_dates", "clock_changes", "stop_if_silent"),
+    *("quiet_hours", "holidays", "skip_dates", "clock_changes", "stop_if_silent", "tags"),
 )
 DEFAULT_GRACE = timedelta(minutes=5)
 DEFAULT_SKIPS = 3
@@ -93,6 +96,7 @@ _ACTION_KEYS = (
     "message",
     "monitor_url",
 )  # the first that a job has decides
+_LABELS = ("command", "prompt", "script", "call", "task", "message", "monitor_url")
 
 JobState = Literal["scheduled", "paused", "completed"]
 
@@ -106,8 +110,18 @@ class _AnyJob(Model):
     @property
     def leaders(self) -> dict[str, str]:
         """The jobs that it follows, each with the outcome that counts."""
-        named = ((getattr(self, option) or [], outcome) for option, outcome in FOLLOWING.items())
-        return {id: outcome for ids, outcome in named for id in ([ids] if isinstance(ids, str) else ids)}
+        return {id: outcome for option, outcome in FOLLOWING.items() for id in several(getattr(self, option))}
+
+    @property
+    def groups(self) -> list[str]:
+        return several(vars(self)["concurrency_group"])
+
+    @property
+    def label(self) -> str:
+        """Its name; or for a job with none, the start of what it does."""
+        values = vars(self)
+        said = next(filter(None, map(values.get, _LABELS)), "expects a ping")
+        return values["name"] or " ".join(mask_text(said[:4000]).split())[:200]
 
 
 class CommonFields(_AnyJob):
@@ -134,6 +148,12 @@ class CommonFields(_AnyJob):
     )
     name: Name | None = Field(None, description="A name to use in place of the id.")
     description: Annotated[Filled, at_most(4000)] | None = Field(None, description="A note for people.")
+    tags: Tags = Field(
+        default_factory=list, description="A label, to find it and to act on many jobs at once."
+    )
+    tenant: TenantName | None = Field(
+        None, description="Whose job it is. Tenants take turns, and a tenant's token sees only its own."
+    )
     timezone: Text = Field(description="The schedule's zone, such as Europe/Berlin.")
     start: DateOrTime | None = Field(None, description="Fire from this date or time on, such as 2027-03-01.")
     end: DateOrTime | None = Field(None, description="Fire up to and including this date or time.")
@@ -190,7 +210,12 @@ class CommonFields(_AnyJob):
     )
     jitter: Duration | None = Field(None, description="Delay each occurrence by up to this long.")
     pool: Pool = Field(DEFAULT_POOL, description="Run only on the workers of this pool.")
-    concurrency_group: Filled | None = Field(None, description="Share this group's limit on runs at once.")
+    concurrency_group: OneOrMore = Field(
+        None, description="Share this group's limits: runs at once, and a rate."
+    )
+    priority: Literal["high", "normal", "low"] = Field(
+        "normal", description="Which of its tenant's runs goes first, when they must wait."
+    )
     workdir: FilePath | None = Field(
         None, description="Default: the script's folder, else the worker's HOME."
     )
@@ -223,7 +248,7 @@ class CommonFields(_AnyJob):
     interpreter: Interpreter | None = Field(
         None, description="The Python for a script or function; it comes first on PATH."
     )
-    after: Leaders = Field(
+    after: OneOrMore = Field(
         None, description="Also run when this job succeeds, with its output; with several, when all have."
     )
     after_done: Names = Field(
@@ -453,6 +478,7 @@ class Job(JobFields, _Identified):
     repeat: Repeat
     created_at: Moment
     next_run_at: Moment | None
+    paused_until: Moment | None = Field(None, description="It is paused, and resumes by itself then.")
     held_until: Moment | None = Field(None, description="Until then it waits for a quota or budget.")
     last_run_at: Moment | None
     last_status: Extensible[RunState] | None

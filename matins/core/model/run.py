@@ -16,10 +16,11 @@ from matins.core.model.time import Moment, instant, millis
 RunState = Literal[
     "queued", "running", "waiting", "ok", "error", "timeout", "lost", "cancelled", "skipped", "missed"
 ]
+RunFilter = Literal[RunState, "failed"]  # any of FAILED
 Trigger = Literal[
     "schedule", "catch_up", "manual", "after", "backfill", "event", "ping", "retry", "reply", "enqueue"
 ]
-WaitingFor = Literal["time", "answer", "task"]
+WaitingFor = Literal["time", "answer", "task", "turn", "group", "rate", "tenant", "earlier_run"]
 TranscriptRole = Literal["instructions", "prompt", "reply", "tool_call", "tool_result"]
 # Kinds of failure that the policy treats apart. `model` is any other fault of a model or its provider.
 Fault = Literal["unreachable", "quota", "budget", "model", "dispatch"]
@@ -47,6 +48,7 @@ class Run(Model):
     id: str
     job_id: str
     job_name: str | None = None
+    tenant: str | None = None
     state: Extensible[RunState]
     trigger: Extensible[Trigger]
     scheduled_for: Moment
@@ -60,7 +62,10 @@ class Run(Model):
     silent: bool = Field(False, description="It succeeded, and had nothing to say.")
     worker: str | None = None
     retry_at: Moment | None = Field(None, description="It has failed, and is queued to be tried again then.")
-    waiting_for: Extensible[WaitingFor] | None = None
+    waiting_for: Extensible[WaitingFor] | None = Field(
+        None, description="Why it is waiting, or is queued and not yet on its way to a worker."
+    )
+    limit: str | None = Field(None, description="The group or tenant whose limit it waits for.")
     wake_at: Moment | None = Field(
         None, description="When a waiting run goes on, unless an answer comes sooner."
     )
@@ -109,6 +114,9 @@ class Run(Model):
     task: Json[SentTask] | None = Field(
         None, exclude=True, repr=False, description="This attempt has sent it."
     )
+    traceparent: str | None = Field(
+        None, exclude=True, repr=False, description="The trace of whoever asked for it."
+    )
     woken_at: int | None = Field(None, exclude=True, repr=False)
     cancel: str | None = Field(None, exclude=True, repr=False, description="Why it is asked to stop.")
     unchanged: bool = Field(False, exclude=True, repr=False, description="Its output was like the last one.")
@@ -143,6 +151,17 @@ class Run(Model):
     def lost_attempts(self) -> int:
         """Earlier ones whose worker died, since the run last waited."""
         return self.attempt - 1 - self.provider_retries - self.retries - self.recoveries - self.hand_backs
+
+    @property
+    def queued_for(self) -> str | None:
+        """In words, what keeps a queued run from a worker."""
+        return {
+            "turn": "its turn",
+            "group": f"a place in the group {self.limit}",
+            "rate": f"the rate of the group {self.limit}",
+            "tenant": f"a place within the concurrency of the tenant {self.limit}",
+            "earlier_run": "an earlier run of its job",
+        }.get(self.waiting_for or "")
 
     def step_key(self, step_id: str) -> str:
         return f"{self.step_keys or self.id}-{step_id}"

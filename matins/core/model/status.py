@@ -33,6 +33,7 @@ class Event(NamedTuple):
     id: str
     job_id: str
     state: str
+    tenant: str
 
 
 class Counts(Model):
@@ -41,7 +42,7 @@ class Counts(Model):
     running: int
     waiting: int = Field(0, description="Runs that sleep or wait for an answer, and hold no worker.")
     questions: int = Field(0, description="Open questions.")
-    waiting_for_group: int = Field(description="Runs that wait for room in their concurrency group.")
+    waiting_for_group: int = Field(description="Runs that wait for a group's or a tenant's limit.")
     undelivered: int = Field(description="Entries that are still being tried.")
     dead: int
     inbox: int

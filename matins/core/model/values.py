@@ -107,6 +107,22 @@ check_pool = _matching(r"[A-Za-z0-9_-]{1,64}", "is not a pool's name; use letter
 Pool = Annotated[str, AfterValidator(check_pool)]
 
 
+DEFAULT_TENANT = "default"
+check_tenant = _matching(
+    r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}", "is not a tenant's name; use up to 64 letters, digits, and - _ . @"
+)
+TenantName = Annotated[str, AfterValidator(check_tenant)]
+check_tag = _matching(
+    r"\w[\w.:/=@+-]{0,63}", "is not a tag; use up to 64 letters, digits, and - _ . : / = @ +"
+)
+Tags = Annotated[
+    list[Annotated[str, AfterValidator(check_tag)]],
+    Field(max_length=20),
+    AfterValidator(lambda tags: list(dict.fromkeys(tags))),
+    CommaSeparated,
+]
+
+
 def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
     try:
         parts = urlsplit(url)
@@ -128,7 +144,7 @@ def is_python(name: str) -> bool:
     return re.fullmatch(r"(python|pypy)(\d+(\.\d+)*[dmt]?)?", name, re.IGNORECASE) is not None
 
 
-def _check_interpreter(path: str) -> str:
+def check_interpreter(path: str) -> str:
     if not path.startswith(("/", "~")):
         raise ValueError("give its whole path, from / or ~, as in ~/project/.venv/bin/python")
     if not is_python(name := PurePosixPath(path).name):
@@ -189,9 +205,14 @@ def _check_glob(pattern: str) -> str:
     return pattern
 
 
-def _one_or_more(jobs: list[str]) -> str | list[str] | None:
-    """One job is text, as it has always been."""
-    distinct = list(dict.fromkeys(jobs))
+def several(value: str | list[str] | None) -> list[str]:
+    """The values of an option that is text for one, and a list for more."""
+    return [value] if isinstance(value, str) else value or []
+
+
+def _one_or_more(names: list[str]) -> str | list[str] | None:
+    """One is text, as it has always been."""
+    distinct = list(dict.fromkeys(names))
     return distinct if len(distinct) > 1 else next(iter(distinct), None)
 
 
@@ -241,7 +262,7 @@ HttpUrl = Annotated[
     Text, AfterValidator(lambda url: check_url(url.strip(), ("http", "https"), "https://host/path"))
 ]
 KeyVariable = Annotated[str, AfterValidator(_check_key_variable)]
-Interpreter = Annotated[FilePath, AfterValidator(_check_interpreter)]
+Interpreter = Annotated[FilePath, AfterValidator(check_interpreter)]
 AgentCommand = Annotated[Filled, at_most(4000), AfterValidator(_check_command)]
 Toolsets = Annotated[list[Annotated[str, AfterValidator(_check_toolset)]], CommaSeparated]
 _check_approvable = _matching(r"(mcp:)?[\w./-]{1,128}", "is not start, a toolset or a tool's name")
@@ -255,8 +276,9 @@ Globs = Annotated[
     BeforeValidator(_listed_words),
 ]
 _names = TypeAdapter(Names, config=ConfigDict(defer_build=True))
-Leaders = Annotated[
-    str | list[str] | None, BeforeValidator(lambda jobs: jobs and _one_or_more(_names.validate_python(jobs)))
+OneOrMore = Annotated[
+    str | list[str] | None,
+    BeforeValidator(lambda names: names and _one_or_more(_names.validate_python(names))),
 ]
 Words = Annotated[
     list[Annotated[Text, at_most(32_000)]], Field(max_length=100), BeforeValidator(_listed_words)

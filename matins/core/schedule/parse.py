@@ -1,9 +1,10 @@
 """Turns the text of a schedule into a rule, or refuses it with the reason."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import combinations, islice, pairwise
 
 from matins.core.errors import InputError
 from matins.core.model.base import quoted
@@ -47,6 +48,21 @@ def parse_schedule(text: str, zone: str, now: int, start: int | None = None) -> 
 def shortest_gap(rule: Rule, zone: str, now: int) -> int | None:
     coming = islice(occurrences(timeline(rule, zone), now), 30)
     return min((later - earlier for earlier, later in pairwise(coming)), default=None)
+
+
+def fires_within(least: int, rule: Rule, zone: str, now: int) -> bool:
+    """Whether two of its occurrences come closer together than `least`."""
+    return any((shortest_gap(each, zone, now) or least) < least for each in _mixes(rule))
+
+
+def _mixes(rule: Rule) -> Iterator[Rule]:
+    """The rule, and its schedules alone and in pairs: one that starts late hides behind the others' first times."""
+    yield rule
+    if isinstance(rule, BoundedRule):
+        yield from (rule.model_copy(update={"rule": each}) for each in _mixes(rule.rule))
+    elif isinstance(rule, ManyRule):
+        yield from rule.rules
+        yield from (ManyRule(rules=list(pair)) for pair in combinations(rule.rules, 2))
 
 
 def _in_zone(text: str, zone: str) -> str:

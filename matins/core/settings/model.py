@@ -57,6 +57,12 @@ class Store(Section):
     keep_for: Annotated[Duration, at_least("1s")] = Field(
         timedelta(days=30), description="How long a finished run is kept. Nothing undelivered is pruned."
     )
+    keep_audit: int = Field(
+        10_000,
+        ge=1,
+        le=1_000_000,
+        description="Audit records kept for each tenant: so many changes, and as many requests for runs.",
+    )
     max_undelivered: int = Field(
         5000,
         ge=1,

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from matins.core.actor import acting_as
 from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.logs import log
 from matins.core.model.question import APPROVE, Question, sounds_like_answer
@@ -24,11 +25,12 @@ class Responder:
 
     def respond(self, heard: Heard) -> Response | None:
         try:
-            if heard.press:
-                return self._pressed(heard, heard.press)
-            if sent := self._replied_to(heard):
-                return self._replied(heard, sent)
-            return self._stray(heard)
+            with acting_as(_who(heard), "chat"):
+                if heard.press:
+                    return self._pressed(heard, heard.press)
+                if sent := self._replied_to(heard):
+                    return self._replied(heard, sent)
+                return self._stray(heard)
         except (ConflictError, InputError, NotFoundError) as error:
             return Response(str(error))
 
@@ -106,10 +108,7 @@ class Responder:
         return None
 
     def _answer(self, heard: Heard, question: Question, text: str) -> Response:
-        who = f"{heard.place.target.platform}:{heard.user}" + f" ({' '.join(heard.name.split())})" * bool(
-            heard.name
-        )
-        answered = self._store.questions.answer(question, text, who, token=_token(heard))
+        answered = self._store.questions.answer(question, text, _who(heard), token=_token(heard))
         log.info("question answered", question_id=question.id, run_id=question.run_id, user=heard.user)
         return Response(answered.outcome)
 
@@ -122,6 +121,11 @@ class Responder:
         return self._store.questions.get_many(
             list(dict.fromkeys(filter(None, (each.question_id for each in sent))))
         )
+
+
+def _who(heard: Heard) -> str:
+    name = " ".join(heard.name.split())
+    return f"{heard.place.target.platform}:{heard.user}" + f" ({name})" * bool(name)
 
 
 def _token(heard: Heard) -> str:

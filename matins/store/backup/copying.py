@@ -16,6 +16,7 @@ from typing import Any
 from matins.core.errors import InputError, MatinsError
 from matins.core.model.ids import new_token
 from matins.store import keys as layout
+from matins.store.audit import Audit
 from matins.store.backup import file
 from matins.store.backup.file import Piece
 from matins.store.keys import RESTORING
@@ -74,6 +75,7 @@ class Backups(Repository):
             self._migration.refuse_earlier_roles()
             self._load(backup, replace)
         self._migration.run()
+        Audit(self._scripts).note_restore()
 
     def _load(self, backup: file.Backup, replace: bool) -> None:
         with self._redis() as redis, self._frozen(redis) as renew:

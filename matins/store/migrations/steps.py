@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from matins.core.model.secrets import mask_text
+
 Rewritten = tuple[bytes, dict[str, Any]]  # a definition, and what else its script is told of that job
 
 
@@ -38,7 +40,9 @@ def _definition_to_2(encoded: bytes) -> Rewritten:
     action = next((name for name in ("prompt", "inline", "call", "script") if job.get(name)), "command")
     made_by, source = (str(job.get(name) or "") for name in ("made_by", "source"))
     owner = f"job:{made_by}" if made_by else source if source.startswith("mcp:") else None
+    said = next(filter(None, map(job.get, ("command", "prompt", "script", "call"))), "")
     return whole, {
+        "label": " ".join(mask_text(str(said)[:4000]).split())[:200].casefold(),
         "overlap": str(job["overlap"]),
         "needs": action,
         "owner": owner,

@@ -28,6 +28,10 @@ Key = Annotated[
     Header(alias="Idempotency-Key", max_length=255, description="A repeat gives the first request's record."),
 ]
 AnyJob = Annotated[str | None, Query(description="Only this job's: an id or a name.")]
+Tag = Annotated[
+    list[str] | None, Query(max_length=20, description="Only of jobs that have each of these tags.")
+]
+AnyTenant = Annotated[str | None, Query(description="Only this tenant's.")]
 
 
 class Paging:

@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Header, HTTPException, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
+from matins.client.pages import JobsIn
 from matins.core.errors import ConflictError
 from matins.core.model.base import Model
-from matins.core.model.job import Job, JobState
+from matins.core.model.job import Job
 from matins.core.model.options import options_model
-from matins.web.api.common import BRIDGED, Key, Paged
+from matins.web.api.common import BRIDGED, AnyTenant, Key, Paged, Tag
 from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter(prefix="/jobs")
@@ -20,6 +21,31 @@ else:
     JobOptions = options_model("JobOptions")
 
 IfMatch = Annotated[str, Header(alias="If-Match", description="The ETag that you read. 412 if it is stale.")]
+Until = Annotated[
+    str | None, Query(max_length=100, description="Resume by itself then: a time, or a span such as 2h.")
+]
+
+
+class Selection(Model):
+    """Some jobs by id or name; or those with each tag, a tenant's, or all."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=False)
+
+    jobs: list[str] = Field([], max_length=1000)
+    tag: str | list[str] | None = None
+    tenant: str | None = None
+    all: bool = False
+
+
+class Changed(Model):
+    count: int
+    ids: list[str]
+
+
+class Copy(Model):
+    model_config = ConfigDict(extra="forbid", defer_build=False)
+
+    name: str
 
 
 class PingUrl(BaseModel):
@@ -36,11 +62,15 @@ class Trigger(Model):
 def list_jobs(
     caller: CurrentCaller,
     paging: Paged,
-    state: JobState | None = None,
-    q: Annotated[str, Query(max_length=200, description="An id, or any part of a name.")] = "",
+    state: JobsIn | None = None,
+    q: Annotated[
+        str, Query(max_length=200, description="An id, or any part of a name or of what an unnamed job does.")
+    ] = "",
+    tag: Tag = None,
+    tenant: AnyTenant = None,
 ) -> list[Job]:
     """Oldest first; with `q`, in no set order."""
-    return paging.items(caller.pages.jobs(paging.window, state, q))
+    return paging.items(caller.client.within(tenant).pages.jobs(paging.window, state, q, tag))
 
 
 @router.post("", status_code=201, openapi_extra=BRIDGED)
@@ -50,6 +80,24 @@ def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Ke
     job = caller.add(_given(body), key)
     response.headers["location"] = f"/api/v1/jobs/{job.id}"
     return _tagged(job, response)
+
+
+@router.post("/pause")
+@open_to("schedule")
+def pause_jobs(caller: CurrentCaller, body: Selection, until: Until = None) -> Changed:
+    return _changed(caller.client.pause_many(**dict(body), until=until))
+
+
+@router.post("/resume")
+@open_to("schedule")
+def resume_jobs(caller: CurrentCaller, body: Selection) -> Changed:
+    return _changed(caller.client.resume_many(**dict(body)))
+
+
+@router.post("/remove")
+@open_to("schedule")
+def remove_jobs(caller: CurrentCaller, body: Selection) -> Changed:
+    return _changed(caller.client.remove_many(**dict(body)))
 
 
 @router.get("/{job}")
@@ -84,14 +132,20 @@ def remove_job(caller: CurrentCaller, job: str, if_match: IfMatch = "*") -> None
 
 @router.post("/{job}/pause")
 @open_to("schedule")
-def pause_job(caller: CurrentCaller, job: str, response: Response) -> Job:
-    return _tagged(caller.pause(job), response)
+def pause_job(caller: CurrentCaller, job: str, response: Response, until: Until = None) -> Job:
+    return _tagged(caller.pause(job, until), response)
 
 
 @router.post("/{job}/resume")
 @open_to("schedule")
 def resume_job(caller: CurrentCaller, job: str, response: Response) -> Job:
     return _tagged(caller.resume(job), response)
+
+
+@router.post("/{job}/clone", status_code=201)
+def clone_job(caller: CurrentCaller, job: str, body: Copy, response: Response) -> Job:
+    """A paused copy."""
+    return _tagged(caller.client.clone(job, body.name), response)
 
 
 @router.post("/{job}/trigger-secret", status_code=201)
@@ -115,6 +169,10 @@ def get_ping_url(caller: CurrentCaller, job: str) -> PingUrl:
 def renew_ping_url(caller: CurrentCaller, job: str) -> PingUrl:
     """The old one stops working."""
     return PingUrl(url=caller.client.ping_url(job, renew=True))
+
+
+def _changed(jobs: list[Job]) -> Changed:
+    return Changed(count=len(jobs), ids=[job.id for job in jobs])
 
 
 def _revision(if_match: str) -> str | None:

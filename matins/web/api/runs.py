@@ -1,6 +1,6 @@
 """Runs and their output."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import ConfigDict, Field, JsonValue
@@ -11,10 +11,10 @@ from matins.core.errors import InputError
 from matins.core.model.base import Model
 from matins.core.model.entry import Entry
 from matins.core.model.file import File
-from matins.core.model.run import Output, Run, RunState, Trigger
+from matins.core.model.run import Output, Run, RunFilter, Trigger
 from matins.core.model.stats import Stats
 from matins.core.model.step import Step
-from matins.web.api.common import AnyJob, Key, Paged
+from matins.web.api.common import AnyJob, AnyTenant, Key, Paged, Tag
 from matins.web.api.waiting import in_threads
 from matins.web.caller import CurrentCaller, open_to
 from matins.web.files import download
@@ -37,7 +37,9 @@ class RunOptions(Model):
 
     trial: bool = Field(False, description="Send nothing, and change nothing about the job.")
     input: str | None = Field(None, description="As a leader or an event would give it. Only for an admin.")
-    args: dict[str, JsonValue] | None = Field(None, description="Added to the job's own. Only for an admin.")
+    args: dict[str, JsonValue] | None = Field(
+        None, description="Added to the job's own. Only for an admin, or a token that allows its function."
+    )
 
 
 @router.post("/jobs/{job}/run", status_code=202)
@@ -58,14 +60,12 @@ class Call(Model):
 
 
 @router.post("/calls", status_code=202)
+@open_to("schedule")
 def enqueue(caller: CurrentCaller, body: Call, key: Key = None) -> Run:
-    """Call a function once, now or later."""
+    """Call a function once, now or later. It needs `admin`, or a token that allows the function."""
     if clash := body.options.keys() & {*Call.model_fields, "key", "wait", "self"}:
         raise InputError(f"{min(clash)} is not a job's option. Give it beside options.", field="options")
-    options: dict[str, Any] = body.options
-    return caller.client.enqueue(
-        body.function, args=body.args, key=key, delay=body.delay, at=body.at, **options
-    )
+    return caller.enqueue(body.function, body.options, key, args=body.args, delay=body.delay, at=body.at)
 
 
 @router.post("/jobs/{job}/backfill", status_code=202)
@@ -94,18 +94,20 @@ def list_runs(
     caller: CurrentCaller,
     paging: Paged,
     job: AnyJob = None,
-    state: RunState | None = None,
+    state: RunFilter | None = None,
     trigger: Trigger | None = None,
     since: Annotated[
         str | None, Query(description="Due from then on: a date, a time, or a span such as 24h.")
     ] = None,
     until: Annotated[str | None, Query(description="Due up to then.")] = None,
     grep: Annotated[str | None, Query(description="Text in its output or error, in any letter case.")] = None,
+    tag: Tag = None,
+    tenant: AnyTenant = None,
 ) -> list[Run]:
     """Newest first."""
-    return paging.items(
-        caller.pages.runs(paging.window, job, state, trigger, caller.client.lookup.search(since, until, grep))
-    )
+    client = caller.client.within(tenant)
+    search = client.lookup.search(since, until, grep)
+    return paging.items(client.pages.runs(paging.window, job, state, trigger, search, tag))
 
 
 @router.get("/runs/{run_id}")
@@ -154,13 +156,13 @@ def list_stats(
     paging: Paged,
     job: AnyJob = None,
     since: Annotated[str, Query(description="A span or a date. Days are UTC's.")] = "30d",
+    tag: Tag = None,
+    tenant: AnyTenant = None,
 ) -> list[Stats]:
     """One record for each job. For one job, it also has the days."""
-    return (
-        caller.client.stats(job, since=since)
-        if job
-        else paging.items(caller.pages.stats(paging.window, since))
-    )
+    if job:
+        return caller.client.stats(job, since=since, tag=tag, tenant=tenant)
+    return paging.items(caller.client.within(tenant).pages.stats(paging.window, since, tag))
 
 
 @router.get("/runs/{run_id}/steps")

@@ -1,11 +1,13 @@
-"""The installation, and schedules that belong to no job yet."""
+"""The installation, its audit trail, and schedules that belong to no job yet."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from matins.core.model.audit import AuditRecord
 from matins.core.model.status import Status
 from matins.core.schedule.timing import Preview
+from matins.web.api.common import AnyJob, AnyTenant, Paged
 from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter()
@@ -15,6 +17,15 @@ router = APIRouter()
 @open_to("read")
 def get_status(caller: CurrentCaller) -> Status:
     return caller.client.status()
+
+
+@router.get("/audit")
+@open_to("read")
+def list_audit(
+    caller: CurrentCaller, paging: Paged, job: AnyJob = None, tenant: AnyTenant = None
+) -> list[AuditRecord]:
+    """Who changed, ran, answered or removed what. Newest first."""
+    return paging.items(caller.client.within(tenant).pages.audit(paging.window, job))
 
 
 @router.get("/next")

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from matins.client.restricted import ALLOWED
+from matins.client.restricted import allowed_options
 from matins.core.errors import ConflictError, InputError
 from matins.core.model.ids import new_token
 from matins.core.model.job import NEEDS, Job
@@ -119,7 +119,9 @@ def _form(
     status: int = 200,
 ) -> Response:
     offered = {
-        name: option for name, option in options().items() if caller.token.scope == "admin" or name in ALLOWED
+        name: option
+        for name, option in options().items()
+        if caller.token.is_trusted or name in allowed_options(caller.token)
     }
     return page(
         caller.request,

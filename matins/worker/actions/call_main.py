@@ -18,6 +18,9 @@ from typing import Any
 def invoke(module: object, function: str, arguments: dict[str, Any]) -> bytes:
     """Call a function, plain or async, and return its value as output."""
     target: Any = reduce(getattr, function.split("."), module)
+    # Set where a pattern has allowed the call. What the module only imports, such as `run`, is not meant.
+    if (home := os.environ.get("MATINS_CALL_DEFINED_IN")) and getattr(target, "__module__", None) != home:
+        raise PermissionError(f"{function} is not defined in {home}, so no pattern of --allow-call covers it")
     value = target(**arguments)
     if isinstance(value, Awaitable):
         import asyncio

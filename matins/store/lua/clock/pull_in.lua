@@ -19,10 +19,12 @@ pull_in(K.leases, now + arg.lease)
 pull_in(K.lane_leases, now + arg.lease)
 pull_in(K.retries, now)
 pull_in(K.passed_over, now)
+pull_in(K.waitlists, now)
 pull_in(K.outbox, now)
 for _, queue in ipairs(redis.call('HKEYS', K.consumed)) do
   redis.call('HSET', K.consumed, queue, 0)
   pull_in(K.published .. queue, now)
+  pull_in(K.ready .. queue, now)
 end
 -- A lane leaves `turns` only once all its entries' turns are pulled in.
 for _, lane in ipairs(redis.call('ZRANGEBYSCORE', K.turns, now + 1, '+inf', 'LIMIT', 0, room)) do

@@ -21,5 +21,5 @@ redis.call('HSET', K.definitions, arg.id, arg.definition)
 if arg.fired_before then end_fired_span(arg.id, arg.fired_before, now) else forget_fired_spans(arg.id) end
 set_due(arg.id, arg.due, {revision = arg.revision, state = 'scheduled'})
 redis.call('PUBLISH', K.wake, '')
-emit('job', arg.id, arg.id, 'scheduled')
+note_state(arg.id, 'scheduled')
 return answer(1)

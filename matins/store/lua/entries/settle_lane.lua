@@ -65,7 +65,7 @@ local function deliver()
   if entry.kind == 'notice' then redis.call('HDEL', K.job .. entry.job_id, 'dead_alerts') end
   if arg.warning then set_delivery_error(arg.warning) elseif heals_job() then clear_delivery_error(entry.job_id) end
   redis.call('HSET', lane_key, 'flush', 1)
-  leave_lane(id, arg.lane)
+  leave_lane(id, arg.lane, entry.job_id)
   close_entry(id, entry)
   hasten_notice(arg.lane)
   return 'delivered'
@@ -95,12 +95,12 @@ end
 local function give_up()
   redis.call('HSET', key, 'state', 'dead')
   note_dead_alert()
-  redis.call('ZADD', K.dead, entry.order, id)
+  add_to(K.dead, entry.job_id, entry.order, id)
   note_unclaimed()
   set_delivery_error(arg.text)
-  leave_lane(id, arg.lane)
+  leave_lane(id, arg.lane, entry.job_id)
   count_on_job(entry.job_id, 'dead', 1)
-  count('deaths')
+  count(entry.job_id, 'deaths')
   if about_job and arg.outcome ~= 'permanent' then now_unheard(id, arg.lane, entry.endpoints) end
   local dead_lanes = {}  -- where this run's own result has died, a notice would fare no better
   for _, sibling in ipairs(#arg.if_dead > 0 and words(read(K.run .. entry.run_id, 'entries').entries) or {}) do
@@ -162,8 +162,8 @@ local function await_credentials()
 end
 
 log_attempt()
-count('sends ' .. arg.outcome)
-if entry.tries then count('resends') end
+count(entry.job_id, 'sends ' .. arg.outcome)
+if entry.tries then count(entry.job_id, 'resends') end
 write(key, {settled_by = arg.token, unsure = arg.outcome == 'unknown' and 1 or nil})
 local state = (({sent = deliver, permanent = give_up, rejected = await_credentials})[arg.outcome] or retry)()
 if lane.rejected_since and state ~= 'retrying' then end_rejection(arg.lane) end

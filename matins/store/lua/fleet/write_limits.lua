@@ -3,6 +3,7 @@
 -- Answers the names whose value it changed.
 --@no-replica-wait
 --@include when_full
+--@include dispatch
 if arg.again and not exists(K.limits) then note_mishap('emptied', '') end
 
 local changed = {}
@@ -10,6 +11,7 @@ for name, value in pairs(arg.limits) do
   local old = limit(name)
   if old ~= value and (arg.replace or not old) then
     redis.call('HSET', K.limits, name, value)
+    if has_waitlist(name) then look_at_waitlist(name, now) end
     if old then changed[#changed + 1] = name end
   end
 end

@@ -45,7 +45,7 @@ local function fire(plan, job)
   local due = completed < times and plan.next
   local over = not due and not job.follows  -- a follower goes on without a schedule
   set_due(plan.id, due, {completed = completed, state = over and 'completed' or nil})
-  if over then emit('job', plan.id, plan.id, 'completed') end
+  if over then note_state(plan.id, 'completed') end
 end
 
 note_time()

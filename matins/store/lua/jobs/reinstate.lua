@@ -1,8 +1,9 @@
 -- Puts a job that was set aside back on the schedule, where it left off.
 -- id; revision.
+--@include tenants
 
 local job = read(K.job .. arg.id, 'revision', 'due')
 if job.revision == arg.revision and redis.call('HDEL', K.unreadable, arg.id) == 1 and job.due then
-  redis.call('ZADD', K.due, job.due, arg.id)
+  add_to(K.due, arg.id, job.due, arg.id)
 end
 return answer()

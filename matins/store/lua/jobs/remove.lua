@@ -1,8 +1,9 @@
 -- Removes a job, cancels its queued runs and drops its history. A running run finishes and is delivered,
 -- and undelivered entries stay with their runs.
--- id; skip: how many of the newest runs earlier calls have left in place; if_unused: only if it has no run.
+-- id; job_name?; skip: how many of the newest runs earlier calls have left in place; if_unused: only if it has no run.
 -- Answers the next call's `skip`, or -1 when there is no more to do.
 --@include when_full
+--@audited
 --@include backlogs
 --@include jobs
 --@include cancelling
@@ -10,24 +11,28 @@
 --@include lapses
 
 if arg.if_unused and exists(K.job_history .. arg.id) then return answer(-1) end
-local name = read(K.job .. arg.id, 'name').name
+local tenant = tenant_of(arg.id)
 local definition = redis.call('HGET', K.definitions, arg.id)
+if not arg.if_unused and exists(K.job .. arg.id) then audit('remove', {job_id = arg.id, job_name = arg.job_name}) end
+unlist_job(arg.id)
 set_follows(arg.id, nil)
 set_owner(arg.id, nil)
 local job = read(K.job .. arg.id, 'token', 'ping')
 if job.token then redis.call('SREM', K.token_jobs .. job.token, arg.id) end
 if job.ping then redis.call('HDEL', K.pings, job.ping) end
 forget_backlog(arg.id)
-redis.call('DEL', K.job .. arg.id, K.memory .. arg.id, K.stats .. arg.id)
 set_incidents(arg.id, '', {})
 for _, closed in ipairs(redis.call('ZRANGE', K.job_closed .. arg.id, 0, -1)) do drop_closed(closed) end
 forget_lapses(arg.id)
-set_name(arg.id, name, nil)
 set_due(arg.id, nil)
 redis.call('HDEL', K.unreadable, arg.id)
 redis.call('ZREM', K.holds, arg.id)
-redis.call('ZREM', K.jobs, arg.id)
+redis.call('ZREM', K.resumes, arg.id)
+local was_listed = remove_from(K.jobs, arg.id, arg.id)
+forget_if_empty(tenant)
 redis.call('ZREM', K.hidden_jobs, arg.id)
+if exists(K.job .. arg.id) or was_listed then note_state(arg.id, 'removed') end
+redis.call('DEL', K.job .. arg.id, K.memory .. arg.id, K.stats .. arg.id)
 
 -- Newest first, so that cancelling a run does not send out the one behind it.
 local skip = arg.skip
@@ -45,5 +50,6 @@ for _, id in ipairs(ids) do
   end
 end
 if #ids == RUNS_AT_ONCE then return answer(skip) end
-if redis.call('HDEL', K.definitions, arg.id) == 1 then emit('job', arg.id, arg.id, 'removed') end
+redis.call('HDEL', K.definitions, arg.id)
+forget_tenant_if_gone(arg.id)
 return answer(-1)

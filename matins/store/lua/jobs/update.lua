@@ -1,16 +1,17 @@
 -- Edits, pauses or resumes a job, unless it was changed or fired since the caller read it.
--- job: as in jobs/add; expected_revision; expected_due; job_name?; gap?: overdue occurrences that it drops.
--- lift_hold; retimed: its occurrences change. Answers 1; 0 if the caller must read again; or -1 if the job would follow itself.
+-- job: as in jobs/add; expected_revision; expected_due; action?: for the audit; gap?: overdue occurrences that it drops.
+-- lift_hold; retimed: its occurrences change. Answers 1; 0 if the caller must read again; -1 if the job would follow itself;
+-- -2 if it would leave the tenant of jobs that follow it; or {its new tenant} if that has no room.
 --@include when_full
+--@audited
 --@include clock
 --@include jobs
---@include groups
 --@include holds
 --@include lapses
 --@include lines
 
 local job = arg.job
-local old = read(K.job .. job.id, 'revision', 'due', 'name', 'queue', 'group', 'state', 'overlap', 'failures', 'fresh_at', 'skips')
+local old = read(K.job .. job.id, 'revision', 'due', 'queue', 'group', 'state', 'overlap', 'failures', 'fresh_at', 'skips', 'priority')
 if old.revision == job.revision then return answer(1) end
 if old.revision ~= arg.expected_revision or tonumber(old.due) ~= arg.expected_due then return answer(0) end
 local ancestors, seen = leaders_in(job.follows and job.follows.leaders), {}
@@ -21,18 +22,32 @@ for place = 1, 5000 do
   for _, leader in ipairs(seen[id] and {} or leaders_in(read(K.job .. id, 'follows').follows)) do ancestors[#ancestors + 1] = leader end
   seen[id] = true
 end
+local old_tenant = tenant_of(job.id)
+local moves = old_tenant ~= job.tenant
+if moves and redis.call('HEXISTS', K.moving, job.id) == 1 then return answer(0) end
+if moves and exists(K.followers .. job.id) then return answer(-2) end
+if moves and lacks_room(job.tenant, 1) then return answer({job.tenant or 'default'}) end
 
 note_time()
+unlist_job(job.id)
+if moves then  -- from here on its records are the new tenant's. jobs/move then brings the indexes of its history along.
+  audit('move', {job_id = job.id, job_name = job.title})
+  for _, key in ipairs({K.jobs, K.jobs_in .. old.state, K.due, K.failing}) do move_between(old_tenant, job.tenant, key, job.id) end
+  forget_if_empty(old_tenant)
+  set_tenant(job.id, job.tenant)
+  redis.call('HSET', K.moving, job.id, (old_tenant or 'default') .. ' 0')
+end
+list_job(job.id, job)
 redis.call('HSET', K.definitions, job.id, job.definition)
-redis.call('HDEL', K.job .. job.id, 'group', 'source', 'crashes', 'crashed_at', 'max_skips')
+redis.call('HDEL', K.job .. job.id, 'group', 'source', 'crashes', 'crashed_at', 'max_skips', 'priority', 'resume_at')
 write(K.job .. job.id, {
   revision = job.revision, state = job.state, queue = job.queue, overlap = job.overlap, needs = job.needs,
-  group = job.group, source = job.source, max_skips = job.max_skips,
+  group = job.group, source = job.source, max_skips = job.max_skips, priority = job.priority, resume_at = job.resume_at,
 })
+if job.resume_at then redis.call('ZADD', K.resumes, job.resume_at, job.id) else redis.call('ZREM', K.resumes, job.id) end
 expect_success(job.id, job.stale_after, tonumber(old.fresh_at) or now)
 if job.state == 'paused' then end_skips(job.id, old) end
 redis.call('HDEL', K.unreadable, job.id)
-set_name(job.id, old.name, job.name)
 if arg.retimed then
   forget_fired_spans(job.id)
 elseif (job.due and job.due.occurrence) ~= tonumber(old.due) then
@@ -47,20 +62,20 @@ if old.state == 'paused' and job.state ~= 'paused' then
   write(K.job .. job.id, {failures_before_resume = old.failures or 0})
   review_hold(job.id)
 end
-if arg.gap then record_gap(job.id, arg.job_name, arg.gap) end
+if arg.gap then record_gap(job.id, job.title, arg.gap) end
 
--- Mending a mistyped pool, or leaving a group, must free the runs that wait on it.
-if old.queue ~= job.queue or old.group ~= job.group then
-  local ids = redis.call('SRANDMEMBER', K.parallel .. job.id, 1000)
+-- Mending a mistyped pool, leaving a group or raising the priority must reach the runs that wait.
+if old.queue ~= job.queue or old.group ~= job.group or old.priority ~= job.priority then
+  local ids = redis.call('SRANDMEMBER', K.parallel .. job.id, 200)
   ids[#ids + 1] = redis.call('LINDEX', K.line .. job.id, 0) or nil
   for _, id in ipairs(ids) do
-    local run = read(K.run .. id, 'state', 'queue', 'group')
-    local freed = run.group and run.group ~= job.group and stop_waiting_for(run.group, id)
-    if run.state == 'queued' and (freed or (run.queue and run.queue ~= job.queue)) then dispatch_run(id) end
+    local run = read(K.run .. id, 'state', 'queue', 'waitlist')
+    if run.state == 'queued' and (run.waitlist or run.queue) then dispatch_run(id) end
   end
 end
 if job.overlap == 'allow' and old.overlap ~= 'allow' then dissolve_line(job.id) end
 advance_line(job.id)
 redis.call('PUBLISH', K.wake, '')
-emit('job', job.id, job.id, job.state)
+note_state(job.id, job.state)
+if arg.action then audit(arg.action, {job_id = job.id, job_name = job.title, changes = job.changes}) end
 return answer(1)

@@ -1,7 +1,10 @@
 -- Reads a page of an index, keeping the records whose fields have the wanted values.
--- index; prefix: of the records' keys; wanted: [{field, value}]; newest_first; after?: a score; limit; reach: how many to look at.
+-- index; prefix: of the records' keys; wanted: [{field, values: a set}]; newest_first; after?: a score; limit; reach: how many to look at.
+-- A record's job, or the record if it is one, must also be: in each of the sorted sets `among`; the `tenant`'s, if one is given;
+-- and have any `text` in its name or label.
 -- Answers {ids, the score to go on after, or '' at the end}.
 --@no-replica-wait
+--@include tenants
 
 local from = arg.after and '(' .. arg.after or (arg.newest_first and '+inf' or '-inf')
 local rows = redis.call(
@@ -11,9 +14,16 @@ local rows = redis.call(
 
 local function is_wanted(id)
   for _, want in ipairs(arg.wanted) do
-    if redis.pcall('HGET', arg.prefix .. id, want.field) ~= want.value then return false end
+    if not want.values[read(arg.prefix .. id, want.field)[want.field] or ''] then return false end
   end
-  return true
+  if #arg.among == 0 and not (arg.tenant or arg.text) then return true end
+  local job_id = arg.prefix == K.job and id or read(arg.prefix .. id, 'job_id').job_id or ''
+  for _, key in ipairs(arg.among) do
+    if not redis.call('ZSCORE', key, job_id) then return false end
+  end
+  if arg.tenant and (tenant_of(job_id) or 'default') ~= arg.tenant then return false end
+  local job = arg.text and read(K.job .. job_id, 'name', 'label')
+  return not job or string.find(job.name or job.label or '', arg.text, 1, true)
 end
 
 local ids = {}

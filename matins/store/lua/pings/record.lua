@@ -26,5 +26,6 @@ if run and not exists(K.run .. run.id) then
 end
 local completed = (tonumber(job.completed) or 0) + (run and run.trigger == 'schedule' and 1 or 0)
 set_due(arg.job_id, arg.next, {pings = arg.new_pings, completed = completed, state = arg.over and 'completed' or nil})
+if arg.over then note_state(arg.job_id, 'completed') end
 redis.call('PUBLISH', K.wake, '')
 return answer(1)

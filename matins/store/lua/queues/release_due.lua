@@ -1,4 +1,4 @@
--- Queues what has waited long enough: lanes, retries, waiting and held runs, runs that a worker passed over, and runs whose group has room.
+-- Queues what has waited long enough: lanes, retries, waiting and held runs, runs that a worker passed over, and those in waitlists.
 -- limit. Answers {the milliseconds until more is due, or -1 if nothing waits; the runs whose retry must be dropped}.
 --@no-replica-wait
 --@include when_full
@@ -33,13 +33,16 @@ for _, id in ipairs(scored_until(K.passed_over, now, arg.limit)) do
   if run.state == 'queued' and run.queue then dispatch_run(id) end
 end
 
--- The group may have grown; or the run that was woken for a free place may be of a pool that has no free worker.
-for _, group in ipairs(redis.call('HKEYS', K.crowded)) do
-  if redis.call('SCARD', K.group .. group) < group_size(group) then wake_group(group) end
+-- A rate has room again, or a limit was raised; or the run that a limit let go is of a pool with no free worker.
+for _, list in ipairs(scored_until(K.waitlists, now, arg.limit)) do
+  redis.call('ZREM', K.waitlists, list)
+  local queue = string.match(list, '^pool (.*)')
+  if queue then make_offers(queue) else let_one_go(list) end
+  if queue and has_waitlist(list) then look_at_waitlist(list) end
 end
 
 local soonest = math.huge
-for _, waits in ipairs({K.turns, K.retries, K.waiting, K.holds, K.passed_over}) do
+for _, waits in ipairs({K.turns, K.retries, K.waiting, K.holds, K.passed_over, K.waitlists}) do
   soonest = math.min(soonest, lowest_score(waits) or soonest)
 end
 return answer({soonest < math.huge and math.max(soonest - now, 0) or -1, dropped})

@@ -10,6 +10,6 @@ for _, member in ipairs(members) do
   local queue, id = arg.queue, member
   if not queue then queue, id = string.match(member, '(%S+) (%S+)') end
   redis.call('ZREM', tracked, member)
-  dispatch_as(queue, id, read(K.run .. id, 'job_id', 'job_name', 'attempt', 'woken'))
+  dispatch_as(queue, id, read(K.run .. id, 'job_id', 'job_name', 'turn', 'attempt', 'woken'))
 end
 return answer(#members)

@@ -1,9 +1,8 @@
--- Answers how many jobs there are, and are scheduled; running runs; open, dead and inbox entries; failing jobs;
--- waiting runs; open questions; and runs that wait for their group.
+-- Answers the size of each of some sorted sets, and then of some sets.
+-- sorted; plain?.
 --@no-replica-wait
 
-local counts, waiting = {}, 0
-for index, key in ipairs({K.jobs, K.due, K.leases, K.open, K.dead, K.inbox, K.failing, K.waiting, K.open_questions}) do counts[index] = redis.call('ZCARD', key) end
-for _, group in ipairs(redis.call('HKEYS', K.crowded)) do waiting = waiting + redis.call('ZCARD', K.group_waiting .. group) end
-counts[#counts + 1] = waiting
+local counts = {}
+for _, key in ipairs(arg.sorted) do counts[#counts + 1] = redis.call('ZCARD', key) end
+for _, key in ipairs(arg.plain or {}) do counts[#counts + 1] = redis.call('SCARD', key) end
 return answer(counts)

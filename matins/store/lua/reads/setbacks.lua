@@ -1,5 +1,5 @@
 -- Reads what has gone wrong lately with jobs that have no open incident: the latest failed run or closed incident of each.
--- span: how far back to look; reach: how many runs, and as many incidents, to look at.
+-- span: how far back to look; reach: how many runs, and as many incidents, to look at; failures, closed: their indexes.
 -- Answers [{job id, its name, run id, the run's error, a closed incident's JSON, when, failed runs, 1 if it is over}].
 --@no-replica-wait
 
@@ -13,7 +13,7 @@ local function row_of(job_id)
   return job_id and by_job[job_id]
 end
 
-local runs = redis.call('ZREVRANGEBYSCORE', K.failures, '+inf', now - arg.span, 'WITHSCORES', 'LIMIT', 0, arg.reach)
+local runs = redis.call('ZREVRANGEBYSCORE', arg.failures, '+inf', (now - arg.span) * 1000, 'WITHSCORES', 'LIMIT', 0, arg.reach)
 for place = 1, #runs, 2 do
   local row = row_of(read(K.run .. runs[place], 'job_id').job_id)
   -- A gap that was made up for says less than a failure before it.
@@ -21,13 +21,13 @@ for place = 1, #runs, 2 do
     local run = read(K.run .. runs[place], 'job_name', 'error', 'of_incident', 'state')
     local missed = read(K.job .. row[1], 'last_status').last_status == 'missed' and not run.of_incident
     row[2], row[3], row[4] = run.job_name or '', runs[place], run.error or ''
-    row[6], row[8] = tonumber(runs[place + 1]), missed and 0 or 1
+    row[6], row[8] = math.floor(runs[place + 1] / 1000), missed and 0 or 1
     only_gaps[row] = run.state == 'missed' and not missed
   end
   if row then row[7] = row[7] + 1 end
 end
 
-for _, name in ipairs(redis.call('ZREVRANGE', K.closed, 0, arg.reach - 1)) do
+for _, name in ipairs(redis.call('ZREVRANGE', arg.closed, 0, arg.reach - 1)) do
   local closed = read(K.closed_incident .. name, 'job_id', 'at')
   if (tonumber(closed.at) or 0) < now - arg.span then break end
   local row = row_of(closed.job_id)

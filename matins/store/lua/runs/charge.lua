@@ -11,10 +11,10 @@ redis.call('HSET', key, 'charged', arg.call)
 redis.call('HINCRBY', key, 'input_tokens', arg.input)
 redis.call('HINCRBY', key, 'output_tokens', arg.output)
 if arg.cost then redis.call('HINCRBY', key, 'micros', arg.cost) else redis.call('HSET', key, 'unpriced', 1) end
-count('tokens input', arg.input)
-count('tokens output', arg.output)
-count('micros', arg.cost or 0)
-for _, who in ipairs({arg.account .. ':', ''}) do
+count(run.job_id, 'tokens input', arg.input)
+count(run.job_id, 'tokens output', arg.output)
+count(run.job_id, 'micros', arg.cost or 0)
+for _, who in ipairs({arg.account .. ':', 'tenant ' .. (tenant_of(run.job_id) or 'default') .. ':', ''}) do
   redis.call('HINCRBY', day, who .. 'tokens', arg.input + arg.output)
   redis.call('HINCRBY', day, who .. 'cost', arg.cost or 0)
 end

@@ -1,5 +1,5 @@
 -- Gives a queued run to one worker, under a lease.
--- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message.
+-- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message; free: its other free slots.
 -- Answers {the run's fields, its job's definition or '', its inputs as [{about or '', value}], whether jobs follow it, whether it is contained,
 -- what it began with or ''};
 -- or {a feature that the worker lacks, how often the run has been passed over}; or 0 if it is not this caller's to run.
@@ -9,10 +9,10 @@
 --@include crashes
 local key = K.run .. arg.id
 local run = read(
-  key, 'state', 'token', 'queue', 'job_id', 'attempt', 'created_at', 'group', 'trigger', 'scheduled_for', 'jitter', 'input',
-  'waits_out_holds', 'crashed', 'woken', 'has_journal', 'trial'
+  key, 'state', 'token', 'queue', 'job_id', 'attempt', 'trigger', 'scheduled_for', 'jitter', 'input',
+  'waits_out_holds', 'crashed', 'woken', 'has_journal', 'trial', 'tenant', 'task', 'turn', 'overdue', 'place'
 )
-local job = run.job_id and read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap', 'crashes')
+local job = run.job_id and read(K.job .. run.job_id, 'group', 'needs', 'hold', 'overlap', 'crashes', 'priority')
 
 local function lacking(job)
   for _, feature in ipairs(words(job.needs)) do
@@ -23,14 +23,24 @@ end
 -- The run is offered again later, and ever more seldom, until a worker that has the feature happens to take it.
 local function pass_over()
   local times = redis.call('HINCRBY', key, 'passes', 1)
-  if run.group then leave_group_line(arg.id, run.group) end
   redis.call('ZADD', K.passed_over, now + math.min(50 * 2 ^ math.min(times, 10), 15000), arg.id)
   redis.call('PUBLISH', K.wake, '')
   return times
 end
 
+local takes_turns = redis.call('EXISTS', K.tenant_turns .. 'pool ' .. arg.queue, K.offers .. arg.queue) > 0
+
+-- If not, it has gone back to wait in the store.
+local function may_start()
+  if not still_admitted(arg.id, run, job) then return false end
+  job.queue = arg.queue
+  if not (takes_turns and gives_way(arg.id, run, job, arg) or waits_for_limit(arg.id, run, job)) then return true end
+  redis.call('HDEL', key, 'queue')
+end
+
 local function start()
-  local fields = {state = 'running', token = arg.token, worker = arg.worker}
+  local places = take_places(arg.id, run, limits_of(run, job), arg.token)
+  local fields = {state = 'running', token = arg.token, worker = arg.worker, places = places}
   if run.woken then  -- its attempt goes on
     fields.woken_at = now
     redis.call('HINCRBY', key, 'wakes', 1)
@@ -39,20 +49,25 @@ local function start()
   end
   write(key, fields)
   -- A claim that is retried for long enough wins with the same token, so no earlier answer to it may stand.
-  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code', 'failed_as', 'woken')
+  redis.call('HDEL', key, 'taken_from', 'finished_by', 'error', 'exit_code', 'failed_as', 'woken', 'place')
   redis.call('DEL', K.output .. arg.id)
   run.state, run.token = 'running', arg.token
   emit('run', arg.id, run.job_id, 'running')
-  if run.trigger == 'schedule' and not run.attempt then observe('lateness', now - run.scheduled_for - (run.jitter or 0)) end
+  if run.trigger == 'schedule' and not run.attempt then observe(run.job_id, 'lateness', now - run.scheduled_for - (run.jitter or 0)) end
 end
 
 note_consumed(arg.queue, arg.stamp)
 forget_message(arg.queue, arg.id)
-if run.state == 'queued' and run.queue == arg.queue then
-  local feature = lacking(job)
-  if feature then return answer({feature, pass_over()}) end
-  if still_admitted(arg.id, run, job) and enter_group(arg.id, run, job.group) then start() end
+local is_sent = run.state == 'queued' and run.queue == arg.queue
+local feature = is_sent and lacking(job)
+if is_sent and run.turn then close_offer(arg.id, arg.queue) end
+if is_sent and not feature and may_start() then start() end
+if takes_turns then
+  offer_again(arg.queue)
+  make_offers(arg.queue, arg.free)
 end
+for _, name in ipairs(is_sent and limits_of(run, job) or {}) do let_one_go(name) end
+if feature then return answer({feature, pass_over()}) end
 if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
 
 redis.call('ZADD', K.leases, now + arg.lease, arg.id)

@@ -16,7 +16,7 @@ local key, fields = K.run .. arg.id, arg.fields
 local output, known_incidents, incidents, seen, whole = blob(1), blob(2), blob(3), blob(4), blob(5)
 local run = read(
   key, 'job_id', 'started_at', 'scheduled_for', 'trigger', 'in_turn', 'waits_out_holds', 'finished_by', 'cancel', 'seized',
-  'crashed', 'woken_at', 'reply_to', 'trial', 'file_hashes'
+  'crashed', 'woken_at', 'reply_to', 'trial', 'file_hashes', 'traceparent'
 )
 local caller = arg.token .. (arg.only_if_expired and ' expired' or '')
 if run.finished_by == caller then return answer('recorded') end
@@ -32,7 +32,7 @@ write(key, fields)
 if output ~= '' then redis.call('SET', K.output .. arg.id, output) end
 release_run(arg.id)
 if run.started_at and not (arg.only_if_expired or run.seized) then
-  observe('duration', now - math.max(run.started_at, run.woken_at or 0))
+  observe(run.job_id, 'duration', now - math.max(run.started_at, run.woken_at or 0))
 end
 
 local job = read(

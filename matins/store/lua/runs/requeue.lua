@@ -3,7 +3,7 @@
 -- Answers 1, or 0 if the token no longer holds or the run is being cancelled and has no task to revoke.
 --@include when_full
 --@include crashes
---@include groups
+--@include runs
 
 local key = K.run .. arg.id
 local run = read(key, 'cancel', 'taken_from', 'job_id', 'task')
@@ -17,5 +17,5 @@ if arg.handed_back then redis.call('HINCRBY', key, 'hand_backs', 1) end
 release_run(arg.id)
 dispatch_run(arg.id)
 emit('run', arg.id, run.job_id, 'queued')
-count(arg.handed_back and 'reruns stopped' or 'reruns lost')
+count(run.job_id, arg.handed_back and 'reruns stopped' or 'reruns lost')
 return answer(1)

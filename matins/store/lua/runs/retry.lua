@@ -1,8 +1,9 @@
 -- Records a new run that goes on where an old one failed: with its occurrence, its input and a copy of its journal.
--- id; old: that run's id; job_name?; dropped: the steps that are not copied.
+-- id; old: that run's id; job_name?; dropped: the steps that are not copied; traceparent?.
 -- Answers 'recorded'; 'gone' if the job or the old run is; or 'no input' if that has not been kept.
 --@include unless_full
 --@include admission
+--@audited
 
 if exists(K.run .. arg.id) then return answer('recorded') end
 local old = read(K.run .. arg.old, 'job_id', 'scheduled_for', 'trigger', 'input', 'input_from', 'keeps_input', 'step_keys', 'reply_to', 'chat', 'trial', 'args', 'files', 'file_hashes', 'dropped')
@@ -25,5 +26,7 @@ admit(arg.id, {
   job_id = old.job_id, job_name = arg.job_name, trigger = 'retry', scheduled_for = old.scheduled_for, retry_of = arg.old,
   reply_to = old.reply_to, chat = old.chat, trial = old.trial, args = old.args, files = files.files, file_hashes = files.file_hashes,
   input_from = old.input_from or old.trigger, step_keys = old.step_keys or arg.old, has_journal = has_journal and 1 or nil,
+  traceparent = arg.traceparent,
 }, job, old.input and {name = old.input, value = ''})
+audit_of('retry', K.run, arg.id)
 return answer('recorded')

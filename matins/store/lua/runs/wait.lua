@@ -17,7 +17,8 @@ local function open_question(question)
   fields.run_id, fields.job_id, fields.job_name, fields.state = arg.id, run.job_id, run.job_name, 'open'
   fields.asked_at, fields.expires_at, fields.remind_at = now, now + question.timeout, now + question.remind_after
   write(K.question .. id, fields)
-  for _, index in ipairs({K.questions, K.job_questions .. run.job_id, K.open_questions}) do redis.call('ZADD', index, order, id) end
+  for _, index in ipairs({K.questions, K.open_questions}) do add_to(index, run.job_id, order, id) end
+  redis.call('ZADD', K.job_questions .. run.job_id, order, id)
   redis.call('ZADD', K.question_turns, fields.remind_at, id)
   redis.call('HSET', key, 'questions', (read(key, 'questions').questions or '') .. ' ' .. id)
   emit('question', id, run.job_id, 'open')
@@ -42,7 +43,7 @@ release_run(arg.id)
 if run.trial then leave_runs(arg.id, run.job_id) end  -- or a forgotten one would hold up the real runs
 if blob(1) ~= '' then redis.call('SET', K.output .. arg.id, blob(1)) end
 if wake_at < (lowest_score(K.waiting) or math.huge) then redis.call('PUBLISH', K.wake, '') end
-redis.call('ZADD', K.waiting, wake_at, arg.id)
+add_to(K.waiting, run.job_id, wake_at, arg.id)
 emit('run', arg.id, run.job_id, 'waiting')
 if reason then cancel_run(arg.id, reason) elseif is_answered then wake_run(arg.id) end
 return answer(1)

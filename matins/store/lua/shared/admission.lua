@@ -24,19 +24,23 @@ local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain 
 
 -- What `admit` needs to know of a job, and any further fields.
 local function job_to_admit(job_id, ...)
-  return read(K.job .. job_id, 'revision', 'overlap', 'hold', 'backlog', 'queue', 'previous', 'previous_after', 'skips', 'max_skips', ...)
+  return read(
+    K.job .. job_id, 'revision', 'overlap', 'hold', 'backlog', 'queue', 'previous', 'previous_after', 'skips', 'max_skips',
+    'group', 'priority', ...
+  )
 end
 
 -- Why the run is skipped, or nil. It ends the run that this one replaces.
 local function overlap_refusal(job_id, job, trigger, previous_id)
-  local previous = previous_id and read(K.run .. previous_id, 'state', 'queue', 'retry_at', 'in_turn', 'seized')
+  local previous = previous_id and read(K.run .. previous_id, 'state', 'queue', 'retry_at', 'in_turn', 'seized', 'waiting_for')
   if not (previous and unfinished(previous.state)) or previous.in_turn or previous.seized then return end_skips(job_id, job) end
   if trigger == 'after' and previous.retry_at then return nil end  -- that retry yields
+  local is_on_its_way = previous.queue or previous.waiting_for == 'turn'
   if job.overlap == 'replace' then
     note_skip(job_id, job, previous_id)
     cancel_run(previous_id, trigger == 'after' and 'A later run replaced it.' or 'A later occurrence replaced it.')
-  elseif job.overlap ~= 'allow' and not (job.overlap == 'queue' and previous.queue) then
-    local begun = previous.queue and previous_id or redis.call('SRANDMEMBER', K.parallel .. job_id) or redis.call('LINDEX', K.line .. job_id, 0)
+  elseif job.overlap ~= 'allow' and not (job.overlap == 'queue' and is_on_its_way) then
+    local begun = is_on_its_way and previous_id or redis.call('SRANDMEMBER', K.parallel .. job_id) or redis.call('LINDEX', K.line .. job_id, 0)
     note_skip(job_id, job, begun or previous_id)
     return 'Run ' .. previous_id .. ' had not finished.'
   end
@@ -73,7 +77,8 @@ local function admit(id, fields, job, input)
 
   local held = rule.waits_out_holds and (is_held(job) or redis.call('ZCARD', K.held .. job_id) > 0)
   fields.state, fields.input = 'queued', input and share(input.name, input.value)
-  fields.queue = not held and join_runs(id, fields, job.overlap) and (job.queue or 'runs') or nil
+  local goes = not held and join_runs(id, fields, job.overlap)
+  fields.queue = goes and is_plain({tenant = tenant_of(job_id)}, job) and (job.queue or 'runs') or nil
   create_run(id, fields)
   if fields.trigger == 'after' then
     note_input(id, fields, job)
@@ -82,7 +87,7 @@ local function admit(id, fields, job, input)
     redis.call('HSET', K.job .. job_id, rule.previous, id)
   end
   if held then wait_for_hold(id, job_id) end
-  if fields.queue then dispatch_as(fields.queue, id, fields) end
+  if fields.queue then dispatch_as(fields.queue, id, fields) elseif goes then dispatch_run(id) end
   return true
 end
 
@@ -132,12 +137,11 @@ local function release_held(job_id, most)
 end
 
 -- Asked as a run is claimed: since it was sent out, its job may have been held, or may have ceased to allow overlap.
--- It then goes back to wait in the store. run: its job_id, trigger, trial, woken, group and waits_out_holds. job: its hold and overlap.
+-- It then goes back to wait in the store. run: its job_id, trigger, trial, woken and waits_out_holds. job: its hold and overlap.
 local function still_admitted(id, run, job)
   local held = run.waits_out_holds and is_held(job)
   if run.trigger == 'reply' or run.trial and run.woken or not (held or line_is_blocked(run.job_id, job.overlap)) then return true end
   redis.call('HDEL', K.run .. id, 'queue')
-  if run.group then leave_group_line(id, run.group) end
   if held then
     leave_runs(id, run.job_id)
     wait_for_hold(id, run.job_id)

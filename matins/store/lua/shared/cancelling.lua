@@ -1,10 +1,9 @@
---@include groups
 --@include retries
 -- A running run is asked to stop, and its worker records the end. Any other ends here, unless it has a failure
 -- to report, which no script can word: that one becomes a retry that is due and must be dropped.
 local function cancel_run(id, reason)
   local key = K.run .. id
-  local run = read(key, 'state', 'job_id', 'queue', 'group', 'failed_as', 'task')
+  local run = read(key, 'state', 'job_id', 'failed_as', 'task')
   if run.state == 'running' then
     redis.call('HSETNX', key, 'cancel', reason)
     redis.call('SADD', K.cancelling, id)
@@ -12,16 +11,14 @@ local function cancel_run(id, reason)
     redis.call('HSETNX', key, 'cancel', reason)
     wake_run(id)
   elseif run.state == 'queued' or run.state == 'waiting' then
-    redis.call('ZREM', K.waiting, id)
+    remove_from(K.waiting, run.job_id, id)
     redis.call('HDEL', key, 'waiting_for', 'wake_at')
     redis.call('ZREM', K.passed_over, id)
     redis.call('ZREM', K.held .. run.job_id, id)
-    if run.queue then forget_message(run.queue, id) end
-    if run.group then leave_group_line(id, run.group) end
+    withdraw(id)
     leave_runs(id, run.job_id)
     if run.failed_as and read(K.job .. run.job_id, 'revision').revision then
       redis.call('HSETNX', key, 'cancel', reason)
-      redis.call('HDEL', key, 'queue')
       wait_for_retry(id, run.job_id, now)
     else
       stop_waiting_for_retry(id, run.job_id)

@@ -5,13 +5,14 @@
 local function discard_entry(id)
   local entry = read(K.entry .. id, 'state', 'run_id', 'job_id', 'lane', 'inbox', 'body', 'bytes')
   redis.call('DEL', K.entry .. id)
-  for _, index in ipairs({K.dead, K.entries, K.job_entries .. entry.job_id}) do redis.call('ZREM', index, id) end
+  for _, index in ipairs({K.dead, K.entries, K.open, K.inbox}) do remove_from(index, entry.job_id, id) end
+  redis.call('ZREM', K.job_entries .. entry.job_id, id)
   if entry.state == 'dead' then
     count_on_job(entry.job_id, 'dead', -1)
   elseif entry.inbox then
-    for _, index in ipairs({K.open, K.inbox, K.origin_inbox .. entry.inbox}) do redis.call('ZREM', index, id) end
+    redis.call('ZREM', K.origin_inbox .. entry.inbox, id)
   else
-    leave_lane(id, entry.lane)
+    leave_lane(id, entry.lane, entry.job_id)
     if read(K.lane .. entry.lane, 'rejected_since').rejected_since then survey_rejected(entry.lane) end
     arrange_lane(entry.lane)
   end

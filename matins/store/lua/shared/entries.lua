@@ -30,8 +30,8 @@ local function create_entry(run_id, entry)
     state = 'pending', order = order, created_at = now, body = entry.body and share(entry.body.name, blob(entry.body.blob)),
   })
   redis.call('SET', K.message .. entry.id, blob(entry.blob))
-  redis.call('ZADD', K.entries, order, entry.id)
-  redis.call('ZADD', K.open, order, entry.id)
+  add_to(K.entries, run.job_id, order, entry.id)
+  add_to(K.open, run.job_id, order, entry.id)
   if run.kept then hold_on_to(run_id, run.job_id) end
   if run_id ~= '' then
     redis.call('ZADD', K.job_entries .. run.job_id, order, entry.id)
@@ -44,7 +44,7 @@ local function create_entry(run_id, entry)
   end
   emit('delivery', entry.id, run.job_id, 'pending')
   if entry.inbox then
-    redis.call('ZADD', K.inbox, order, entry.id)
+    add_to(K.inbox, run.job_id, order, entry.id)
     redis.call('ZADD', K.origin_inbox .. entry.lane, order, entry.id)
     note_unclaimed()
   else

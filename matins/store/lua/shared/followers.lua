@@ -15,7 +15,10 @@ local MOST_ARRIVALS = 1000  -- of one leader, as in a backfill
 
 -- A follower's runs stand for the same occurrence as their leader's, and if that took its turn among others, so do they.
 local function follower_fields(job_id, job, run)
-  return {job_id = job_id, job_name = job.title, trigger = 'after', scheduled_for = run.scheduled_for, in_turn = run.in_turn}
+  return {
+    job_id = job_id, job_name = job.title, trigger = 'after', scheduled_for = run.scheduled_for, in_turn = run.in_turn,
+    traceparent = run.traceparent,
+  }
 end
 
 -- Has the owner told if what has arrived waits for too long. round_lacks names a leader that it waits for.

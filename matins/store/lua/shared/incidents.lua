@@ -7,7 +7,7 @@ local function incidents_are(job_id, expected) return (redis.call('HGET', K.inci
 local function drop_closed(name)
   local closed = read(K.closed_incident .. name, 'job_id', 'run_id')
   redis.call('DEL', K.closed_incident .. name)
-  redis.call('ZREM', K.closed, name)
+  remove_from(K.closed, closed.job_id, name)
   if not closed.job_id then return end
   redis.call('ZREM', K.job_closed .. closed.job_id, name)
   local run = read(K.run .. closed.run_id, 'of_incident', 'spared')
@@ -18,7 +18,7 @@ end
 local function keep_closed(job_id, closed)
   local order = redis.call('INCR', K.sequence)
   write(K.closed_incident .. closed.name, {json = closed.json, job_id = job_id, run_id = closed.run_id, at = now})
-  redis.call('ZADD', K.closed, order, closed.name)
+  add_to(K.closed, job_id, order, closed.name)
   redis.call('ZADD', K.job_closed .. job_id, order, closed.name)
   if exists(K.run .. closed.run_id) then redis.call('HSET', K.run .. closed.run_id, 'of_incident', closed.name) end
   for _, name in ipairs(redis.call('ZRANGE', K.job_closed .. job_id, 0, -CLOSED_KEPT - 1)) do drop_closed(name) end
@@ -29,9 +29,9 @@ local function set_incidents(job_id, incidents, change)
   if incidents == '' then redis.call('HDEL', K.incidents, job_id) else redis.call('HSET', K.incidents, job_id, incidents) end
   for _, closed in ipairs(change.closed or {}) do keep_closed(job_id, closed) end
   if change.failing then
-    redis.call('ZADD', K.failing, 'NX', redis.call('INCR', K.sequence), job_id)
+    if not redis.call('ZSCORE', K.failing, job_id) then add_to(K.failing, job_id, redis.call('INCR', K.sequence), job_id) end
     emit('incident', job_id, job_id, 'open')
-  elseif redis.call('ZREM', K.failing, job_id) == 1 then
+  elseif remove_from(K.failing, job_id, job_id) then
     emit('incident', job_id, job_id, 'closed')
   end
 end

@@ -1,5 +1,5 @@
 --@include arrivals
---@include events
+--@include listing
 
 -- `fields` are written along with it.
 local function set_due(id, due, fields)
@@ -7,10 +7,10 @@ local function set_due(id, due, fields)
   fields.due = due and due.occurrence or nil
   if next(fields) then write(K.job .. id, fields) end
   if due then
-    redis.call('ZADD', K.due, due.fire_at, id)
+    add_to(K.due, id, due.fire_at, id)
   else
     redis.call('HDEL', K.job .. id, 'due')
-    redis.call('ZREM', K.due, id)
+    remove_from(K.due, id, id)
   end
 end
 
@@ -27,16 +27,6 @@ end
 local function forget_fired_spans(id)
   redis.call('HDEL', K.job .. id, 'fired')
   redis.call('HSET', K.job .. id, 'fired_since', now)
-end
-
-local function set_name(id, old, new)
-  if old then redis.call('ZREM', K.names, old .. '\n' .. id) end
-  if new then
-    redis.call('ZADD', K.names, 0, new .. '\n' .. id)
-    redis.call('HSET', K.job .. id, 'name', new)
-  else
-    redis.call('HDEL', K.job .. id, 'name')
-  end
 end
 
 -- A follower's runs are made inside a script, which reads no definition, so its hash says what that needs.

@@ -77,8 +77,8 @@ local function join_lane(id, order, lane, endpoints)
   arrange_lane(lane)
 end
 
-local function leave_lane(id, lane)
-  redis.call('ZREM', K.open, id)
+local function leave_lane(id, lane, job_id)
+  remove_from(K.open, job_id, id)
   redis.call('ZREM', K.lane_entries .. lane, id)
   redis.call('ZREM', K.lane_turns .. lane, id)
 end

@@ -31,9 +31,8 @@ local function join_runs(id, run, overlap)
 end
 
 local function waits_only_for_line(id)
-  local run = read(K.run .. id, 'state', 'queue', 'group')
-  if run.state ~= 'queued' or run.queue or redis.call('ZSCORE', K.retries, id) then return false end
-  return not (run.group and redis.call('ZSCORE', K.group_waiting .. run.group, id))
+  local run = read(K.run .. id, 'state', 'queue', 'waitlist')
+  return run.state == 'queued' and not (run.queue or run.waitlist or redis.call('ZSCORE', K.retries, id))
 end
 
 -- Sends out the line's first run, if it waits for nothing else.

@@ -1,8 +1,11 @@
+--@include audit
 --@include holds
 --@include jobs
 --@include incidents
 --@include lapses
 -- What the end of an attempt means for its job. `effects` are the arguments of runs/finish.
+
+local PAUSED = '{"paused":{"from":false,"to":true}}'
 
 local function note_outcome(id, run, job, effects)
   local key, fields = K.job .. run.job_id, effects.fields
@@ -17,7 +20,8 @@ local function note_outcome(id, run, job, effects)
   if effects.pause and job.state == 'scheduled' then
     write(key, {state = 'paused', revision = effects.token})
     set_due(run.job_id, nil)
-    emit('job', run.job_id, run.job_id, 'paused')
+    note_state(run.job_id, 'paused')
+    audit('pause', {job_id = run.job_id, subject = id, changes = PAUSED}, {name = 'matins', via = 'pause_after'})
   end
 end
 

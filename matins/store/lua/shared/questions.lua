@@ -13,7 +13,7 @@ local function close_question(id, fields)
   if question.state ~= 'open' then return false end
   fields.closed_at = now
   write(K.question .. id, fields)
-  redis.call('ZREM', K.open_questions, id)
+  remove_from(K.open_questions, question.job_id, id)
   tend_question(id)
   emit('question', id, question.job_id, fields.state)
   return true

@@ -31,9 +31,9 @@ local function dispatch(queue, id, title, urgent)
   end
 end
 
--- run: its job_id, job_name, attempt and woken. A second attempt has waited its turn once already, so no backlog delays it.
+-- run: its job_id, job_name, turn, attempt and woken. An offer or a second attempt has waited its turn, so no backlog delays it.
 -- Runs that wake go to the back, or in a crowd of them the earliest would be the last to go on.
-local function dispatch_as(queue, id, run) dispatch(queue, id, run.job_name or run.job_id, run.attempt and not run.woken) end
+local function dispatch_as(queue, id, run) dispatch(queue, id, run.job_name or run.job_id, run.turn or run.attempt and not run.woken) end
 
 local function forget_message(queue, id)
   if not IS_BROKER then redis.call('ZREM', K.outbox, queue .. ' ' .. id) end

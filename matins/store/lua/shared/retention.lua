@@ -1,4 +1,5 @@
 --@include sharing
+--@include tenants
 local RUNS_AT_ONCE = 50  -- that one script drops; each may take 20 entries or more with it
 local WENT_WRONG = {error = true, timeout = true, lost = true, missed = true}  -- such runs are kept apart
 
@@ -11,7 +12,8 @@ local function forget_output_if_over(job_id)
 end
 
 -- A question outlasts its run for a while, so that a late answer is told what became of it.
-local function keep_question(id)
+local function keep_question(id, job_id)
+  move_between(tenant_of(job_id), nil, K.questions, id)
   if redis.call('RPUSH', K.old_questions, id) <= 100 then return end
   local oldest = redis.call('LPOP', K.old_questions)
   redis.call('ZREM', K.job_questions .. (read(K.question .. oldest, 'job_id').job_id or ''), oldest)
@@ -22,12 +24,12 @@ end
 local function drop_run(id, job_id)
   local run = read(K.run .. id, 'entries', 'input', 'keeps_input', 'has_journal', 'questions', 'file_hashes', 'keyed', 'finished_at')
   release_files(run.file_hashes)
-  for _, question in ipairs(words(run.questions)) do keep_question(question) end
+  for _, question in ipairs(words(run.questions)) do keep_question(question, job_id) end
   if run.keeps_input then unshare(run.input) end
   if run.has_journal then redis.call('UNLINK', K.steps .. id, K.step_values .. id) end
   for _, entry_id in ipairs(words(run.entries)) do
     redis.call('DEL', K.entry .. entry_id)
-    redis.call('ZREM', K.entries, entry_id)
+    remove_from(K.entries, job_id, entry_id)
     redis.call('ZREM', K.job_entries .. job_id, entry_id)
   end
   redis.call('DEL', K.output .. id)
@@ -40,9 +42,10 @@ local function drop_run(id, job_id)
   else
     redis.call('DEL', K.run .. id)
   end
-  redis.call('ZREM', K.history, id)
-  redis.call('ZREM', K.failures, id)
+  remove_from(K.history, job_id, id)
+  remove_from(K.failures, job_id, id)
   redis.call('ZREM', K.job_history .. job_id, id)
+  forget_tenant_if_gone(job_id)
 end
 
 -- from: 1 to look from the oldest run on, or -1 from the newest.

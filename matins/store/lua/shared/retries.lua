@@ -34,5 +34,5 @@ local function plan_retry(id, run, failed_as, retry)
   -- A backfill's days stay in order through a back-off. A hold may last for weeks, and blocks nothing.
   if for_hold or not run.in_turn then leave_runs(id, run.job_id) end
   emit('run', id, run.job_id, 'queued')
-  count('reruns failed')
+  count(run.job_id, 'reruns failed')
 end

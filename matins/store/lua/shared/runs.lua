@@ -1,22 +1,25 @@
 --@include questions
---@include queues
+--@include dispatch
 --@include retention
 --@include stats
 -- A later release may have more states, and one that is not known to be final is not.
 local function unfinished(state) return state ~= nil and not FINAL_STATES[state] end
 
+-- By when it ended, with three more digits that keep one millisecond's failures apart.
+local function note_failure(id, job_id) add_to(K.failures, job_id, now * 1000 + redis.call('INCR', K.sequence) % 1000, id) end
+
 local function create_run(id, fields)
   local order = redis.call('INCR', K.sequence)
-  fields.created_at = stamp
+  fields.created_at, fields.tenant = stamp, tenant_of(fields.job_id)
   if not unfinished(fields.state) then fields.finished_at = now end
   write(K.run .. id, fields)
-  redis.call('ZADD', K.history, order, id)
+  add_to(K.history, fields.job_id, order, id)
   redis.call('ZADD', K.job_history .. fields.job_id, order, id)
   emit('run', id, fields.job_id, fields.state)
   if unfinished(fields.state) then return end
-  count('runs ' .. fields.state, fields.count)
+  count(fields.job_id, 'runs ' .. fields.state, fields.count)
   add_to_stats(fields.job_id, fields.state, fields)
-  if WENT_WRONG[fields.state] then redis.call('ZADD', K.failures, now, id) end
+  if WENT_WRONG[fields.state] then note_failure(id, fields.job_id) end
   keep_run(id, fields.job_id, fields.state)
 end
 
@@ -28,19 +31,10 @@ local function record_gap(job_id, job_name, gap)
   })
 end
 
--- Sends a queued run to its job's pool. A run has a `queue` only once it has been sent out.
-local function dispatch_run(id)
-  local run = read(K.run .. id, 'job_id', 'job_name', 'queue', 'attempt', 'woken')
-  local queue = read(K.job .. run.job_id, 'queue').queue or run.queue or 'runs'
-  if run.queue then forget_message(run.queue, id) end
-  redis.call('HSET', K.run .. id, 'queue', queue)
-  dispatch_as(queue, id, run)
-end
-
 -- Sends out a run that has waited, for a time or an answer.
 local function wake_run(id)
-  redis.call('ZREM', K.waiting, id)
   local run = read(K.run .. id, 'state', 'job_id', 'attempt')
+  remove_from(K.waiting, run.job_id, id)
   if run.state ~= 'waiting' then return end
   redis.call('HDEL', K.run .. id, 'waiting_for', 'wake_at')
   write(K.run .. id, {state = 'queued', woken = run.attempt and 1})
@@ -53,9 +47,9 @@ local function end_run(id, job_id, state)
   redis.call('HSET', K.run .. id, 'finished_at', now)
   local run = read(K.run .. id, 'undelivered', 'input', 'questions', 'trial', 'started_at', 'input_tokens', 'output_tokens', 'micros')
   if not run.trial then
-    count('runs ' .. state)
+    count(job_id, 'runs ' .. state)
     add_to_stats(job_id, state, run)
-    if WENT_WRONG[state] then redis.call('ZADD', K.failures, now, id) end
+    if WENT_WRONG[state] then note_failure(id, job_id) end
   end
   for _, question in ipairs(words(run.questions)) do close_question(question, {state = 'withdrawn'}) end
   if state == 'ok' then unshare(run.input) elseif run.input then redis.call('HSET', K.run .. id, 'keeps_input', 1) end  -- for `retry`

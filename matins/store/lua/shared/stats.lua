@@ -1,3 +1,4 @@
+--@include tenants
 local STATS_DAYS, STATS_PLACES = 400, {ok = 2, error = 3, timeout = 3, lost = 3, missed = 4, skipped = 5}
 
 -- A day is one field: runs, ok, failed, missed, skipped, timed runs, their total and their longest time, two counts of tokens, cost.
@@ -24,4 +25,5 @@ local function add_to_stats(job_id, state, run)
   local took = run.started_at and math.max(now - run.started_at, 0)
   if exists(K.job .. job_id) then add_to_day(K.stats .. job_id, state, run.count or 1, took, run) end
   add_to_day(K.stats, state, run.count or 1, took, run)
+  if tenant_of(job_id) then add_to_day(tenants_own(tenant_of(job_id), K.stats), state, run.count or 1, took, run) end
 end

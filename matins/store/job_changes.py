@@ -21,9 +21,18 @@ class Change:
 
 
 def plan_change(
-    old: StoredJob, job: Definition, pausing: bool | None, now: int, *, busy: bool = False
+    old: StoredJob,
+    job: Definition,
+    pausing: bool | None,
+    now: int,
+    *,
+    busy: bool = False,
+    until: int | None = None,
 ) -> Change:
-    """`busy`: it has an unfinished run, whose retries a pause must stop even if the schedule is over."""
+    """`busy`: it has an unfinished run, whose retries a pause must stop even if the schedule is over.
+
+    `until`: when the pause that is asked for ends.
+    """
     was = old.definition
     paused = old.record.state == "paused" if pausing is None else pausing
     spent = job.repeat is not None and old.record.repeat.completed >= job.repeat
@@ -51,9 +60,10 @@ def plan_change(
             f"or change that with `matins edit {old.id} {fix} …`."
         )
     was_paused, is_paused = old.record.state == "paused", state == "paused"
+    resume_at = (old.resume_at if pausing is None else until) if is_paused else None
     mended = any(getattr(job, name) != getattr(was, name) for name in _LIFTS_HOLD)
     return Change(
-        NewJob(old.id, job, state, due if state == "scheduled" else None),
+        NewJob(old.id, job, state, due if state == "scheduled" else None, resume_at=resume_at),
         gap,
         notices,
         lifts_hold=mended or not same_times or (was_paused and not is_paused),
