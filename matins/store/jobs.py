@@ -1,6 +1,7 @@
 """Jobs in the store."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,7 @@ from matins.core.model.job import Definition
 from matins.core.model.queues import run_queue
 from matins.core.model.rule import ManualRule
 from matins.core.model.time import millis, moment, rfc3339
+from matins.core.model.values import DEFAULT_TENANT
 from matins.core.schedule.plan import Gap
 from matins.store.job_records import (
     UNREADABLE,
@@ -49,6 +51,8 @@ class NewCall(NamedTuple):
 class Jobs(Repository):
     def add(self, jobs: Sequence[NewJob], most_owned: int | None = None) -> None:
         """`most_owned` is how many jobs the restricted caller that adds them may have."""
+        if len(jobs) > 1:  # or the first batches would be stored before one is refused
+            self._check_room(Counter(job.definition.tenant or DEFAULT_TENANT for job in jobs))
         batch, size = [], 0
         for number, job in enumerate(jobs, 1):
             batch.append(_encode(job))
@@ -56,6 +60,10 @@ class Jobs(Repository):
             if len(batch) == _BATCH or size > _BATCH_BYTES or number == len(jobs):
                 self._add(batch, most_owned)
                 batch, size = [], 0
+
+    def _check_room(self, more: Counter[str]) -> None:
+        if full := self._call("jobs/check_room", more=dict(more)):
+            raise self._no_room(text(full))
 
     def _add(self, batch: list[dict[str, Any]], most_owned: int | None) -> None:
         answer = self._call("jobs/add", jobs=batch, most_owned=most_owned)

@@ -21,10 +21,12 @@ LISTED = {
         GET /api/v1/inbox, GET /api/v1/incidents, GET /api/v1/events, GET /api/v1/status, GET /api/v1/next,
         GET /, GET /jobs, GET /jobs/*, GET /runs, GET /runs/*, GET /deliveries, GET /incidents, GET /inbox,
         GET /api/v1/runs/*/files, GET /api/v1/runs/*/files/*, GET /runs/*/files/*, GET /api/v1/stats, GET /stats,
+        GET /api/v1/audit, GET /api/v1/groups, GET /api/v1/tenants,
         GET /workers, GET /preview, POST /logout""",
     "schedule": """
         POST /api/v1/jobs, PATCH /api/v1/jobs/*, DELETE /api/v1/jobs/*, POST /api/v1/jobs/*/pause,
         POST /api/v1/jobs/*/resume, POST /api/v1/jobs/*/run, POST /api/v1/runs/*/cancel,
+        POST /api/v1/jobs/pause, POST /api/v1/jobs/resume, POST /api/v1/jobs/remove, POST /api/v1/calls,
         POST /api/v1/deliveries/dead/redeliver, POST /api/v1/deliveries/*/redeliver,
         POST /api/v1/inbox/*/acknowledge, POST /api/v1/incidents/*/acknowledge,
         POST /api/jobs, PATCH /api/jobs/*, DELETE /api/jobs/*, POST /api/jobs/*/pause, POST /api/jobs/*/resume,
