@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME...]`: each benchmark runs on the real stack, in a throwaway home."""
 
+import argparse
 import contextlib
 import io
 import os
@@ -15,6 +16,7 @@ from benchmarks import (
     bucket,
     core,
     delivery,
+    fairness,
     files,
     firing,
     growth,
@@ -26,6 +28,7 @@ from benchmarks import (
     throughput,
     web,
 )
+from benchmarks.race import ROUNDS, Race
 from tests.support.stack import Stack
 
 
@@ -59,6 +62,7 @@ GROUPS = {
     "scale": {
         "million": size.million,
         "linear": growth.linear,
+        "fairness": fairness.fairness,
         "scripts": scripts.scripts,
         "retries": delivery.retries,
         "redis_cpu": growth.redis_cpu,
@@ -79,7 +83,17 @@ BENCHMARKS = {name: each for group in GROUPS.values() for name, each in group.it
     recovery.soak
 )
 
-names = [name for asked in sys.argv[1:] or GROUPS for name in GROUPS.get(asked, [asked])]
+QUICK = ["enqueue", "burst", "drain", "start", "deliver", "calls", "fairness", "steps", "listing"]
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument(
+    "names", nargs="*", metavar="NAME", help="a benchmark, a group, or quick; default: all groups"
+)
+parser.add_argument("--rounds", type=int, help="of each race; default: 3, or 1 for quick")
+parser.add_argument("--only", default="", metavar="REGEX", help="of each race, only the runners that match")
+asked = parser.parse_args()
+rounds = asked.rounds or (1 if asked.names == ["quick"] else ROUNDS)
+names = [name for each in asked.names or GROUPS for name in (GROUPS | {"quick": QUICK}).get(each, [each])]
 if unknown := set(names) - set(BENCHMARKS):
     sys.exit(f"No such benchmark: {', '.join(unknown)}. Choose from: {', '.join([*GROUPS, *BENCHMARKS])}.")
 for variable in [name for name in os.environ if name.startswith("MATINS_")]:
@@ -87,5 +101,6 @@ for variable in [name for name in os.environ if name.startswith("MATINS_")]:
 
 print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
 for name in names:
-    for line in BENCHMARKS[name]():
+    benchmark = BENCHMARKS[name]
+    for line in benchmark(rounds, asked.only) if isinstance(benchmark, Race) else benchmark():
         print(f"{name:12} {line}", flush=True)

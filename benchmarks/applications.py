@@ -31,7 +31,11 @@ def _delays(trial):
     return {"a second": CALLS / took}
 
 
-calls = Race({"Matins": _calls}, {"Celery's delay": _delays})
+def _docket_adds(trial):
+    return {"a second": CALLS / float(lines(trial.docket("add", CALLS, wait=True).log)[-1])}
+
+
+calls = Race({"Matins": _calls}, {"Celery's delay": _delays, "Docket's add": _docket_adds})
 
 
 def _with_tasks(trial):

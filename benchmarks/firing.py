@@ -18,7 +18,7 @@ STARTS, SPACING = 100, 0.113  # so that they fall on every part of a second
 def _first(count):
     """The first due time, late enough for a peer to have loaded its jobs."""
     python_of("celery")
-    return soon(7 + count / 400)
+    return soon(4 + count / 600)
 
 
 def _when_ready(trial, first):
@@ -41,6 +41,14 @@ def _celery_beat(trial, count, spacing=0):
 
 def _apscheduler(trial, count, spacing=0, action="enqueue"):
     trial.peer("benchmarks.peers.apscheduler_app", action, count, first := _first(count), spacing)
+    return _when_ready(trial, first)
+
+
+def _docket(trial, count, spacing=0, workers=1):
+    python_of("docket")
+    for _ in range(workers):
+        trial.docket("work")
+    trial.docket("store", count, first := _first(count), spacing)
     return _when_ready(trial, first)
 
 
@@ -85,12 +93,18 @@ def _burst_redbeat(workers, trial):
     return {"s": trial.ran(BURST)[-1] - instant}
 
 
+def _burst_docket(trial):
+    instant = _docket(trial, BURST, workers=2)
+    return {"s": trial.ran(BURST)[-1] - instant}
+
+
 burst = Race(
     {"Matins": _burst},
     {
         "RedBeat, prefork": partial(_burst_redbeat, ["-c 2"]),
         "RedBeat, one solo worker": partial(_burst_redbeat, ["-P solo"]),
         "RedBeat, two solo workers": partial(_burst_redbeat, ["-P solo"] * 2),
+        "Docket, two workers": _burst_docket,
     },
 )
 
@@ -135,6 +149,7 @@ start = Race(
     {
         "RedBeat": partial(_start_peer, _redbeat),
         "Celery beat": partial(_start_peer, _celery_beat),
+        "Docket": lambda trial: _spread(trial, _docket(trial, STARTS, SPACING)),
         "APScheduler, to a Celery worker": partial(_start_peer, _apscheduler),
         "APScheduler, in its own process": lambda trial: _spread(
             trial, _apscheduler(trial, STARTS, SPACING, "run")

@@ -1,5 +1,6 @@
 """Runs several runners in turn, each on a trial of its own, and reports medians, ranges and ratios."""
 
+import re
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ class Race:
         return cls(runners, {})
 
     def __call__(self, rounds=ROUNDS, only=""):
-        runners = {name: runner for name, runner in (self.ours | self.peers).items() if only in name}
+        runners = {name: runner for name, runner in (self.ours | self.peers).items() if re.search(only, name)}
         figures, remarks = defaultdict(lambda: defaultdict(list)), defaultdict(set)
         for _ in range(rounds):  # they take turns, so that a slow minute of the machine's falls on them all
             for name, runner in runners.items():

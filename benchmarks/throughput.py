@@ -9,8 +9,8 @@ from tests.support.stack import BIN
 RUNS, SENDS = 5000, 3000
 
 
-def _drain(trial, events=False):
-    trial.backlog(RUNS)
+def _drain(trial, events=False, **options):
+    trial.backlog(RUNS, **trial.inline, **options)
     if events:
         trial.spawn(BIN / "celery", "-A", "matins", "worker", "-E", "--without-mingle", "--without-gossip")
     else:
@@ -18,21 +18,29 @@ def _drain(trial, events=False):
     return {"a second": rate(trial.ran_and_recorded(RUNS))}
 
 
-def _drain_celery(arguments, trial):
-    trial.peer(CELERY, "queue", RUNS, "tally", wait=True)
+def _celery(task, arguments, trial):
+    count, given = (RUNS, []) if task == "tally" else (SENDS, [trial.sink()])
+    trial.peer(CELERY, "queue", count, task, *given, wait=True)
     trial.celery_worker(*arguments.split())
+    return {"a second": rate(trial.ran(count))}
+
+
+def _drain_docket(trial):
+    trial.docket("add", RUNS, wait=True)
+    trial.docket("work")
     return {"a second": rate(trial.ran(RUNS))}
 
 
 drain = Race(
-    {"Matins": _drain},
+    {"Matins": _drain, "Matins, a tenant's": partial(_drain, tenant="acme")},
     {
-        "Celery": partial(_drain_celery, "-P threads -c 64"),
-        "Celery, solo pool": partial(_drain_celery, "-P solo"),
+        "Docket": _drain_docket,
+        "Celery": partial(_celery, "tally", "-P threads -c 64"),
+        "Celery, solo pool": partial(_celery, "tally", "-P solo"),
     },
 )
 drain_with_events = Race(
-    {"Matins": partial(_drain, events=True)}, {"Celery": partial(_drain_celery, "-P threads -c 64 -E")}
+    {"Matins": partial(_drain, events=True)}, {"Celery": partial(_celery, "tally", "-P threads -c 64 -E")}
 )
 
 
@@ -42,16 +50,10 @@ def _deliver(trial):
     return {"a second": rate(trial.ran_and_recorded(SENDS, "sends sent"))}
 
 
-def _deliver_celery(arguments, trial):
-    trial.peer(CELERY, "queue", SENDS, "post", trial.sink(), wait=True)
-    trial.celery_worker(*arguments.split())
-    return {"a second": rate(trial.ran(SENDS))}
-
-
 deliver = Race(
     {"Matins": _deliver},
     {
-        "Celery": partial(_deliver_celery, "-P threads -c 16"),
-        "Celery, solo pool": partial(_deliver_celery, "-P solo"),
+        "Celery": partial(_celery, "post", "-P threads -c 16"),
+        "Celery, solo pool": partial(_celery, "post", "-P solo"),
     },
 )

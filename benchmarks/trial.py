@@ -24,6 +24,7 @@ CELERY = "benchmarks.peers.celery_app"
 _PEERS = {
     "celery": ["celery[redis]==5.7.0", "hiredis", "celery-redbeat==2.4.2", "apscheduler==3.11.3", "httpx2"],
     "dbos": ["dbos==3.9.*"],
+    "docket": ["pydocket==0.26.*", "hiredis"],
     "hermes": ["hermes-agent==0.19.0"],
 }
 _TALLY_LINE = 18  # bytes
@@ -77,6 +78,9 @@ class Trial(Stack):
 
     def celery(self, *arguments):
         return self.peer("celery", "-A", CELERY, *arguments)
+
+    def docket(self, *arguments, wait=False):
+        return self.peer("benchmarks.peers.docket_app", *arguments, wait=wait, environment="docket")
 
     def celery_worker(self, *arguments):
         quiet = ("--without-gossip", "--without-mingle", "--without-heartbeat")

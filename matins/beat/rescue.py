@@ -27,7 +27,7 @@ class Rescue:
         for lease in lanes:
             cause = "The delivery process went silent in mid-send"
             # The fault was ours, so the entry is sent again at once and spends no rung.
-            if self._store.entries.settle(lease, "unknown", cause, wait=0, only_if_expired=True):
+            if self._store.entries.settle(lease, "unknown", cause, wait=0, only_if_expired=True).state:
                 log.warning("lane taken back", lane=lease.id)
         return 0 if BATCH in (len(runs), len(lanes)) else None
 

@@ -12,12 +12,14 @@ from matins.core.model.queues import DELIVERIES
 from matins.delivery.listening.supervisor import Listening
 from matins.delivery.sender import Sender
 
+_STINT = 0.25  # seconds for which a thread stays with one lane, while others may wait
+
 
 def register_deliveries(app: Any, sender: Sender, listening: Listening) -> None:
 
     def deliver(lane: str, _queue: str, stamp: int) -> str | None:
         try:
-            return sender.serve(lane, stamp)
+            return sender.serve(lane, stamp, _STINT)
         except StoreUnavailableError:  # we are stopping, and the beat will take it from here
             return None
 

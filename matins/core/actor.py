@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
 from typing import NamedTuple
 
 from matins.core import run_context
@@ -42,7 +41,6 @@ def set_way_in(via: str, name: str = "") -> None:
     _of_process.update(via=via, name=name)
 
 
-@cache
 def local_user() -> str:
     with suppress(KeyError, OSError):  # a container's user may have no name
         return getpass.getuser()

@@ -16,6 +16,7 @@ _T = TypeVar("_T")
 _NAMES = (
     "MATINS_JOB_ID",
     "MATINS_JOB_NAME",
+    "MATINS_TENANT",
     "MATINS_RUN_ID",
     "MATINS_ATTEMPT",
     "MATINS_SCHEDULED_FOR",
@@ -31,12 +32,14 @@ _NAMES = (
     "MATINS_ORIGIN_THREAD_ID",
 )
 _values: ContextVar[Mapping[str, str]] = ContextVar("matins")
+asked_for: set[str] = set()  # the folders for files that `get` has made, until their runs remove them
 
 
 def get(name: str, default: str = "") -> str:
     """The variable's value in this run. `default` serves only where it is set nowhere."""
     value = _values.get({}).get(name)
     if value and name == "MATINS_FILES":  # made only now, since most inline functions never ask for it
+        asked_for.add(value)
         os.makedirs(value, 0o700, exist_ok=True)  # noqa: PTH103
     return os.environ.get(name, default) if value is None else value
 

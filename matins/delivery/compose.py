@@ -59,6 +59,7 @@ class Composer:
         values = {
             "MATINS_JOB_ID": run.job_id,
             "MATINS_JOB_NAME": job.name or run.job_id,
+            "MATINS_TENANT": job.tenant or "",
             "MATINS_RUN_ID": run.id,
             "MATINS_ATTEMPT": str(run.attempt),
             "MATINS_SCHEDULED_FOR": rfc3339(run.scheduled_for),

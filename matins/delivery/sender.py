@@ -1,6 +1,7 @@
 """One attempt at one entry. The store decides what the outcome means for the lane and its ladders."""
 
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,7 @@ from matins.delivery.routing import Router
 from matins.delivery.transmission import PacedError, Progress, Transmission
 from matins.store import Store
 from matins.store.chats import Sent
-from matins.store.entries import ClaimedEntry
+from matins.store.entries import ClaimedEntry, Settled
 from matins.store.lease_renewer import LeaseRenewer
 from matins.store.leases import Lease
 from matins.store.outage import outage
@@ -59,16 +60,26 @@ class Sender:
         self._adapters, self._router, self._composer, self._renewer = adapters, router, composer, renewer
         self._draining, self._leaving = threading.Event(), threading.Event()
 
-    def serve(self, lane: str, stamp: int) -> str | None:
-        """The entry's new state, or None if there was nothing to send just now."""
+    def serve(self, lane: str, stamp: int, seconds: float = 0.0) -> str | None:
+        """The last entry's new state, or None if there was nothing to send just now.
+
+        For so many `seconds` it goes on with a lane whose entries arrive, and spares each its trip through the broker.
+        """
+        until = time.monotonic() + seconds
+        settled = self._serve_one(lane, stamp, until)
+        while settled.has_more:
+            settled = self._serve_one(lane, 0, until)
+        return settled.state
+
+    def _serve_one(self, lane: str, stamp: int, until: float) -> Settled:
         lease = Lease(lane)
         self._renewer.add(lease)  # before the claim, so that a drain waits for one that is under way
         try:
             if self._draining.is_set():
-                return None
+                return Settled(None)
             claim = partial(self._entries.claim, lease, stamp=stamp, length=self._renewer.length)
             claimed = outage.retry_while_unavailable(claim, self._draining)
-            return self._attempt(claimed) if claimed else None
+            return self._attempt(claimed, until) if claimed else Settled(None)
         finally:
             self._renewer.remove(lease)
 
@@ -79,7 +90,7 @@ class Sender:
         self._leaving.set()
         return done
 
-    def _attempt(self, claimed: ClaimedEntry) -> str | None:
+    def _attempt(self, claimed: ClaimedEntry, until: float) -> Settled:
         self._settings.refresh()
         try:
             read = (
@@ -99,10 +110,11 @@ class Sender:
             outage.retry_while_unavailable(
                 partial(self._entries.advance, claimed.lease, progress.parts, paced.wait), self._leaving
             )
-            return None
+            return Settled(None)
         dying = verdict.outcome != "sent"
         notices = self._composer.gave_up(entry, message, verdict.answer) if dying else []
-        return self._settle(claimed, verdict, notices)
+        go_on = not (dying or self._draining.is_set()) and time.monotonic() < until
+        return self._settle(claimed, verdict, notices, go_on=go_on)
 
     def _send(self, claimed: ClaimedEntry, entry: Entry, message: Message, progress: Progress) -> _Verdict:
         def between_parts(parts: int) -> None:
@@ -182,8 +194,13 @@ class Sender:
         return missing[0]
 
     def _settle(
-        self, claimed: ClaimedEntry, verdict: _Verdict, if_dead: Sequence[NewEntry] = ()
-    ) -> str | None:
+        self,
+        claimed: ClaimedEntry,
+        verdict: _Verdict,
+        if_dead: Sequence[NewEntry] = (),
+        *,
+        go_on: bool = False,
+    ) -> Settled:
         settle = partial(
             self._entries.settle,
             claimed.lease,
@@ -193,8 +210,10 @@ class Sender:
             wait=verdict.wait,
             warning=verdict.warning,
             if_dead=if_dead,
+            go_on=go_on,
         )
-        state = outage.retry_while_unavailable(settle, self._leaving)
+        settled = outage.retry_while_unavailable(settle, self._leaving)
+        state = settled.state
         say = {"delivered": log.info, "dead": log.error}.get(state or "", log.warning)
         about = {name: claimed.fields.get(name) for name in ("job_id", "run_id", "target")}
         what = "outage notice" if claimed.is_outage_notice else "entry"
@@ -204,4 +223,4 @@ class Sender:
             entry_id=claimed.id,
             answer=verdict.warning or verdict.answer,
         )
-        return state
+        return settled

@@ -99,9 +99,11 @@ class Attempt:
         ]
         # A link in these may be meant for the result's reader, so only stderr hides what merely looks like a token.
         texts = [job.command, job.check, job.prompt, job.agent_command, " ".join(job.script_args)]
-        self.masker = settings.masker.including(
-            secrets_in([*places, job.failure_target, job.ask_target]) + secrets_in(texts, guessing=False)
+        places, texts = (
+            list(filter(None, [*places, job.failure_target, job.ask_target])),
+            list(filter(None, texts)),
         )
+        self.masker = settings.masker.including(secrets_in(places) + secrets_in(texts, guessing=False))
         self.output = self.new_output()
         self.stderr = Capture(MAX_STDERR, self.masker.including(secrets_in(texts)).secrets)
         self.saved = (0, 0)  # how much of each stream the store has

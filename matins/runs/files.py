@@ -11,6 +11,7 @@ from itertools import count, islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from matins.core import run_context
 from matins.core.errors import FileStoreError, InputError, MatinsError
 from matins.core.model.file import MAX_FILES, File, plain_name, spelled_size
 from matins.core.model.ids import new_token
@@ -26,6 +27,7 @@ class RunFiles:
     def __init__(self, owner: Owner, store: Files, config: Config) -> None:
         self._owner, self._store, self._config = owner, store, config
         self.folder = f"{tempfile.gettempdir()}/matins-files-{new_token()}"  # made when it is first needed
+        self._made = False
         self.left_out: list[str] = []  # each a sentence
         self.refused = False  # one was wanted, and was left out
         self.lost = ""  # why one could not be stored
@@ -33,11 +35,17 @@ class RunFiles:
 
     def make_folder(self) -> Path:
         (folder := Path(self.folder)).mkdir(0o700, exist_ok=True)
+        self._made = True
         return folder
 
     def remove_folder(self) -> None:
-        if os.path.lexists(self.folder):
+        if self._was_made():
+            run_context.asked_for.discard(self.folder)
             shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _was_made(self) -> bool:
+        """Known without a look at the disk, which would cost a busy worker more than an empty run does."""
+        return self._made or self.folder in run_context.asked_for
 
     def restore(self) -> None:
         """What the run had made, since its finished steps will not make it again."""
@@ -82,7 +90,7 @@ class RunFiles:
 
     def _found(self, attached_too: bool) -> Iterator[tuple[Path, Path]]:
         """Each with the folder that it must lie in."""
-        if os.path.isdir(self.folder) and not os.path.islink(self.folder):  # noqa: PTH112, PTH114 - for every run
+        if self._was_made() and not Path(self.folder).is_symlink():
             for place, folders, names in os.walk(self.folder):
                 folders.sort()
                 links = [each for each in folders if Path(place, each).is_symlink()]

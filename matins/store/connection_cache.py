@@ -5,7 +5,7 @@ redis-py's pool, retries and instrumentation cost more than a script itself, and
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from redis import VERSION, Redis, exceptions
@@ -21,6 +21,7 @@ _COMMAND_NAME = ("EVALSHA",) if VERSION[:2] < (5, 3) else ()
 class Call(NamedTuple):
     script: Script
     arguments: list[bytes]
+    meanwhile: Callable[[], None] | None = None  # may be called while the server works
 
 
 class ConnectionCache:
@@ -49,11 +50,13 @@ class ConnectionCache:
         ]
 
     def _exchange(self, calls: Sequence[Call]) -> list[Any]:
-        commands: list[Any] = [(b"EVALSHA", script.sha, 0, *arguments) for script, arguments in calls]
+        commands: list[Any] = [(b"EVALSHA", script.sha, 0, *arguments) for script, arguments, _ in calls]
 
         connection = self._take()
         try:
             connection.send_packed_command([b"".join(connection.pack_commands(commands))])
+            if meanwhile := calls[0].meanwhile:
+                meanwhile()
             replies = [_reply(connection) for _ in calls]
         except BaseException:
             connection.disconnect()  # a reply may still be on its way

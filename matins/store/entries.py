@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from matins.core.model.entry import INBOX, Entry, EntryState, Message, NewEntry, Outcome, kind_of, result_body
 from matins.core.model.ids import derive, new_token
@@ -45,6 +45,11 @@ class ClaimedEntry:
         return _entry(self.id, self.fields), _message(self.fields, self.encoded, self.body)
 
 
+class Settled(NamedTuple):
+    state: str | None  # the entry's; None if the lease was taken back
+    has_more: bool = False  # no message was sent for the lane, so the caller must claim it
+
+
 class Entries(Repository):
     def claim(self, lease: Lease, *, stamp: int, length: int) -> ClaimedEntry | None:
         """The oldest entry of the lane that `lease` names."""
@@ -71,8 +76,9 @@ class Entries(Repository):
         warning: str | None = None,
         if_dead: Sequence[NewEntry] = (),
         only_if_expired: bool = False,
-    ) -> str | None:
-        """The entry's new state, or None if the lease was taken back."""
+        go_on: bool = False,
+    ) -> Settled:
+        """With `go_on`, the caller takes the lane's next entry itself, if that is due."""
         notices, messages = encode_entries(if_dead, first_blob=1)
         state = self._call(
             "entries/settle_lane",
@@ -86,8 +92,10 @@ class Entries(Repository):
             outcome=outcome,
             text=" ".join(answer.split())[:500],
             wait=wait,
+            go_on=go_on,
         )
-        return text(state) if state else None
+        name, _, more = text(state or b"").partition(" ")
+        return Settled(name or None, bool(more))
 
     def redeliver(self, entry_ids: list[str]) -> list[str]:
         """Returns those that had not been delivered."""

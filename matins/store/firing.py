@@ -10,7 +10,9 @@ from matins.core.model.time import SECOND
 from matins.core.schedule.plan import Plan, jittered
 from matins.store.job_records import UnreadableJob, encode_due, encode_gap, why_unreadable
 from matins.store.repository import Repository, text
-from matins.store.scripts import encode
+from matins.store.scripts import Meanwhile, encode
+
+_AHEAD = 200  # jobs read at once before their instant, so that planning them does not run past it
 
 EncodedPlan = NewType("EncodedPlan", bytes)  # one job's plan, as the script takes it
 
@@ -30,8 +32,16 @@ class DueBatch:
     next_at: int | None  # when the next job fires, after those that were due
     ahead: bool  # none was due, and these are the jobs of `next_at`
     more: bool  # the batch was full
-    jobs: list[DueJob]
-    unreadable: list[UnreadableJob]
+    rows: list[list[bytes]]
+
+    def read(self, start: int = 0, stop: int | None = None) -> tuple[list[DueJob], list[UnreadableJob]]:
+        jobs, unreadable = [], []
+        for id, definition, revision, due in self.rows[start:stop]:
+            try:
+                jobs.append(_due(id, definition, revision, due))
+            except ValueError as error:
+                unreadable.append(UnreadableJob(text(id), text(revision), why_unreadable(error)))
+        return jobs, unreadable
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,20 +62,20 @@ class DueJobs(Repository):
     def due(self, limit: int, lead: int = 0, known: tuple[int, int] = (0, 0)) -> DueBatch:
         """With none due, the jobs of an instant within `lead`, past the `known` instant's first so many."""
         now, micros, next_at, ahead, more, rows = self._call(
-            "jobs/due", limit=limit, lead=lead, known={"at": known[0], "count": known[1]}
+            "jobs/due",
+            limit=limit,
+            limit_ahead=min(limit, _AHEAD),
+            lead=lead,
+            known={"at": known[0], "count": known[1]},
         )
-        jobs, unreadable = [], []
-        for id, definition, revision, due in rows:
-            try:
-                jobs.append(_due(id, definition, revision, due))
-            except ValueError as error:
-                unreadable.append(UnreadableJob(text(id), text(revision), why_unreadable(error)))
-        return DueBatch(now, micros, next_at or None, bool(ahead), bool(more), jobs, unreadable)
+        return DueBatch(now, micros, next_at or None, bool(ahead), bool(more), rows)
 
-    def fire(self, plans: Sequence[EncodedPlan], planned_for: int | None = None) -> FireResult:
+    def fire(
+        self, plans: Sequence[EncodedPlan], planned_for: int | None = None, meanwhile: Meanwhile = None
+    ) -> FireResult:
         """Plans that were made ahead of time hold for one second from their instant."""
         now, in_time, rows = self._call(
-            "jobs/fire", [b"[%b]" % b",".join(plans)], planned_for=planned_for, valid_for=SECOND
+            "jobs/fire", [b"[%b]" % b",".join(plans)], meanwhile, planned_for=planned_for, valid_for=SECOND
         )
         return FireResult(now, bool(in_time), [Fired(*map(text, row)) for row in rows])
 

@@ -98,6 +98,7 @@ class Keys:
         self.ready = at + "ready:"  # zset: the runs in a queue's waitlist, by since when
         self.limited = at + "limited"  # zset: the runs in limits' waitlists, by since when
         self.offers = at + "offers:"  # hash: runs at the front of a queue, each to its limits
+        self.claimed_at = at + "claimed-at"  # hash: a queue that has offers, to its latest claim
         self.passed_over = at + "passed-over"  # zset: runs that a worker could not do, by their next offer
         self.retries = at + "reruns"  # zset: failed run ids by when their next attempt is due
         self.job_retries = at + "reruns:"  # set: those of one job

@@ -32,6 +32,8 @@ from matins.store.keys import FORMAT, MIGRATING, OLDEST_READER, RESTORING, Keys
 from matins.store.script_batcher import ScriptBatcher
 from matins.store.script_text import for_redis, with_fragments
 
+Meanwhile = Callable[[], None] | None
+
 _FREEZE_WAIT = 2.0  # seconds: most backups are over by then, and nobody need hear of them
 _REPLICA_WAIT = 1000  # milliseconds
 _NESTED = (dict, list)
@@ -106,12 +108,17 @@ class Scripts:
         self._connections.close()
         self.redis.close()
 
-    def call(self, name: str, blobs: Sequence[bytes] = (), /, **arguments: Any) -> Any:
-        """Run a script, publish the messages that it made, and return its answer."""
+    def call(
+        self, name: str, blobs: Sequence[bytes] = (), meanwhile: Meanwhile = None, /, **arguments: Any
+    ) -> Any:
+        """Run a script, publish the messages that it made, and return its answer.
+
+        `meanwhile` is work to do while the server runs it. It may be called any number of times, or not at all.
+        """
         if self._script(name).audited:
             arguments["actor"] = current_actor()._asdict()
         now = b"%d" % self._clock() if self._clock else b""
-        answer, messages = self._accepted(name, [now, encode(arguments), *blobs])
+        answer, messages = self._accepted(name, [now, encode(arguments), *blobs], meanwhile)
         if messages and self._publish:
             self._publish(
                 [
@@ -121,11 +128,11 @@ class Scripts:
             )
         return answer
 
-    def _accepted(self, name: str, arguments: list[bytes]) -> Any:
+    def _accepted(self, name: str, arguments: list[bytes], meanwhile: Meanwhile) -> Any:
         """A reply that is text is the prelude's refusal, and nothing was done."""
         deadline = time.monotonic() + _FREEZE_WAIT
         migrated = False
-        while isinstance(reply := self._run(self._script(name), arguments), bytes):
+        while isinstance(reply := self._run(self._script(name), arguments, meanwhile), bytes):
             state = reply.decode(errors="replace")[:20]
             if state == "frozen" and time.monotonic() < deadline:
                 time.sleep(0.02)
@@ -136,11 +143,11 @@ class Scripts:
                 raise _refusal(state)
         return reply
 
-    def _run(self, loaded: _Loaded, arguments: list[bytes]) -> Any:
+    def _run(self, loaded: _Loaded, arguments: list[bytes], meanwhile: Meanwhile) -> Any:
         with translated(self.url):
             if not (self._replicas and loaded.waits_for_replicas):
                 way = self._batcher if loaded.batched else self._connections
-                return way.evaluate(Call(loaded.script, arguments))
+                return way.evaluate(Call(loaded.script, arguments, meanwhile))
             # WAIT covers only its connection's writes, and a repeated script makes none. The message is one.
             pipeline: Any = self.redis.pipeline(transaction=False)
             loaded.script(args=arguments, client=pipeline)

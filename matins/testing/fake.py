@@ -161,7 +161,7 @@ class FakeMatins(Matins):
 
     def _fire(self) -> bool:
         firing = Firing(self._store, self._watch_of_beat)
-        while firing.run_once() == 0 and self._store.firing.due(1).jobs:
+        while firing.run_once() == 0 and self._store.firing.due(1).rows:
             pass
         return any([duty.run_once() == 0 for duty in self._duties])  # noqa: C419 - each must run
 

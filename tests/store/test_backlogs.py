@@ -99,9 +99,9 @@ def test_a_completed_job_forgets_its_output_with_its_last_run(world, schedule, r
     world.beat("1m")
     if attempt := world.claim():
         world.finish(attempt)
-    assert world.store.memory.answer(job.id).text == "done"
+    assert world.store.memory.answer(job.id, None).text == "done"
     world.beat("31d")
-    assert world.store.memory.answer(job.id).text == remembered
+    assert world.store.memory.answer(job.id, None).text == remembered
 
 
 def test_the_owner_is_warned_of_many_jobs_with_one_result_each(world):

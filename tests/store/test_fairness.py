@@ -109,8 +109,10 @@ def test_a_lost_offer_is_sent_again_without_waiting_for_the_backlog(world):
     queue(world, 20, "d")
     queue(world, 2, "a", tenant="a")
     world.broker.queues["runs"].popleft()
-    world.advance("3s")
-    assert started(world, 2) == "da"
+    world.advance("2s")
+    assert started(world, 1) == "d"
+    world.tick()
+    assert started(world, 1) == "a"
 
 
 def test_a_lost_offer_is_sent_again_to_idle_workers(world):

@@ -1,6 +1,7 @@
 import pytest
 
 from matins import MatinsError
+from matins.beat.republishing import Republishing
 from matins.core.model.time import MINUTE, instant
 from matins.store.leases import Lease
 from tests.support.world import LEASE
@@ -110,7 +111,7 @@ def test_claim_and_settle_repeated_after_a_lost_reply_get_the_same_answers(world
     lease = Lease(world.broker.queues["deliveries"].pop().id)
     first, again = (world.store.entries.claim(lease, stamp=0, length=LEASE) for _ in "12")
     assert first == again
-    assert [world.store.entries.settle(lease, "transient", "", entry_id=first.id) for _ in "12"] == [
+    assert [world.store.entries.settle(lease, "transient", "", entry_id=first.id).state for _ in "12"] == [
         "retrying"
     ] * 2
     assert len(world.entries()[0].attempts) == 1
@@ -204,3 +205,22 @@ def test_a_long_result_is_stored_once_until_its_last_entry_is_done_with(world):
     world.client.acknowledge(letter.id)
     world.client.remove(letter.job_id)
     assert copies() == []
+
+
+def test_a_sender_goes_on_with_its_lane_and_a_message_is_sent_only_if_it_dies(world):
+    job = world.add(deliver="webhook:http://127.0.0.1:9/hook")
+    for output in "abcd":
+        world.result(job, output)
+    first = world.claim_entry()
+    assert world.store.entries.settle(first.lease, "sent", "ok", go_on=True) == ("delivered", True)
+    assert world.broker.depth("deliveries") == 0
+
+    republishing = Republishing(world.store.queues, world.store.broker)
+    for _ in range(3):
+        world.advance("1s")
+        republishing.run_once()
+    tried = []
+    sender = world._sender_to(lambda request: tried.append(request.message.body) or "ok")
+    message = world.broker.queues["deliveries"].popleft()
+    assert sender.serve(message.id, message.stamp, seconds=60) == "delivered"
+    assert (tried, world.broker.depth("deliveries")) == (["b", "c", "d"], 0)

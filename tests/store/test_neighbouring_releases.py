@@ -80,8 +80,8 @@ def test_unknown_fields_survive_an_apply(world, tmp_path):
         world.client.apply(file)
         job = world.client.job("a")
         if command == "true":
-            rewrite(world, job, tags=["x"])
-    assert (job.command, stored(world, job)["tags"]) == ("date", ["x"])
+            rewrite(world, job, labels_of_later=["x"])
+    assert (job.command, stored(world, job)["labels_of_later"]) == ("date", ["x"])
 
 
 def test_a_change_from_one_to_true_is_a_change(world):

@@ -8,7 +8,7 @@ PERMANENT_KEYS = {"format", "oldest-reader", "sequence", "consumed", "totals", "
 
 def leaked(world):
     """The keys that are left, but for those that are meant to outlast every job."""
-    bounded = r"(kept-)?audit|rules|starts:|tenant:[^:]+:(totals|stats:|audit)"
+    bounded = r"rules|starts:|tenant:[^:]+:(totals|stats:)"
     return {key for key in world.dump() if key not in PERMANENT_KEYS and not re.match(bounded, key)}
 
 

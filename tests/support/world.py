@@ -122,7 +122,7 @@ class World:
         """Time passes with a beat watching, which then fires what is due and releases due retries."""
         self.advance(span)
         firing = Firing(self.store, self.watch)
-        while firing.run_once() == 0 and self.store.firing.due(1).jobs:
+        while firing.run_once() == 0 and self.store.firing.due(1).rows:
             pass
         self._release()
 
@@ -266,10 +266,10 @@ class World:
     def key(self, name):
         return f"{self.namespace}:{name}"
 
-    def dump(self):
+    def dump(self, audit=False):
         """The store's keys and values: not the queues, nor the limits and the clock, which any process may write.
 
-        Paces are left out too, since they expire by Redis's own clock.
+        Paces are left out too, since they expire by Redis's own clock. So is the audit trail, unless it is asked for.
         """
         readers = {
             b"string": self.redis.get,
@@ -284,6 +284,7 @@ class World:
             *self.broker.queues.redis_keys(),
         }
         keys -= set(self.redis.keys(self.key("pace:*")))
+        keys -= set() if audit else set(self.redis.keys(self.key("*audit*")))
         return {
             key.decode().partition(":")[2]: readers[kind](key)
             for key in keys

@@ -94,7 +94,7 @@ def test_it_holds_no_secret(world):
         world.client.access.create("ci", "read")[1],
         world.client.access.new_trigger(job.id)[1],
     ]
-    stored = str({key: value for key, value in world.dump().items() if "audit" in key})
+    stored = str({key: value for key, value in world.dump(audit=True).items() if "audit" in key})
     assert "PLAIN" in stored
     assert not [each for each in secrets if each in stored]
 
@@ -106,7 +106,7 @@ def test_it_is_bounded_and_no_flood_pushes_out_anothers_records(world):
         world.client.run(busy)
         world.client.edit(world.add(tenant="zeta"), name=f"n{number}")
     assert (actions(world, quiet.id), actions(world, busy.id)) == (["add"], ["add", "run", "run", "run"])
-    assert len([key for key in world.dump() if key.startswith("audit-record:")]) == 1 + 4 + 3
+    assert len([key for key in world.dump(audit=True) if key.startswith("audit-record:")]) == 1 + 4 + 3
 
 
 def test_a_repeated_request_is_told_once(world):

@@ -4,6 +4,9 @@ import os
 import re
 from hashlib import sha256
 
+_spare_tokens: list[str] = []
+os.register_at_fork(after_in_child=_spare_tokens.clear)
+
 
 def derive(*parts: object) -> str:
     return sha256("\0".join(map(str, parts)).encode()).hexdigest()[:16]
@@ -20,7 +23,13 @@ def is_job_id(text: str) -> bool:
 
 def new_token() -> str:
     """Random and never a counter: after a failover a counter can repeat."""
-    return os.urandom(8).hex()
+    while True:
+        try:
+            return _spare_tokens.pop()
+        except (
+            IndexError
+        ):  # many at once, since each system call hands a busy worker's interpreter to another thread
+            _spare_tokens.extend(os.urandom(8 * 64).hex(" ", 8).split())
 
 
 def scheduled_run_id(job_id: str, occurrence: int) -> str:

@@ -17,7 +17,7 @@ if lane.state == 'queued' then
     redis.call('HSET', K.entry .. lane.entry, 'state', 'sending')
   else
     -- The entry's record is gone or ruined. It must not block those behind it.
-    if lane.entry then leave_lane(lane.entry, arg.lane) end
+    if lane.entry then leave_lane(lane.entry, arg.lane, read(K.entry .. lane.entry, 'job_id').job_id) end
     forget_message('deliveries', arg.lane)
     release_lane(arg.lane)
     return answer(0)

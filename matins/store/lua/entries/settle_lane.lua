@@ -2,7 +2,8 @@
 -- lane; token; only_if_expired; entry?: for a repeated call to find its answer; outcome; text;
 -- wait?: how long the lane must rest, in place of a rung; warning?: it was sent, but with this error;
 -- if_dead: the notices to create if the entry dies, with their messages as blobs.
--- Answers the entry's new state, or 0 if the token no longer holds.
+-- go_on: the caller will claim the lane again if its next entry is due.
+-- Answers the entry's new state, with ' more' after it in that case; or 0 if the token no longer holds.
 --@batched
 --@include when_full
 --@include lapses
@@ -170,5 +171,13 @@ if lane.rejected_since and state ~= 'retrying' then end_rejection(arg.lane) end
 if exists(key) then redis.call('HSET', key, 'settled_as', state) end
 if entry.question then tend_question(entry.question) end
 emit('delivery', id, entry.job_id, state)
-release_lane(arg.lane)
-return answer(state)
+if not (arg.go_on and (next_turn(arg.lane) or math.huge) <= now) then
+  release_lane(arg.lane)
+  return answer(state)
+end
+-- The lane keeps its slots. Its message is never sent, but is tracked: if the caller dies, a beat finds it lost.
+redis.call('HSET', lane_key, 'state', 'queued')
+redis.call('HDEL', lane_key, 'token', 'entry')
+redis.call('ZREM', K.lane_leases, arg.lane)
+note_published('deliveries', arg.lane)
+return answer(state .. ' more')

@@ -63,7 +63,7 @@ local feature = is_sent and lacking(job)
 if is_sent and run.turn then close_offer(arg.id, arg.queue) end
 if is_sent and not feature and may_start() then start() end
 if takes_turns then
-  offer_again(arg.queue)
+  redis.call('HSET', K.claimed_at, arg.queue, stamp)
   make_offers(arg.queue, arg.free)
 end
 for _, name in ipairs(is_sent and limits_of(run, job) or {}) do let_one_go(name) end

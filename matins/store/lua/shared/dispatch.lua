@@ -7,7 +7,7 @@
 -- the store, since that queue cannot be reordered. When its turn comes and its limits have room, it is offered: its message
 -- goes to the front. One offer is out at a time, or as many as a worker says that it has slots free.
 
-local MOST_OFFERS, LOST_AFTER = 32, 2000
+local MOST_OFFERS, LOST_AFTER = 32, 1000
 local moves_left = 200  -- from one waitlist to another, in this script
 
 local function is_plain(run, job) return not (run.tenant or job.priority) and #limits_of(run, job) == 0 end
@@ -39,7 +39,8 @@ end
 
 -- When the oldest plain message was sent, if any waits. The default tenant then takes part in the round.
 local function note_plain(queue)
-  local sent = redis.call('ZRANGE', K.published .. queue, 0, redis.call('HLEN', K.offers .. queue), 'WITHSCORES')
+  local offers = redis.call('HLEN', K.offers .. queue)
+  local sent = redis.call('ZCARD', K.published .. queue) > offers and redis.call('ZRANGE', K.published .. queue, 0, offers, 'WITHSCORES') or {}
   for place = 1, #sent, 2 do
     if redis.call('HEXISTS', K.offers .. queue, sent[place]) == 0 then
       if has_waitlist('pool ' .. queue) then join_round('pool ' .. queue, 'default') end
@@ -162,16 +163,27 @@ local function gives_way(id, run, job, message)
   return true
 end
 
--- An offer is at the front of its queue. So if workers take other messages and leave it, it has been lost.
+-- An offer is at the front of its queue. So if workers have taken another message since, and left it, it has been lost.
 local function offer_again(queue)
+  local claimed_at = tonumber(redis.call('HGET', K.claimed_at, queue)) or 0
   for _, id in ipairs(redis.call('HKEYS', K.offers .. queue)) do
     local run = read(K.run .. id, 'job_id', 'job_name', 'turn', 'offered_at')
     if not run.turn then
       redis.call('HDEL', K.offers .. queue, id)
-    elseif math.abs(now - run.offered_at) > LOST_AFTER then
+    elseif claimed_at > tonumber(run.offered_at) and math.abs(now - run.offered_at) > LOST_AFTER then
       redis.call('HSET', K.run .. id, 'offered_at', now)
       dispatch_as(queue, id, run)
     end
+  end
+end
+
+local function tend_pool(queue)
+  offer_again(queue)
+  make_offers(queue)
+  if redis.call('EXISTS', K.tenant_turns .. 'pool ' .. queue, K.offers .. queue) > 0 then
+    look_at_waitlist('pool ' .. queue)
+  else
+    redis.call('HDEL', K.claimed_at, queue)
   end
 end
 

@@ -28,7 +28,7 @@ local WENT_WRONG = {error = true, timeout = true, lost = true, missed = true}
 return migrate_each(function(id, number)
   local key = K.run .. id
   local run = read(key, 'state', 'job_id', 'trigger', 'in_line', 'retry_at', 'seized', 'error', 'silent', 'finished_at', 'group', 'created_at')
-  if WENT_WRONG[run.state] and tonumber(run.finished_at) then redis.call('ZADD', K.failures, run.finished_at * 1000 + number, id) end
+  if WENT_WRONG[run.state] and tonumber(run.finished_at) then redis.call('ZADD', K.failures, run.finished_at * 1000 + (arg.offset + number) % 1000, id) end
   if run.job_id and run.state == 'ok' and not run.silent then date_answer(run) end
   if not run.job_id or (run.state ~= 'queued' and run.state ~= 'running') then return end
   take_over_places(id, run)
