@@ -66,5 +66,14 @@ def test_the_demo(stack):
     (temporary := stack.folder / "tmp").mkdir()
     stack.env["TMPDIR"] = str(temporary)
     shown = stack.cli("demo").stdout
-    assert all(part in shown for part in ("Send 2 failed", "Cronjob Response: disk", "arrived once"))
+    assert all(
+        part in shown
+        for part in (
+            "resumes",
+            "Send 3 invoices",
+            "Send 2 failed",
+            "Cronjob Response: invoices",
+            "arrived once",
+        )
+    )
     assert list(temporary.iterdir()) == []

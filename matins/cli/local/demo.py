@@ -1,19 +1,18 @@
 """`matins demo`: the whole promise on the real stack, in a throwaway home."""
 
-import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.panel import Panel
@@ -29,28 +28,46 @@ from matins.core.settings import Settings
 _T = TypeVar("_T")
 
 _LADDER = ["1s", "2s", "4s", "8s", "16s"]
+_PATIENCE = 45  # seconds
 _SCRIPT = """\
-import shutil
+import time
+from pathlib import Path
 
-with open("ran.log", "a") as log:
-    print("ran", file=log)
-disk = shutil.disk_usage("/")
-print(f"The disk is {disk.used / disk.total:.0%} full, with {disk.free / 1e9:.0f} GB free.")
+import matins
+
+
+def note(step):
+    with open("steps.log", "a") as log:
+        print(step, file=log)
+
+
+def fetch():
+    note("fetch")
+    return [120, 80, 45]
+
+
+def add_up(amounts):
+    note("add up")
+    while not Path("go on").exists():
+        time.sleep(0.05)
+    return sum(amounts)
+
+
+amounts = matins.step("fetch", fetch)
+total = matins.step("add up", add_up, amounts)
+if matins.ask(f"Send {len(amounts)} invoices, for ${total} in all?", choices=["yes", "no"]) == "yes":
+    matins.step("send", note, "send")
+    print(f"Sent {len(amounts)} invoices, for ${total}.")
 """
 
 
 class _Receiver(HTTPServer):
-    """Bound from the start, so that the port is ours, but it refuses connections until it is started."""
-
     def __init__(self, secret: str) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self.socket.bind(self.server_address)
-        self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}/hook"
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.verifier = Webhook(secret)
-        self.received: list[str] = []
-
-    def start(self) -> None:
-        self.socket.listen(socket.SOMAXCONN)
+        self.is_down = False
+        self.received: dict[str, list[Any]] = defaultdict(list)  # by type
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
@@ -58,10 +75,12 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Receiver
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["content-length"]))
-        self.server.verifier.verify(body, dict(self.headers))
-        self.server.received.append(json.loads(body)["data"]["content"])
-        self.send_response(204)
+        message = self.server.verifier.verify(
+            self.rfile.read(int(self.headers["content-length"])), dict(self.headers)
+        )
+        self.send_response(503 if self.server.is_down else 204)
+        if not self.server.is_down:
+            self.server.received[message["type"]].append(message["data"])
         self.end_headers()
 
     def log_message(self, format: str, *args: object) -> None:
@@ -79,45 +98,70 @@ class _Demo:
             self._until(lambda: len(self._client.status().roles) == len(ROLES), "the roles to start")
             self._say("The store, a beat, a Celery worker and a delivery process are up.")
             receiver = _Receiver(self._client.webhook_secret())
-            script = self._home / "disk.py"
-            script.write_text(_SCRIPT)
-            job = self._client.add(
-                "in 1s", script=str(script), name="disk", deliver=[f"webhook:{receiver.url}"]
+            (script := self._home / "invoices.py").write_text(_SCRIPT)
+            self._client.add(
+                "in 1s", script=str(script), name="invoices", deliver=[f"webhook:{receiver.url}"]
             )
-            self._say(
-                f"matins add 'in 1s' --script disk.py --name disk --deliver webhook:{receiver.url}", "cyan"
-            )
-            self._say("Nothing listens there yet. The retry ladder is seconds here, and minutes in real use.")
+            self._say(f"matins add 'in 1s' --script invoices.py --deliver webhook:{receiver.url}", "cyan")
+            self._kill_its_worker()
+            self._answer_it(receiver)
+            self._end_the_outage(receiver)
 
-            run = self._client.wait(
-                self._until(lambda: self._client.runs(job.id), "the job to fire")[0].id, timeout=30
-            )
-            if run.state != "ok":
-                raise MatinsError(f"The demo's run is {run.state}. {run.error or ''}")
-            self._say(f"The job fired. Run {run.id} ended {run.state}, and its output is saved.", "green")
-            for tries in (1, 2):
-                entry = self._entry(tries)
-                self._say(
-                    f"Send {tries} failed. {entry.last_error}. Next try in {_LADDER[tries - 1]}.", "yellow"
-                )
-            receiver.start()
-            self._say("The receiver comes up.")
-            self._until(lambda: self._client.deliveries(state="delivered"), "the result to arrive")
-            self._say(f"Send {len(self._entry(3).attempts)} arrived, and its signature is good:", "green")
-            self._console.print(Panel(Text(receiver.received[0]), expand=False))
-
-            runs, copies = len((self._home / "ran.log").read_text().split()), len(receiver.received)
-            if (runs, copies) != (1, 1):
+            steps, copies = self._steps(), len(receiver.received["run.finished"])
+            if (steps, copies) != (["fetch", "add up", "add up", "send"], 1):
                 raise MatinsError(
-                    f"The demo went wrong: the script ran {runs} times, and {copies} copies arrived."
+                    f"The demo went wrong: the steps were {steps}, and {copies} results arrived."
                 )
-            self._say("The script ran once, and its result arrived once.", "bold green")
+            self._say("Only the step that was cut off ran twice, and the result arrived once.", "bold green")
+
+    def _kill_its_worker(self) -> None:
+        self._until(lambda: "add up" in self._steps(), "the job to fire")
+        self._say("The job fired. Its step 'fetch' is done, and 'add up' is under way.", "green")
+        [worker] = [role.pid for role in self._client.status().roles if role.kind == "worker"]
+        os.kill(worker, signal.SIGKILL)
+        self._say(
+            f"kill -9 {worker}, its worker. Leases and retries take seconds here, and longer in real use.",
+            "red",
+        )
+        self._until(lambda: self._steps().count("add up") == 2, "the run to resume")
+        (self._home / "go on").touch()
+        self._say("A new worker resumes the run at 'add up'. It does not fetch again.", "green")
+
+    def _answer_it(self, receiver: _Receiver) -> None:
+        [asked] = self._until(lambda: receiver.received["run.question"], "the question")
+        question = asked["question"]
+        self._say("The run asks, and holds no worker while it waits:", "green")
+        self._console.print(Panel(Text(question["text"]), expand=False))
+        receiver.is_down = True
+        self._say("The receiver goes down.", "red")
+        self._say(f"matins answer {question['id']} yes", "cyan")
+        run = self._client.wait(self._client.answer(question["id"], "yes").run_id, timeout=_PATIENCE)
+        if run.state != "ok":
+            raise MatinsError(f"The demo's run is {run.state}. {run.error or ''}")
+        self._say("The run goes on and ends ok. Its output is saved.", "green")
+
+    def _end_the_outage(self, receiver: _Receiver) -> None:
+        for tries in (1, 2):
+            self._say(
+                f"Send {tries} failed: {self._entry(tries).last_error}. Next try in {_LADDER[tries - 1]}.",
+                "yellow",
+            )
+        receiver.is_down = False
+        self._say("The receiver is back.")
+        results = self._until(lambda: receiver.received["run.finished"], "the result to arrive")
+        self._say("The result arrives, and its signature is good:", "green")
+        self._console.print(Panel(Text(results[0]["content"]), expand=False))
+
+    def _steps(self) -> list[str]:
+        log = self._home / "steps.log"
+        return log.read_text().splitlines() if log.exists() else []
 
     @contextmanager
     def _stack(self) -> Iterator[None]:
         own = {
             "MATINS_HOME": str(self._home),
             "MATINS_DELIVERY__LADDER": ",".join(_LADDER),
+            "MATINS_WORKER__LEASE": "3s",
             "no_proxy": "127.0.0.1",
         }
         environment = {
@@ -137,11 +181,16 @@ class _Demo:
 
     def _entry(self, tries: int) -> Entry:
         return self._until(
-            lambda: [each for each in self._client.deliveries() if len(each.attempts) >= tries], "a send"
+            lambda: [
+                each
+                for each in self._client.deliveries()
+                if each.type == "run.finished" and len(each.attempts) >= tries
+            ],
+            "a send",
         )[0]
 
     def _until(self, probe: Callable[[], _T], what: str) -> _T:
-        deadline = time.monotonic() + 45
+        deadline = time.monotonic() + _PATIENCE
         while not (found := probe()):
             if time.monotonic() > deadline:
                 raise MatinsError(
@@ -160,6 +209,8 @@ class _Demo:
 def run_demo(console: Console) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, however we are stopped
     with tempfile.TemporaryDirectory(prefix="matins-demo-") as home:
-        console.print("A job fires while its receiver is down. Watch the result arrive all the same.\n")
+        console.print(
+            "A job is killed and resumes, asks a question, and gets its result through an outage.\n"
+        )
         _Demo(console, Path(home).resolve()).run()
     console.print("\nThe demo's home is gone again. To run Matins for good: [cyan]matins up[/]")

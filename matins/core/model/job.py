@@ -82,7 +82,6 @@ NOT_FOR_A_CALL = (
     *("quiet_hours", "holidays", "skip_dates", "clock_changes", "stop_if_silent", "tags"),
 )
 DEFAULT_GRACE = timedelta(minutes=5)
-DEFAULT_SKIPS = 3
 TARGET_OPTIONS = ("deliver", "failure_target", "ask_target")
 
 _ACTION_KEYS = (
