@@ -1,9 +1,7 @@
 """The client for asyncio. Each method is `Matins`' own, run in a thread, so the two cannot drift apart."""
 
 import asyncio
-import math
 import os
-import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -11,6 +9,7 @@ from functools import cache, partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from matins.client import Matins
+from matins.client.runs import pauses
 from matins.core.model.run import Output, Run
 
 _P = ParamSpec("_P")
@@ -112,12 +111,12 @@ class AsyncMatins:
 
     async def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run once it has finished, or as it stands after `timeout` seconds."""
-        pause, deadline = 0.01, time.monotonic() + (math.inf if timeout is None else timeout)
-        while True:
+        for pause in pauses(timeout):
             run = await _in_thread(lambda: self._client().wait(run_id, timeout=0))
-            if run.finished or time.monotonic() >= deadline or self._client()._do_the_work:
-                return run
-            await asyncio.sleep(pause := min(pause * 1.5, 0.2))
+            if run.finished or self._client()._do_the_work:
+                break
+            await asyncio.sleep(pause)
+        return run
 
     async def follow(self, run_id: str) -> AsyncIterator[Output]:
         """What a run prints, in pieces as it comes, until the run ends."""

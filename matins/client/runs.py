@@ -139,16 +139,23 @@ class RunMethods(ClientBase):
 
     def _watch(self, run_id: str, timeout: float | None = None) -> Iterator[Run]:
         """The run, again and again, until it has finished or the time is up."""
-        pause, deadline = 0.01, time.monotonic() + (math.inf if timeout is None else timeout)
-        while True:
+        for pause in pauses(timeout):
             if self._do_the_work:
                 self._do_the_work()
             run = self.get_run(run_id)
             yield run
-            if run.finished or self._do_the_work or time.monotonic() >= deadline:
+            if run.finished or self._do_the_work:
                 return
             time.sleep(pause)
-            pause = min(pause * 1.5, 0.2)
+
+
+def pauses(timeout: float | None) -> Iterator[float]:
+    """The seconds to rest after each look at a run. The last look comes once the time is up."""
+    pause, deadline = 0.01, time.monotonic() + (math.inf if timeout is None else timeout)
+    while (left := deadline - time.monotonic()) > 0:
+        yield min(pause, left)
+        pause = min(pause * 1.5, 0.2)
+    yield 0
 
 
 def _further(text: str, seen: str) -> str:

@@ -4,24 +4,6 @@
 -- The one rule that says whether a run may start. The beat, leaders, events, the client and retries all ask here.
 -- A run is skipped; or waits in the store; or is sent to the workers.
 
--- requested: someone asked for it, so neither a hold nor a pause stops it.
--- waits_out_holds: its input will not come again. A hold skips any other run that was not requested.
--- previous: the job's field that names its last run of this kind. Only that run can be in its way under --overlap;
---   behind any other it waits.
--- in_turn: it waits for the runs before it, even if the job allows overlap, and --overlap never skips or replaces it.
-local TRIGGERS = {
-  schedule = {previous = 'previous'},
-  after = {previous = 'previous_after'},
-  catch_up = {in_turn = true},
-  event = {waits_out_holds = true},
-  backfill = {requested = true, in_turn = true},
-  manual = {requested = true},
-  retry = {requested = true},
-  reply = {requested = true},
-  enqueue = {requested = true},
-}
-local AFTER_IN_TURN = {in_turn = true, waits_out_holds = true}  -- down a chain from a backfill or a catch-up
-
 -- What `admit` needs to know of a job, and any further fields.
 local function job_to_admit(job_id, ...)
   return read(
@@ -95,7 +77,7 @@ end
 local function readmit(id)
   local run = read(K.run .. id, 'job_id', 'trigger', 'in_turn', 'cancel')
   local job = read(K.job .. run.job_id, 'overlap', 'state')
-  local paused = job.state == 'paused' and not (TRIGGERS[run.trigger] or {}).requested
+  local paused = job.state == 'paused' and not trigger_of(run).requested
   if run.cancel or paused or has_newer_input(id, run) then return false end
   stop_waiting_for_retry(id, run.job_id)
   if run.in_turn and redis.call('LPOS', K.line .. run.job_id, id) then  -- it kept its place
@@ -140,7 +122,7 @@ end
 -- It then goes back to wait in the store. run: its job_id, trigger, trial, woken and waits_out_holds. job: its hold and overlap.
 local function still_admitted(id, run, job)
   local held = run.waits_out_holds and is_held(job)
-  if run.trigger == 'reply' or run.trial and run.woken or not (held or line_is_blocked(run.job_id, job.overlap)) then return true end
+  if trigger_of(run).aside or run.trial and run.woken or not (held or line_is_blocked(run.job_id, job.overlap)) then return true end
   redis.call('HDEL', K.run .. id, 'queue')
   if held then
     leave_runs(id, run.job_id)

@@ -41,7 +41,7 @@ end
 -- its wait is over. One in which a leader has stopped the chain just ends. Answers whether a run was recorded.
 local function arrive(new_id, job_id, job, leaders, run, name)
   if job.round_failed and not run.in_turn then
-    local mends = (TRIGGERS[run.trigger] or {}).requested and now - job.round_failed <= tonumber(job.after_wait)
+    local mends = trigger_of(run).requested and now - job.round_failed <= tonumber(job.after_wait)
     for _, leader in ipairs(mends and {} or leaders) do drop_each(arrivals_of(job_id, leader.id)) end
     redis.call('HDEL', K.job .. job_id, 'round_failed')
   end

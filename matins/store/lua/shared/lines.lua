@@ -1,4 +1,5 @@
 --@include runs
+--@include triggers
 -- A job's runs that must not overlap stand in its line, and only the first is sent out. The others run in parallel.
 
 -- After an edit that forbids overlap, the line waits for the runs that began in parallel.
@@ -13,15 +14,15 @@ end
 
 -- run: its job_id, trigger and in_turn. True if it may be sent out now.
 local function join_runs(id, run, overlap)
-  if run.trigger == 'reply' then return true end  -- an aside: it neither waits for the job's runs nor holds them up
+  if trigger_of(run).aside then return true end
   local line = K.line .. run.job_id
   if overlap == 'allow' and not run.in_turn then
     redis.call('SADD', K.parallel .. run.job_id, id)
     return true
   end
   local first
-  local retrying = (run.trigger == 'manual' or run.trigger == 'retry') and retrying_in_line(run.job_id)
-  if retrying then  -- someone waits for this run, and a back-off can last an hour
+  local retrying = trigger_of(run).awaited and retrying_in_line(run.job_id)
+  if retrying then
     redis.call('LINSERT', line, 'BEFORE', retrying, id)
     first = redis.call('LINDEX', line, 0) == id
   else
