@@ -14,10 +14,8 @@ class Resuming:
     def run_once(self) -> int | None:
         jobs, wait = self._jobs.to_resume(BATCH)
         for job in jobs:
-            if not job.resume_at:  # someone has just resumed it
-                continue
             # As of the pause's end, so that an occurrence since then is not lost if the beat is late.
-            change = plan_change(job, job.definition, False, job.resume_at - 1)
+            change = plan_change(job, job.definition, False, (job.resume_at or 0) - 1)
             if self._jobs.update(job, change.job, lift_hold=change.lifts_hold):
                 log.info("job resumed", job=job.definition.name, job_id=job.id)
         return 0 if jobs else wait if wait is None else min(wait, 1000)

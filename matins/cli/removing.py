@@ -34,7 +34,7 @@ def remove(
     if job := only_one(jobs, tag, all):
         _remove_one(matins.within(tenant), job, yes, as_json)
         return
-    found = matins.selected(jobs or (), tag, tenant, all)
+    found = matins.to_remove(jobs or (), tag, tenant, all)
     ids, what = (
         {each.id for each in found},
         f"{counted(len(found), 'job')}: {some_labels([each.record for each in found])}",

@@ -126,6 +126,10 @@ def token(
         made, secret = access.create(name or "", scope, tenant, allow_call or (), workdir, interpreter)
         print_json(made.model_dump(mode="json") | {"token": secret}) if as_json else print(secret)
         tell(f"That is the {scope} token {made.name!r}. It is stored hashed, and cannot be shown again.")
+        warn(
+            ["With --allow-call its scope is schedule, since an admin could run anything."]
+            * (made.scope != scope)
+        )
         warn([_NO_SANDBOX] if made.tenant and made.is_trusted else [])
     elif action == "revoke":
         revoked = access.revoke(name or "")

@@ -69,7 +69,7 @@ class Access:
         token = Token(
             id=new_job_id(),
             name=name,
-            scope=scope,
+            scope="schedule" if allow_call else scope,  # an admin has other ways to steer code
             created_at=moment(self._lookup.now()),
             tenant=tenant,
             allow_call=[checked(check_pattern, each, "allow_call") for each in allow_call],

@@ -134,8 +134,8 @@ class Client(Matins):
         jobs.remove(id, record.name if record else None)
         return Removal(id, record, made, [run for run in self._store.runs.newest(id) if not run.finished])
 
-    def selected(self, jobs: Sequence[str], tag: Tags, tenant: str | None, all: bool) -> list[StoredJob]:
-        return self._selected(jobs, tag, tenant, all)
+    def to_remove(self, jobs: Sequence[str], tag: Tags, tenant: str | None, all: bool) -> list[StoredJob]:
+        return self._to_remove(jobs, tag, tenant, all)
 
     def remove_selected(self, jobs: list[StoredJob]) -> list[Job]:
         """Exactly those that a person has been asked about."""

@@ -73,8 +73,12 @@ class JobMethods(ClientBase):
     def remove_many(
         self, jobs: Sequence[str] = (), *, tag: Tags = None, tenant: str | None = None, all: bool = False
     ) -> list[Job]:
-        """They are chosen as for `pause_many`. Returns them as they were."""
-        return self._remove_each(self._selected(jobs, tag, tenant, all))
+        """They are chosen as for `pause_many`. Returns them as they were. A tenant, or all, takes one-off calls too."""
+        return self._remove_each(self._to_remove(jobs, tag, tenant, all))
+
+    def _to_remove(self, jobs: Sequence[str], tag: Tags, tenant: str | None, all: bool) -> list[StoredJob]:
+        found, store = self._selected(jobs, tag, tenant, all), self._lookup_within(tenant).open()
+        return found if jobs or tag else found + store.jobs.hidden()
 
     def _remove_each(self, jobs: list[StoredJob]) -> list[Job]:
         for job in jobs:

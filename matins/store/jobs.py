@@ -102,7 +102,7 @@ class Jobs(Repository):
                 "Other jobs run after this one, and no job follows another tenant's. Change their --after first.",
                 field="tenant",
             )
-        if new.definition.tenant != old.definition.tenant:
+        if answer == 2 or new.definition.tenant != old.definition.tenant:
             self.finish_moves()
         if answer == -1:
             raise InputError(
@@ -112,7 +112,7 @@ class Jobs(Repository):
         return bool(answer)
 
     def finish_moves(self) -> None:
-        """Bring the history of jobs that have changed tenant into that tenant's lists."""
+        """Have runs follow their jobs to a new tenant, pool, group or priority."""
         while self._call("jobs/move"):
             pass
 
@@ -124,8 +124,9 @@ class Jobs(Repository):
 
     def to_resume(self, limit: int) -> tuple[list[StoredJob], int | None]:
         """The jobs whose pause is over, and the time until the next one's is."""
-        ids, wait = self._call("jobs/to_resume", limit=limit)
-        return self.get_many(list(map(text, ids))), None if wait < 0 else wait
+        ids, wait, now = self._call("jobs/to_resume", limit=limit)
+        jobs = self.get_many(list(map(text, ids)))  # of which someone may just have changed the pause
+        return [job for job in jobs if job.resume_at and job.resume_at <= now], None if wait < 0 else wait
 
     def remove(self, id: str, name: str | None = None) -> None:
         self._until_done(lambda skip: self._call("jobs/remove", id=id, job_name=name, skip=skip))
@@ -189,6 +190,12 @@ class Jobs(Repository):
     def named(self, name: str, tenant: str | None = None, limit: int = 20) -> list[str]:
         """The ids of the jobs with this name, in any letter case: one tenant's, or all that can be seen."""
         return self.named_each([(name, tenant)], limit)[0]
+
+    def hidden(self) -> list[StoredJob]:
+        with self._redis() as redis:
+            return self.get_many(
+                list({text(id) for id, _ in redis.zscan_iter(self._keys.hidden_jobs, count=PAGE)})
+            )
 
     def hidden_named(self, name: str) -> list[str]:
         """Among the first thousand hidden jobs."""

@@ -55,7 +55,7 @@ class Keys:
         self.tenants = at + "tenants"  # zset, lexical: those that have a job
         self.job_tenants = at + "job-tenants"  # hash: job id to tenant, but for the default one's
         self.tenant = at + "tenant:"  # by "TENANT:NAME": its own copy of a key that is in _BY_TENANT
-        self.moving = at + "moving"  # hash: jobs whose history has yet to follow them to a new tenant
+        self.moving = at + "moving"  # hash: jobs whose runs have yet to follow an edit, as to a new tenant
         self.due = at + "due"  # zset: scheduled job ids by when they fire
         self.unreadable = at + "unreadable"  # hash: job id to why it was set aside
         self.followers = at + "followers:"  # set: the jobs that run after a job

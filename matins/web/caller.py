@@ -39,7 +39,7 @@ async def check_scope(request: Request) -> None:
     token, needed = getattr(request.state, "token", None), scope_of(request.scope["endpoint"])
     if token and needed == "owner":
         if not token.is_owner:
-            raise ForbiddenError("That needs a token of the scope admin, with no tenant and no --allow-call.")
+            raise ForbiddenError("That needs a token of the scope admin, that is no tenant's.")
     elif token and get_args(Scope).index(token.scope) < get_args(Scope).index(needed):
         wider = "admin" if needed == "admin" else "schedule or admin"
         raise ForbiddenError(

@@ -152,3 +152,9 @@ def test_a_file_matches_jobs_by_tenant_and_name_and_an_export_applies_unchanged(
     assert {each.action for each in world.client.apply(path, prune=True).changes} == {"keep"}
     assert world.client.export(tag="fetch", tenant="acme").toml().count("[[jobs]]") == 1
     assert world.client.export(tag="none").toml() == "jobs = []\n"
+
+
+def test_removing_a_tenants_jobs_takes_its_calls_too(world):
+    own, other = (world.client.enqueue("json:dumps", delay="1h", tenant=tenant) for tenant in ("acme", None))
+    assert [each.id for each in world.client.remove_many(tenant="acme")] == [own.job_id]
+    assert [each.id for each in world.client.runs()] == [other.id]

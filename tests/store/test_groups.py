@@ -222,3 +222,41 @@ def test_a_bad_limit_is_refused(world, limits, said):
 def test_a_rate_reads_back_in_its_short_spelling(world, typed, read):
     assert world.client.set_group("api", rate=typed).rate == read
     assert world.client.set_group("api", concurrency=2).rate == read
+
+
+@pytest.mark.parametrize("limit", [{"concurrency": 1}, {"rate": "1/s"}])
+def test_an_offer_to_a_pool_with_no_worker_blocks_no_other_pool_for_long(world, limit):
+    world.client.set_group("api", **limit)
+    stranded, other = (
+        world.add("manual", concurrency_group="api", pool=pool, overlap="allow")
+        for pool in ("gpu", "default")
+    )
+    world.client.run(other)
+    running = world.claim()
+    for job in (stranded, stranded, other):
+        world.client.run(job)
+    world.finish(running)
+    for _ in range(4):
+        world.tick("1s")
+    assert world.claim().run.job_id == other.id
+
+
+@pytest.mark.no_fakeredis
+@pytest.mark.parametrize("tenant", [None, "acme"])
+def test_mending_a_pool_frees_any_number_of_runs_in_their_order(world, tenant):
+    job = world.add("manual", pool="typo", tenant=tenant, overlap="allow")
+    runs = [world.client.run(job).id for _ in range(300)]
+    world.client.edit(job, pool="default")
+    world.tick("1s")
+    assert [each.run.id for each in claim_all(world)] == runs
+
+
+def test_removing_a_tenants_concurrency_frees_all_its_runs_at_once(world):
+    world.client.set_tenant("acme", concurrency=1)
+    job = world.add("manual", tenant="acme", overlap="allow")
+    for _ in range(10):
+        world.client.run(job)
+    assert len(claim_all(world)) == 1
+    world.client.remove_tenant("acme")
+    world.tick()
+    assert len(claim_all(world)) == 9

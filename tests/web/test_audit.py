@@ -83,14 +83,18 @@ def test_it_holds_no_secret(world):
         call="json:dumps",
         args={"plain": secret},
         env={"PLAIN": secret},
-        check=f"curl -H 'Authorization: Bearer {secret}' http://127.0.0.1:9",
-        deliver=[f"webhook:http://user:{secret}@127.0.0.1:9/?token={secret}"],
+        check=f"curl -H 'Authorization: Bearer {secret}' http://127.0.0.1:9 {secret}",
+        deliver=[
+            f"webhook:http://user:{secret}@127.0.0.1:9/?token={secret}",
+            "webhook:http://127.0.0.1:9/hook/abc12",
+        ],
     )
     world.client.edit(job, env={"PLAIN": secret[::-1]}, args={})
     world.client.answer(world.ask().id, secret)
     secrets = [
         secret,
         secret[::-1],
+        "abc12",
         world.client.access.create("ci", "read")[1],
         world.client.access.new_trigger(job.id)[1],
     ]

@@ -260,6 +260,7 @@ def test_it_may_schedule_nothing_else(world, calling, scope):
     assert http.patch(f"/api/v1/jobs/{owners.id}", json={"args": {"command": "id"}}).status_code == 403
     assert http.patch(f"/api/v1/jobs/{owners.id}", json={"call": "reports:build"}).status_code == 403
     assert http.post(f"/api/v1/jobs/{owners.id}/run", json={"args": {"command": "id"}}).status_code == 403
+    assert http.post(f"/api/v1/jobs/{owners.id}/trigger-secret").status_code == 403
     assert (world.client.jobs(), world.client.runs()) == ([world.client.job(owners.id)], [])
 
 

@@ -145,6 +145,7 @@ def toolset(context: ToolContext, name: str) -> AbstractToolset[Any]:
         guardian.watch(mark)
         context.cleanup.callback(guardian.forget, mark)
         context.cleanup.callback(end_trees, (), {mark}, 1.0)
+        context.attempt.files.make_folder()
         transport = StdioTransport(
             server.command[0],
             server.command[1:],

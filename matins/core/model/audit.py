@@ -1,6 +1,7 @@
 """The audit trail: who did what, and when."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
@@ -9,7 +10,7 @@ from pydantic import Field, JsonValue
 
 from matins.core.model.base import Model
 from matins.core.model.job import BOOKKEEPING, DEFAULTS, Definition
-from matins.core.model.secrets import MASK, masked
+from matins.core.model.secrets import MASK, Masker, mask_text
 from matins.core.model.target import Target
 from matins.core.model.time import Moment, format_duration, millis
 
@@ -17,6 +18,7 @@ Changes = dict[str, dict[str, JsonValue]]
 
 _OPTIONS = [name for name in DEFAULTS if name not in BOOKKEEPING]
 _VALUES_HIDDEN = ("env", "args", "monitor_headers", "task_args", "task_options", "script_args")
+_URL = re.compile(r"(://)(?:[^/@\s]*@)?([^/?#\s]+)\S*")
 _LONGEST, _MOST = 200, 20  # characters of a text, and items of a list
 
 
@@ -71,7 +73,17 @@ def _shown(job: Definition, name: str) -> Any:
     if name in _VALUES_HIDDEN:
         value = getattr(job, name)
         return _short(dict.fromkeys(value, MASK) if isinstance(value, dict) else [MASK] * len(value))
-    return _short(masked(value.masked().label if isinstance(value, Target) else value))
+    return _short(_bare(value.masked().label if isinstance(value, Target) else value, job))
+
+
+def _bare(value: Any, job: Definition) -> Any:
+    """This outlives the job, so more is hidden: its variables' values, and all of a URL but the host."""
+    if isinstance(value, list):
+        return [_bare(each, job) for each in value]
+    if not isinstance(value, str):
+        return value
+    shown = Masker(filter(None, job.env.values())).everything(value) if job.env else mask_text(value)
+    return _URL.sub(r"\1\2/…", shown) if "://" in shown else shown
 
 
 def _short(value: Any) -> Any:

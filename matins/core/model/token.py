@@ -26,7 +26,7 @@ class Token(Model):
     @property
     def is_trusted(self) -> bool:
         """It may have any code run."""
-        return self.scope == "admin" and not self.allow_call
+        return self.scope == "admin"
 
     @property
     def is_owner(self) -> bool:

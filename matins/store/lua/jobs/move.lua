@@ -1,5 +1,5 @@
--- Brings part of a job's history into the indexes of the tenant that the job has moved to. `moving` has its old tenant,
--- and how far this has come. Answers 1 if there may be more, of this job or another.
+-- Carries an edit to part of a job's history: into the indexes of its new tenant, and for queued runs, to its new pool, groups
+-- or priority. `moving` has its old tenant, and how far this has come. Answers 1 if there may be more, of this job or another.
 --@include when_full
 --@include runs
 
@@ -15,12 +15,12 @@ end
 local rows = redis.call('ZRANGEBYSCORE', K.job_history .. job_id, '(' .. after, '+inf', 'WITHSCORES', 'LIMIT', 0, RUNS_AT_ONCE)
 for place = 1, #rows, 2 do
   local id = rows[place]
-  local run = read(K.run .. id, 'job_id', 'entries', 'questions', 'state', 'queue', 'waitlist')
+  local run = read(K.run .. id, 'job_id', 'entries', 'questions', 'state', 'queue', 'waitlist', 'tenant')
   move({K.history, K.failures, K.waiting, K.limited}, id)
   for _, entry in ipairs(words(run.entries)) do move({K.entries, K.open, K.dead, K.inbox}, entry) end
   for _, question in ipairs(words(run.questions)) do move({K.questions, K.open_questions}, question) end
   local is_on_its_way = run.state == 'queued' and (run.queue or run.waitlist)
-  if is_on_its_way then withdraw(id) end
+  if is_on_its_way and run.tenant ~= to then withdraw(id) end
   if to and run.job_id then redis.call('HSET', K.run .. id, 'tenant', to) else redis.call('HDEL', K.run .. id, 'tenant') end
   if is_on_its_way then dispatch_run(id) end
 end

@@ -1,6 +1,6 @@
 -- Edits, pauses or resumes a job, unless it was changed or fired since the caller read it.
 -- job: as in jobs/add; expected_revision; expected_due; action?: for the audit; gap?: overdue occurrences that it drops.
--- lift_hold; retimed: its occurrences change. Answers 1; 0 if the caller must read again; -1 if the job would follow itself;
+-- lift_hold; retimed: its occurrences change. Answers 1, or 2 if jobs/move has the rest to do; 0 if the caller must read again; -1 if the job would follow itself;
 -- -2 if it would leave the tenant of jobs that follow it; or {its new tenant} if that has no room.
 --@include when_full
 --@audited
@@ -65,17 +65,13 @@ end
 if arg.gap then record_gap(job.id, job.title, arg.gap) end
 
 -- Mending a mistyped pool, leaving a group or raising the priority must reach the runs that wait.
-if old.queue ~= job.queue or old.group ~= job.group or old.priority ~= job.priority then
-  local ids = redis.call('SRANDMEMBER', K.parallel .. job.id, 200)
-  ids[#ids + 1] = redis.call('LINDEX', K.line .. job.id, 0) or nil
-  for _, id in ipairs(ids) do
-    local run = read(K.run .. id, 'state', 'queue', 'waitlist')
-    if run.state == 'queued' and (run.waitlist or run.queue) then dispatch_run(id) end
-  end
+local reroutes = old.queue ~= job.queue or old.group ~= job.group or old.priority ~= job.priority
+if reroutes and redis.call('EXISTS', K.parallel .. job.id, K.line .. job.id) > 0 then
+  redis.call('HSET', K.moving, job.id, (words(redis.call('HGET', K.moving, job.id) or nil)[1] or job.tenant or 'default') .. ' 0')
 end
 if job.overlap == 'allow' and old.overlap ~= 'allow' then dissolve_line(job.id) end
 advance_line(job.id)
 redis.call('PUBLISH', K.wake, '')
 note_state(job.id, job.state)
 if arg.action then audit(arg.action, {job_id = job.id, job_name = job.title, changes = job.changes}) end
-return answer(1)
+return answer(1 + redis.call('HEXISTS', K.moving, job.id))

@@ -37,7 +37,7 @@ end
 for _, list in ipairs(scored_until(K.waitlists, now, arg.limit)) do
   redis.call('ZREM', K.waitlists, list)
   local queue = string.match(list, '^pool (.*)')
-  if queue then tend_pool(queue) else let_one_go(list) end
+  if queue then tend_pool(queue) else let_one_go(list, true) end
 end
 
 local soonest = math.huge

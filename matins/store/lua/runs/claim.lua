@@ -66,7 +66,9 @@ if takes_turns then
   redis.call('HSET', K.claimed_at, arg.queue, stamp)
   make_offers(arg.queue, arg.free)
 end
-for _, name in ipairs(is_sent and limits_of(run, job) or {}) do let_one_go(name) end
+local names, own = is_sent and limits_of(run, job) or {}, 'tenant ' .. (run.tenant or 'default')
+if run.turn and names[#names] ~= own then names[#names + 1] = own end  -- a limit that was removed may have left its waitlist
+for _, name in ipairs(names) do let_one_go(name) end
 if feature then return answer({feature, pass_over()}) end
 if run.state ~= 'running' or run.token ~= arg.token then return answer(0) end
 

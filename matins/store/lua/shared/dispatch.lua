@@ -85,13 +85,14 @@ local function make_offers(queue, free)
 end
 
 -- The limit may have room, so its next run goes on to wait for its turn. That run's claim lets the one after it go.
-local function let_one_go(name)
+-- A beat disregards the offers, which may wait in a pool that has no free worker, and must not block other pools for long.
+local function let_one_go(name, by_beat)
   while has_waitlist(name) do
     local choice = whose_turn(name)
     if not choice then return end
     if moves_left == 0 then return look_at_waitlist(name, now) end
     local _, job = run_to_dispatch(choice.id)
-    local reason, until_when = why_full(name, job.queue)
+    local reason, until_when = why_full(name, not by_beat and job.queue)
     look_at_waitlist(name, until_when)
     if reason then return end
     spend_turn(name, choice.tenant, choice)
