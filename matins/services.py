@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from matins.core import lifecycle
+from matins.core import lifecycle, tracing
 from matins.core.actor import set_way_in
 from matins.core.model.entry import Entry, Message
 from matins.core.model.job import Definition
@@ -46,6 +46,7 @@ def start_role(name: str, on_stop: Callable[[], None] | None = None) -> Services
     services = Services.open()
     configure_logs(services.settings.current, name)
     set_way_in(name, "matins")
+    tracing.start()
     for model in (
         Definition,
         Run,

@@ -20,7 +20,8 @@ settings.load_profile("seeded")
 # Nothing of the developer's own set-up may reach a test: no store, no key, no proxy.
 for name in list(os.environ):
     if re.match(
-        "(MATINS|OPENAI|ANTHROPIC|CELERY|TELEGRAM|SLACK|DISCORD|MATRIX|NTFY|SMTP|EMAIL|FORCE)_", name
+        "(MATINS|OPENAI|ANTHROPIC|CELERY|TELEGRAM|SLACK|DISCORD|MATRIX|NTFY|SMTP|EMAIL|FORCE|OTEL)_|TRACEPARENT",
+        name,
     ):
         del os.environ[name]
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"

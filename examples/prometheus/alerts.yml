@@ -49,3 +49,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: One run in twenty starts over 30 seconds late. Add workers.
+      - alert: MatinsGroupBacklog
+        expr: max by (group) (matins_group_waiting) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Runs have been waiting for the group {{ $labels.group }} for half an hour. Its limit may be too low.
+      - alert: MatinsTenantBacklog
+        expr: max by (tenant) (matins_tenant_waiting) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The tenant {{ $labels.tenant }} has been at its concurrency for half an hour, and its runs wait.
+      - alert: MatinsTenantBudgetSpent
+        expr: max by (tenant) (matins_tenant_spent_today_dollars / matins_tenant_daily_budget_dollars) >= 1
+        labels: {severity: warning}
+        annotations:
+          summary: The tenant {{ $labels.tenant }} has spent its budget for today.

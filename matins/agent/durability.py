@@ -19,6 +19,7 @@ from pydantic_ai.durable_exec import (
     ModelRequestId,
     RoleBasedOperationConfig,
     ToolsetCallToolId,
+    record_durable_unit,
 )
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ToolCallPart
@@ -148,6 +149,7 @@ class _Backend(JournalCallableOperationBackend[tuple[()]]):
             flags = b"" if tool.only_reads else b"once"
         begin = (b"begin", as_bytes(kind), as_bytes(shown[:200]), parent, arguments, caller, flags)
         verdict, key, value = await asyncio.to_thread(call_journal, link, *begin)
+        record_durable_unit(executed=verdict != b"ok")  # a replayed call gets no second span
         if verdict == b"unknown":
             raise ToolFailed(_OUTCOME_UNKNOWN)
         if verdict == b"error":

@@ -6,8 +6,11 @@ from typing import Any, cast
 
 import pydantic_ai
 from pydantic_ai import Agent, AgentRunResult, ModelRetry, RunContext, exceptions
+from pydantic_ai.capabilities import Instrumentation
+from pydantic_ai.durable_exec import replay_scope
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter
 from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.models.instrumented import InstrumentationSettings
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.toolsets import AbstractToolset, DynamicToolset
 from pydantic_ai.usage import UsageLimits
@@ -59,7 +62,7 @@ def ask(
             FallbackModel(*models) if len(models) > 1 else models[0],
             instructions=instructions,
             toolsets=[_as_one(name, each) for name, each in toolsets.items()],
-            capabilities=[OwnDurability(), *search.of_the_model(attempt)],
+            capabilities=[OwnDurability(), *search.of_the_model(attempt), *_instrumentation(attempt)],
             retries={"tools": 3, "output": _MORE_TRIES if schema else 0},
             model_settings=_effort(attempt),
         )
@@ -75,7 +78,8 @@ def ask(
             async with AsyncExitStack() as servers:  # or each call would start its own
                 for each in toolsets.values():
                     await servers.enter_async_context(each)
-                return await agent.run(request, message_history=history, usage_limits=limits)
+                with replay_scope():
+                    return await agent.run(request, message_history=history, usage_limits=limits)
 
         try:
             result = thread.run(converse)
@@ -106,6 +110,19 @@ def ask(
     silent = accept_reply(attempt, result.output, schema, transcript.tools)
     attempt.call_store(partial(dependencies.conversations.keep, attempt.lease, result.all_messages_json()))
     return silent
+
+
+def _instrumentation(attempt: Attempt) -> list[Instrumentation]:
+    if attempt.trace.provider is None:
+        return []
+    without_content = InstrumentationSettings(
+        tracer_provider=attempt.trace.provider,
+        include_content=False,
+        include_binary_content=False,
+        include_model_request_parameters=False,
+        include_message_history=False,
+    )
+    return [Instrumentation(settings=without_content)]
 
 
 def _history(attempt: Attempt, dependencies: Dependencies) -> list[ModelMessage]:

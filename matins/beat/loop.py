@@ -21,7 +21,7 @@ from matins.beat.sweeping import Sweeping
 from matins.beat.telling import Telling
 from matins.beat.trimming import Trimming
 from matins.beat.watch import Watch
-from matins.core import lifecycle
+from matins.core import lifecycle, tracing
 from matins.core.errors import StoreFullError, StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.mishap import Mishap
@@ -126,3 +126,4 @@ def run_beat() -> None:
         beat.run()
     finally:
         presence.stop()
+        tracing.stop()

@@ -16,6 +16,7 @@ from matins.celery.slots import fit_slots_at_start
 from matins.celery.task_action import TaskAction
 from matins.client.internal import Client
 from matins.client.restricted import for_agent
+from matins.core import tracing
 from matins.core.errors import StoreUnavailableError
 from matins.core.logs import configure_logs
 from matins.core.model.queues import DELIVERIES, run_queue
@@ -54,6 +55,7 @@ def standalone_app() -> Any:
     """For the `celery` command, which runs the process itself."""
     services = Services.open()
     services.store.start()
+    signals.worker_init.connect(lambda **_: tracing.start(), weak=False)
     signals.setup_logging.connect(lambda **_: configure_logs(services.settings.current, "celery"), weak=False)
     return _app(services)
 
@@ -84,6 +86,8 @@ def _app(services: Services) -> Any:
         return LeaseRenewer(store.leases, kind, millis(settings.current.worker.lease))
 
     app = create_app(settings.current, store.broker_url, store.broker)
+    # Before the handlers that may end the process on the spot.
+    signals.worker_shutdown.connect(lambda **_: tracing.stop(), weak=False)
     fit_slots_at_start(app)
     announce_when_ready(app, store, settings)
     register_runs(app, build_worker(services, renewer("run")))

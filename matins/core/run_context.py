@@ -41,6 +41,11 @@ def get(name: str, default: str = "") -> str:
     return os.environ.get(name, default) if value is None else value
 
 
+def own() -> Mapping[str, str]:
+    """Without those that `get` would find in the environment."""
+    return _values.get({})
+
+
 @contextmanager
 def origin(platform: str, chat_id: str = "", thread_id: str | None = None) -> Iterator[None]:
     """Jobs that are added inside the block, by this thread or task, remember this chat as their origin."""

@@ -28,6 +28,7 @@ from matins.core.model.time import millis, moment, rfc3339
 from matins.core.model.title import filled_title
 from matins.core.settings.live import LiveSettings
 from matins.core.settings.model import Delivery
+from matins.core.tracing import traceparent
 from matins.delivery import notices
 from matins.delivery.platforms.base import Route
 from matins.delivery.platforms.registry import Adapters
@@ -63,6 +64,8 @@ class Composer:
             "MATINS_ATTEMPT": str(run.attempt),
             "MATINS_SCHEDULED_FOR": rfc3339(run.scheduled_for),
         }
+        if run.traceparent:
+            values[traceparent.VARIABLE] = run.traceparent
         return run_context.completed(values | _place("DELIVER", target) | _place("ORIGIN", job.origin))
 
     def results(self, job: Definition, run: Run, result: Result) -> list[NewEntry]:

@@ -1,11 +1,12 @@
 """One attempt at one entry. The store decides what the outcome means for the lane and its ladders."""
 
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from matins.core import run_context
+from matins.core import run_context, tracing
 from matins.core.errors import StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.base import well_formed
@@ -93,6 +94,7 @@ class Sender:
         send = partial(
             run_context.isolated, message.context, partial(self._send, claimed, entry, message, progress)
         )
+        began = time.time_ns()
         try:
             verdict = outage.retry_while_unavailable(send, self._leaving)
         except PacedError as paced:
@@ -100,6 +102,7 @@ class Sender:
                 partial(self._entries.advance, claimed.lease, progress.parts, paced.wait), self._leaving
             )
             return None
+        tracing.recorder().record_send(entry, message, verdict.outcome, began)
         dying = verdict.outcome != "sent"
         notices = self._composer.gave_up(entry, message, verdict.answer) if dying else []
         return self._settle(claimed, verdict, notices)

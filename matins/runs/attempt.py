@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
+from matins.core import tracing
 from matins.core.errors import InputError, StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.entry import NewEntry
@@ -69,7 +70,10 @@ class Attempt:
             job = job.model_copy(update=_FOR_A_REPLY | {"workdir": str(workdir(job))})
         if claimed.run.args:
             job = job.model_copy(update={"args": job.args | claimed.run.args})
-        self.lease, self.run, self.job, self.settings = claimed.lease, claimed.run, job, settings.current
+        # An agent's steps are its model and tool calls, which have spans of their own.
+        self.trace = tracing.recorder().begin_attempt(claimed.run, with_steps=not job.prompt)
+        self.run = self.trace.as_parent(claimed.run)
+        self.lease, self.job, self.settings = claimed.lease, job, settings.current
         self.followed, self.contained = claimed.followed and not self.run.is_aside, claimed.contained
         self.inputs, self.files = Inputs(claimed.inputs), RunFiles(self, store.files, self.settings.files)
         self.memory = store.memory

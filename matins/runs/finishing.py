@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from matins.core import tracing
 from matins.core.errors import StoreUnavailableError
 from matins.core.model.entry import NewEntry
 from matins.core.model.job import Definition
@@ -38,7 +39,7 @@ class Finisher:
         only_if_expired: bool = False,
     ) -> Decision | None:
         """None if the lease was taken back, in which case nothing is recorded."""
-        settings = self._settings.refresh()
+        settings, run = self._settings.refresh(), tracing.recorder().in_trace(run)
         # Most runs succeed on a healthy job, so that is tried before anything is read.
         facts, known = PolicyInput(0, job, run, result, [], final=final), StoredIncidents()
         if result.state in FAILED:
@@ -160,6 +161,7 @@ class Finisher:
             hold_until=decision.hold_until,
             pause=decision.pause,
             hands_on=_handed_on(facts),
+            followers_parent=facts.run.traceparent,
             stops=facts.job.stop_if_silent and facts.result.is_silent,
         )
         try:

@@ -17,6 +17,7 @@ from matins.core.model.secrets import Masker
 from matins.core.model.step import MAX_JOURNAL, wake_time
 from matins.core.model.time import SECOND
 from matins.core.steps.link import Paused
+from matins.core.tracing.base import AttemptTrace
 from matins.runs.step_matching import Call, KnownSteps, id_in
 from matins.store import Store
 from matins.store.journals import StoredStep
@@ -42,6 +43,7 @@ class Owner(Protocol):
     job: Definition
     masker: Masker
     time_waited: float
+    trace: AttemptTrace
 
     @property
     def stop_reason(self) -> str | None: ...
@@ -163,6 +165,7 @@ class Journal:
             shown = value[: 20 * _SHOWN].decode(errors="replace") if shown is None else shown[: 20 * _SHOWN]
             step.shown = mask(shown)[:_SHOWN] if error is None and shown not in ("", "null") else ""
             self._write(step, value, ago=round((time.monotonic() - began.since) * SECOND) if began else 0)
+            self._owner.trace.end_step(step.id, step.state)
             self._size += len(value)
             if step.parent:
                 self._values[step.id] = value
@@ -185,6 +188,7 @@ class Journal:
         """Its caller has given up on it, without an outcome."""
         with self._changed:
             self._under_way.pop(id_in(key), None)
+            self._owner.trace.end_step(id_in(key), "interrupted")
             self._changed.notify_all()
 
     def sleep(self, spelled: str, call: Call) -> None:
@@ -216,6 +220,7 @@ class Journal:
             del self._under_way[step.id]
             step.state = "ok"
             self._write(step, ago=max(now, step.wake_at) - step.started_at)
+            self._owner.trace.record_wait(step.name, step.parent, "ok", step.finished_at - step.started_at)
             self._hand_over_if_asked()
 
     def begin_question(self, call: Call, timeout: int, *, afresh: bool) -> tuple[StoredStep, bytes | None]:
@@ -249,6 +254,8 @@ class Journal:
         with self._changed:
             waited = (self._owner.call_store(self._store.now) - step.started_at) / SECOND
             self._under_way[step.id] = _UnderWay(step, "", time.monotonic() - waited)
+            state = "ok" if error is None else "error"
+            self._owner.trace.record_wait(step.name, step.parent, state, round(waited * SECOND))
             self.end(step.id, value, error, shown=shown)
 
     def asked_beside(self, step: StoredStep) -> set[str]:
@@ -322,6 +329,7 @@ class Journal:
         now = time.monotonic()
         step.state, step.attempts = "running", step.attempts + 1
         self._under_way[step.id] = _UnderWay(step, caller, now, None, may_start_threads)
+        self._owner.trace.begin_step(step.id, step.name, step.parent, step.attempts)
         for id in self._unwritten - self._under_way.keys():  # it was given up, and must still hold its place
             self._write(self._known.by_key(id), ago=0)
         self._starts = (int(now), self._starts[1] + 1 if self._starts[0] == int(now) else 1)

@@ -1,7 +1,8 @@
 """What becomes of a run whose worker will not finish it."""
 
+from matins.core import tracing
 from matins.core.logs import log
-from matins.core.model.run import Result
+from matins.core.model.run import Result, Run
 from matins.runs.finishing import Finisher
 from matins.runs.pings import end_unheard_run
 from matins.store import Store
@@ -41,6 +42,7 @@ def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_b
         why_not = f"that was the last of {MAX_ATTEMPTS} attempts"
     elif store.runs.requeue(lease, only_if_expired=only_if_expired, handed_back=handed_back):
         log.warning("run queued again", **about)
+        _trace_loss(run, handed_back)
         return
     elif run.id in store.runs.cancelling():
         cancelled, why_not = True, "it was cancelled"
@@ -54,3 +56,9 @@ def recover_lost_run(store: Store, finisher: Finisher, lease: Lease, *, handed_b
         store.runs.finish_alone(lease, result, only_if_expired=only_if_expired)
     if job is None or finisher.finish_run(lease, run, job, result, only_if_expired=only_if_expired):
         log.error("run lost", **about)
+        _trace_loss(run, handed_back)
+
+
+def _trace_loss(run: Run, handed_back: bool) -> None:
+    if not handed_back:  # or its worker is there to end the span
+        tracing.recorder().record_lost(run)

@@ -4,6 +4,7 @@ from matins.core.errors import ConflictError, NotFoundError
 from matins.core.model.ids import derive, new_token
 from matins.core.model.question import checked_words
 from matins.core.model.target import ChatPlace
+from matins.core.tracing import traceparent
 from matins.store.inputs import encode_input
 from matins.store.leases import Lease
 from matins.store.repository import Repository, compress, decompress
@@ -28,7 +29,14 @@ class Conversations(Repository):
     def reply(self, run_id: str, typed: str, key: str | None = None, chat: ChatPlace | None = None) -> str:
         """The new run's id. A repeat of a request with a `key` gives the run that the first one made."""
         id, words = derive("reply", key or new_token()), encode_input(checked_words(typed, "reply").encode())
-        answer = self._call("runs/reply", [words], id=id, old=run_id, chat=chat and chat.model_dump_json())
+        answer = self._call(
+            "runs/reply",
+            [words],
+            id=id,
+            old=run_id,
+            chat=chat and chat.model_dump_json(),
+            traceparent=traceparent.of_caller(),
+        )
         if answer == b"gone":
             raise NotFoundError(f"Run {run_id} is no longer kept, or its job has been removed.")
         if answer == b"no conversation":

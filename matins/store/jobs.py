@@ -13,6 +13,7 @@ from matins.core.model.queues import run_queue
 from matins.core.model.rule import ManualRule
 from matins.core.model.time import millis, moment, rfc3339
 from matins.core.schedule.plan import Gap
+from matins.core.tracing import traceparent
 from matins.store.job_records import (
     UNREADABLE,
     NewJob,
@@ -132,7 +133,12 @@ class Jobs(Repository):
     def enqueue(self, job: NewJob, call: NewCall) -> tuple[int, bool] | None:
         """When it is due, and whether it waits for that. None if the run exists already."""
         send = partial(
-            self._call, "runs/enqueue", job_id=job.id, job_name=job.definition.name, **call._asdict()
+            self._call,
+            "runs/enqueue",
+            job_id=job.id,
+            job_name=job.definition.name,
+            traceparent=traceparent.of_caller(),
+            **call._asdict(),
         )
         if (answer := send()) == b"no job":
             answer = send(job=_encode(job))

@@ -8,6 +8,7 @@ from typing import Any
 from matins.core.errors import MatinsError, NotFoundError
 from matins.core.model.job import Definition
 from matins.core.model.run import Output, SentTask
+from matins.core.tracing import traceparent
 from matins.store.leases import Lease
 from matins.store.questions import NewQuestion, encode_questions
 from matins.store.repository import Repository, compress, text
@@ -97,7 +98,14 @@ class Journals(Repository):
         return bool(self._call("runs/wait", [printed, *messages], id=lease.id, token=lease.token, **until))
 
     def retry(self, old_id: str, id: str, job_name: str | None, dropped: list[str]) -> None:
-        answer = self._call("runs/retry", id=id, old=old_id, job_name=job_name, dropped=dropped)
+        answer = self._call(
+            "runs/retry",
+            id=id,
+            old=old_id,
+            job_name=job_name,
+            dropped=dropped,
+            traceparent=traceparent.of_caller(),
+        )
         if answer == b"gone":
             raise NotFoundError(f"Run {old_id} is no longer kept whole, or its job has been removed.")
         if answer == b"no input":

@@ -24,6 +24,7 @@ from matins.core.model.run import (
     Trigger,
     Unsent,
 )
+from matins.core.tracing import traceparent
 from matins.store import live_output
 from matins.store.entries import encode_entries
 from matins.store.incidents import Incidents, StoredIncidents, encode_change, encode_incidents
@@ -79,6 +80,7 @@ class FinishEffects:
     hands_on: Leader | None = None  # None starts no follower
     stops: bool = False  # nor does this, but it counts as having come
     unsent: Sequence[Unsent] = ()
+    followers_parent: str | None = None  # a traceparent
 
 
 class Runs(Repository):
@@ -122,6 +124,7 @@ class Runs(Repository):
             job_id=job_id,
             job_name=job.name,
             trigger=trigger,
+            traceparent=traceparent.of_caller(),
             **more,
         )
         if answer == b"gone":
@@ -226,6 +229,7 @@ class Runs(Repository):
                 digest=result.digest,
                 hands_on=effects.hands_on and effects.hands_on.model_dump_json(exclude_defaults=True),
                 stops=effects.stops,
+                traceparent=effects.followers_parent,
                 output_file=result.whole.sha256 if isinstance(result.whole, File) else None,
             )
         )

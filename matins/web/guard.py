@@ -14,11 +14,13 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from matins.client.access import Access
+from matins.core import run_context
 from matins.core.actor import acting_as
 from matins.core.errors import MatinsError
 from matins.core.model.base import quoted
 from matins.core.model.token import Token
 from matins.core.settings.web import Web
+from matins.core.tracing import traceparent
 
 MAX_BODY = 1 << 20
 _MAX_PING = 100 << 20  # of which only the end is kept
@@ -87,7 +89,8 @@ class Guard:
             return
         token = getattr(request.state, "token", None)
         via = "api" if is_for_programs(request) else "dashboard"
-        with acting_as(f"token {token.name}", via) if token else acting_as("link", "link"):
+        trace = run_context.extended({traceparent.VARIABLE: request.headers.get("traceparent", "")})
+        with trace, acting_as(f"token {token.name}", via) if token else acting_as("link", "link"):
             await self._app(scope, _bounded(receive, limit), send_secured)
 
     def _check_host(self, headers: Headers) -> None:

@@ -1,16 +1,17 @@
 """Health checks, and Prometheus metrics. They come from the store, so any one process gives the whole fleet's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import get_args
+from typing import TypeVar, get_args
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from matins.client.monitor import Monitor
+from matins.client.internal import Client
 from matins.core.model.entry import Outcome
+from matins.core.model.limits import Group, Tenant
 from matins.core.model.queues import DELIVERIES, RUNS
 from matins.core.model.run import FINAL_STATES
 from matins.core.model.status import BUCKETS, RoleKind
@@ -19,6 +20,9 @@ from matins.web.caller import CurrentCaller, open_to
 router = APIRouter(include_in_schema=False)
 
 _MOST_QUEUES = 50  # a pool's name is anyone's to choose, and a label's values must be few
+_MOST_NAMED = 50  # groups, and tenants
+
+_Limited = TypeVar("_Limited", Group, Tenant)
 
 
 @router.api_route("/healthz", methods=["GET", "HEAD"])
@@ -36,18 +40,22 @@ def ready(request: Request) -> dict[str, str]:
 @open_to("read")
 def metrics(caller: CurrentCaller) -> Response:
     return Response(
-        generate_latest(_Collector(caller.client.monitor)), media_type="text/plain; version=0.0.4"
+        generate_latest(_Collector(caller.client, with_groups=not caller.token.tenant)),
+        media_type="text/plain; version=0.0.4",
     )
 
 
 class _Collector:
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
+    def __init__(self, client: Client, *, with_groups: bool) -> None:
+        self._client, self._monitor, self._with_groups = client, client.monitor, with_groups
 
     def collect(self) -> Iterator[Metric]:
         yield from self._totals(Counter(self._monitor.totals()))
         yield from self._levels()
         yield from self._queues()
+        if self._with_groups:  # they are shared by all tenants
+            yield from _usage("group", _busiest(self._client.groups()))
+        yield from self._tenants()
 
     def _totals(self, totals: Counter[str]) -> Iterator[Metric]:
 
@@ -139,6 +147,49 @@ class _Collector:
         yield _labelled(
             GaugeMetricFamily, "queue_age_seconds", "How long the oldest has waited.", "queue", ages
         )
+
+    def _tenants(self) -> Iterator[Metric]:
+        tenants = _busiest(self._client.tenants())
+        yield from _usage("tenant", tenants)
+        for name, about, values in (
+            ("jobs", "Jobs that it has.", {each.name: each.jobs for each in tenants}),
+            (
+                "spent_today_dollars",
+                "What its agents have cost in this UTC day.",
+                {each.name: each.spent_today for each in tenants},
+            ),
+            (
+                "daily_budget_dollars",
+                "What they may cost.",
+                {each.name: each.daily_budget for each in tenants if each.daily_budget},
+            ),
+        ):
+            yield _labelled(GaugeMetricFamily, f"tenant_{name}", about, "tenant", values)
+
+
+def _busiest(found: list[_Limited]) -> list[_Limited]:
+    """Those that something waits for come first, since the alerts are about them."""
+
+    def load(each: Group | Tenant) -> tuple[float, ...]:
+        if isinstance(each, Group):
+            return each.waiting, each.running, each.started
+        is_spent = bool(each.daily_budget and each.spent_today >= each.daily_budget)
+        return bool(each.waiting or is_spent), each.waiting, each.running, each.spent_today, each.jobs
+
+    return sorted(found, key=load, reverse=True)[:_MOST_NAMED]
+
+
+def _usage(kind: str, found: Sequence[Group | Tenant]) -> Iterator[Metric]:
+    for name, about, values in (
+        ("running", "Runs that hold a place in it.", {each.name: each.running for each in found}),
+        ("waiting", "Runs that wait for its limit.", {each.name: each.waiting for each in found}),
+        (
+            "concurrency",
+            "Runs that it allows at once.",
+            {each.name: each.concurrency for each in found if each.concurrency},
+        ),
+    ):
+        yield _labelled(GaugeMetricFamily, f"{kind}_{name}", about, kind, values)
 
 
 def _labelled(

@@ -33,6 +33,7 @@ def perform(action: Action, attempt: Attempt) -> Result:
 
 
 def _checked(action: Action, attempt: Attempt) -> Result:
+    attempt.trace.make_current()
     try:
         if attempt.run.reply_to and not attempt.job.prompt:
             raise RunError("Its job no longer has a prompt, so there is no agent to reply to.")

@@ -156,6 +156,7 @@ class Worker:
     def finish(self, attempt: Attempt, work: Callable[[], Result]) -> Result | None:
         """Do the attempt's work, and record how it ended."""
         about = {"job": attempt.job.name, "job_id": attempt.run.job_id, "run_id": attempt.run.id}
+        recorded = None
         try:
             result = _result_of(attempt, work)
             # From here on, an outage costs only time: the result is kept until the store takes it.
@@ -164,7 +165,7 @@ class Worker:
                     waits = attempt.journal.pause.waits
                     say = log.debug if attempt.run.task else log.info
                     say("run waits" if waits else "run handed over", **about)
-                    return Result("waiting" if waits else "queued")
+                    return (recorded := Result("waiting" if waits else "queued"))
             elif result is None:
                 outage.retry_while_unavailable(partial(self._hand_back, attempt), self._leaving)
             elif decision := outage.retry_while_unavailable(
@@ -180,10 +181,13 @@ class Worker:
                     seconds=took,
                     error=result.error,
                 )
-                return result
+                return (recorded := result)
             log.warning("run left unfinished", **about, reason=attempt.stop_reason or "taken back")
             return None
         finally:
+            attempt.trace.end(
+                recorded, handed_back=attempt.stop_reason == "shutdown" or bool(attempt.journal.pause)
+            )
             del self._attempts[attempt.lease]
             self._renewer.remove(attempt.lease)
 

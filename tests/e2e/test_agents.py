@@ -41,9 +41,7 @@ def test_a_pool_with_no_worker_is_an_incident_that_can_be_acknowledged(stack, re
 
 
 def test_a_worker_that_runs_only_scripts_never_imports_the_agent_libraries(stack, tmp_path):
-    (tmp_path / "look.py").write_text(
-        "import sys\ndef look(): return sorted({n.split('.')[0] for n in sys.modules})"
-    )
+    (tmp_path / "look.py").write_text("import sys\ndef look(): return sorted(sys.modules)")
     stack.start("worker")
     stack.client.run(stack.client.add("@yearly", script=tmp_path / "look.py"), wait=True)
     run = stack.client.run(
@@ -52,3 +50,4 @@ def test_a_worker_that_runs_only_scripts_never_imports_the_agent_libraries(stack
     loaded = stack.client.output(run).output
     assert '"celery"' in loaded
     assert not any(f'"{name}"' in loaded for name in ("pydantic_ai", "openai", "anthropic", "mcp"))
+    assert '"opentelemetry.sdk.trace"' not in loaded  # redis-py loads other parts, if they are installed

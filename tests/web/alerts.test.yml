@@ -15,6 +15,11 @@ tests:
       - {series: 'matins_run_lateness_seconds_bucket{le="1.0"}', values: 0+1x60 60+0x60}
       - {series: 'matins_run_lateness_seconds_bucket{le="120.0"}', values: 0+1x120}
       - {series: 'matins_run_lateness_seconds_bucket{le="+Inf"}', values: 0+1x120}
+      - {series: 'matins_group_waiting{group="github"}', values: 3+0x20 0+0x39 3+0x60}  # a short wait is well
+      - {series: 'matins_tenant_waiting{tenant="acme"}', values: 3+0x20 0+0x39 3+0x60}
+      - {series: 'matins_tenant_spent_today_dollars{tenant="acme"}', values: 4+0x60 5+0x60}
+      - {series: 'matins_tenant_daily_budget_dollars{tenant="acme"}', values: 5+0x120}
+      - {series: 'matins_tenant_spent_today_dollars{tenant="unlimited"}', values: 9+0x120}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 59m, exp_samples: []}
-      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 110m, exp_samples: [{labels: '{}', value: 8}]}
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 110m, exp_samples: [{labels: '{}', value: 11}]}

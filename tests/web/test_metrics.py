@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -8,10 +9,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.programs import find_promtool
 
 RULES = Path(__file__).parents[2] / "examples" / "prometheus" / "alerts.yml"
+DASHBOARD = RULES.parents[1] / "grafana" / "dashboard.json"
 
 
-def scraped(site):
-    families = text_string_to_metric_families(site.admin.get("/metrics").text)
+def scraped(site, caller=None):
+    families = text_string_to_metric_families((caller or site.admin).get("/metrics").text)
     return {
         " ".join([each.name.removeprefix("matins_"), *each.labels.values()]): each.value
         for family in families
@@ -71,12 +73,66 @@ def test_labels_stay_few_however_many_pools_there_are(site, world):
     assert (len(depths), sum(depths)) == (51, 60)
 
 
-def test_the_alert_rules_name_only_metrics_that_exist(site):
-    assert set(re.findall(r"matins_(\w+)", RULES.read_text())) <= {name.split()[0] for name in scraped(site)}
+@pytest.fixture
+def limited(site, world):
+    """A group and a tenant, each with one run under way and one waiting."""
+    world.client.set_group("github", concurrency=1)
+    world.client.set_tenant("acme", concurrency=1, daily_budget=5)
+    for options in [{"concurrency_group": "github"}, {"tenant": "acme"}] * 2:
+        world.client.run(world.add("manual", **options))
+        world.claim()
+
+
+def test_groups_and_tenants_have_figures_of_their_own(site, limited):
+    expected = {
+        **{f"group_{name} github": 1 for name in ("running", "waiting", "concurrency")},
+        **{f"tenant_{name} acme": 1 for name in ("running", "waiting", "concurrency")},
+        "tenant_jobs acme": 2,
+        "tenant_daily_budget_dollars acme": 5,
+        "tenant_running default": 1,
+    }
+    assert expected.items() <= scraped(site).items()
+
+
+def test_a_tenants_token_gets_only_its_own_figures(site, limited):
+    own = scraped(site, site.holding(site.access.create("theirs", "read", tenant="acme")[1]))
+    assert {label for name in own if re.match("group_|tenant_", name) for label in name.split()[1:]} == {
+        "acme"
+    }
+    assert (own["jobs"], own["running_runs"], own["tenant_waiting acme"]) == (2, 1, 1)
+
+
+def test_only_the_busiest_groups_and_tenants_are_named(site, world, limited, monkeypatch):
+    monkeypatch.setattr("matins.web.monitoring._MOST_NAMED", 3)
+    for number in range(4):
+        world.client.set_group(f"a{number}", concurrency=1)
+        world.client.set_tenant(f"a{number}", concurrency=1)
+    found = scraped(site)
+    assert [sum(name.startswith(f"{kind}_waiting ") for name in found) for kind in ("group", "tenant")] == [
+        3,
+        3,
+    ]
+    assert {"group_waiting github", "tenant_waiting acme"} <= found.keys()
+
+
+@pytest.mark.parametrize("example", [RULES, DASHBOARD], ids=["rules", "dashboard"])
+def test_the_examples_name_only_metrics_that_exist(site, limited, example):
+    assert set(re.findall(r"matins_(\w+)", example.read_text())) <= {
+        name.split()[0] for name in scraped(site)
+    }
 
 
 @pytest.mark.slow
-def test_promtool_accepts_the_metrics_and_the_rules_fire_when_they_should(site):
+def test_promtool_parses_every_query_of_the_dashboard(tmp_path):
+    panels = json.loads(DASHBOARD.read_text().replace("$__rate_interval", "5m"))["panels"]
+    queries = [target["expr"] for panel in panels if panel["type"] != "row" for target in panel["targets"]]
+    rules = [{"record": f"query{number}", "expr": query} for number, query in enumerate(queries)]
+    (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    subprocess.run([find_promtool(), "check", "rules", tmp_path / "rules.yml"], check=True)
+
+
+@pytest.mark.slow
+def test_promtool_accepts_the_metrics_and_the_rules_fire_when_they_should(site, limited):
     promtool = find_promtool()
     assert promtool, "promtool is missing. Install it with `make programs`."
     subprocess.run([promtool, "check", "metrics"], input=site.admin.get("/metrics").content, check=True)

@@ -15,6 +15,7 @@ import psutil
 from matins.core.model.causes import cause_in
 from matins.core.model.ids import new_token
 from matins.core.settings.places import located, workdir
+from matins.core.tracing import traceparent
 from matins.runs.attempt import Attempt, RunError, StoppedError
 from matins.runs.capture import Capture
 from matins.runs.environment import finding_matins, inherited, preferring
@@ -160,7 +161,7 @@ def _spawn(
             source.seek(0)
         try:
             of_the_run = {name for name in attempt.variables | own if name.startswith("MATINS_")}
-            of_the_run -= attempt.job.env.keys()
+            of_the_run = of_the_run - attempt.job.env.keys() | {traceparent.VARIABLE}
             return starter(attempt, Start(command, folder, finding_matins(variables), of_the_run, source))
         except OSError as error:
             raise RunError(f"Could not start {command[0]}: {error.strerror}.") from None

@@ -2,7 +2,7 @@
 -- id; token; only_if_expired; fields: the run's state and details; failed; gated; change; entries;
 -- retry?: {at, counter}, if the run waits for another attempt; hold_until?; pause; delivery_error?;
 -- digest?: of its output, to remember; hands_on?: what followers are told of it, as JSON; output_file?: if its output is one;
--- stops: it starts no follower.
+-- stops: it starts no follower; traceparent?: its followers', in place of the run's own.
 -- blobs: the output; the job's incidents as they were read, and as they are to be; what its monitor saw; its followers'
 -- input, if that is not the output; then the entries' messages.
 -- Answers 'recorded'; 'outdated' if the incidents have changed; or 'refused'.
@@ -60,7 +60,7 @@ else
   end
   leave_runs(arg.id, run.job_id)
   if arg.hands_on and (succeeded or WENT_WRONG[fields.state]) and not is_aside then
-    run.state = fields.state
+    run.state, run.traceparent = fields.state, arg.traceparent or run.traceparent
     start_followers(arg.id, run, {output = whole ~= '' and whole or output, about = arg.hands_on, file = arg.output_file, stops = arg.stops})
   end
   end_run(arg.id, run.job_id, fields.state)
