@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from matins.core import run_context
+from matins.core import run_context, tracing
 from matins.core.errors import StoreUnavailableError
 from matins.core.logs import log
 from matins.core.model.base import well_formed
@@ -104,6 +104,7 @@ class Sender:
         send = partial(
             run_context.isolated, message.context, partial(self._send, claimed, entry, message, progress)
         )
+        began = time.time_ns()
         try:
             verdict = outage.retry_while_unavailable(send, self._leaving)
         except PacedError as paced:
@@ -111,6 +112,7 @@ class Sender:
                 partial(self._entries.advance, claimed.lease, progress.parts, paced.wait), self._leaving
             )
             return Settled(None)
+        tracing.recorder().record_send(entry, message, verdict.outcome, began)
         dying = verdict.outcome != "sent"
         notices = self._composer.gave_up(entry, message, verdict.answer) if dying else []
         go_on = not (dying or self._draining.is_set()) and time.monotonic() < until

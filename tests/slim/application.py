@@ -106,6 +106,19 @@ def deliveries(client):
     assert client.inbox("api_server:chat-1") == []
 
 
+def owners(client):
+    assert client.set_group("api", rate="10/s") == client.groups()[0]
+    assert client.set_tenant("acme", min_interval="5m") == client.tenants()[1]
+    client.clone(
+        client.add("@daily", command="true", tenant="acme", tags="eu", concurrency_group="api"), "copy"
+    )
+    assert all(each.paused_until for each in client.pause_many(tag="eu", until="1h"))
+    assert len(client.resume_many(tag="eu")) == len(client.remove_many(tenant="acme")) == 2
+    client.remove_group("api")
+    client.remove_tenant("acme")
+    assert [each.action for each in client.audit("copy")] == ["remove", "resume", "pause", "add"]
+
+
 def operations(client):
     assert {role.kind for role in client.status().roles} == {"beat", "worker", "deliver"}
     client.add("@yearly", command="true", pool="idle")
@@ -117,7 +130,7 @@ def operations(client):
 
 
 with Watched() as client:
-    for part in (jobs, runs, deliveries, operations):
+    for part in (jobs, runs, deliveries, owners, operations):
         part(client)
 assert not unused, unused
 print(matins.__file__)
