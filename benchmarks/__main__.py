@@ -14,12 +14,14 @@ from benchmarks import (
     agents,
     applications,
     bucket,
+    commands,
     core,
     delivery,
     fairness,
     files,
     firing,
     growth,
+    hermes,
     migration,
     recovery,
     scripts,
@@ -74,8 +76,9 @@ GROUPS = {
         for name in ("calls", "task_start", "task_burst", "preload", "delayed")
     },
     "laptop": each_alone(
-        *(core.lateness, core.backlog, core.listing, core.idle),
+        *(core.lateness, core.backlog, commands.listing, core.idle),
         *(delivery.isolation, agents.agents, web.pages, files.importing, bucket.bucket),
+        *(files.apply, hermes.hermes),
     ),
     "recovery": each_alone(recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker),
 }

@@ -43,17 +43,6 @@ def backlog(stack):
     yield f"{took:.2f} s against an ideal 5.00 s; longest time between two starts {pause * 1000:.0f} ms"
 
 
-def listing(stack):
-    """The whole command, from starting Python to its exit."""
-    stack.client.add_many([{"schedule": "@daily", "command": "true", "name": f"job {n}"} for n in range(100)])
-    times = []
-    for _ in range(15):
-        start = time.perf_counter()
-        stack.cli("list")
-        times.append((time.perf_counter() - start) * 1000)
-    yield f"100 jobs: {spread(times, 'ms')}"
-
-
 def idle(stack):
     """`up`, all its roles and the embedded store, over one minute."""
     stack.client.add("@yearly", command="true")
@@ -65,3 +54,6 @@ def idle(stack):
     used = sum(sum(each.cpu_times()[:2]) for each in processes) - before
     memory = sum(each.memory_info().rss for each in processes) / 1e6
     yield f"{used / 60:.2%} of a core; {memory:.0f} MB resident in {len(processes)} processes"
+    if psutil.LINUX:
+        shares = sum(each.memory_full_info().pss for each in processes) / 1e6
+        yield f"{shares:.0f} MB when a page that processes share is divided among them (PSS)"

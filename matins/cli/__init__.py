@@ -39,8 +39,11 @@ def _run(arguments: list[str]) -> None:
 
         os._exit(run_in_script(arguments))  # it has flushed its output, and Python's own exit is slow
 
-    from matins.core.distribution import NAME, SLIM
+    from matins.core.distribution import NAME, SLIM, version
 
+    if command == "--version":
+        print(NAME, version())
+        return
     if SLIM:
         from matins.cli.slim import exit_unless_installed
 

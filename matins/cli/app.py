@@ -1,12 +1,14 @@
 """The list of commands."""
 
 from collections import Counter
+from functools import partial
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from matins.cli.summaries import docstring_of
 from matins.core import distribution
 from matins.core.errors import InputError
 
@@ -87,7 +89,7 @@ def _matins(
 
 
 def build_app(typed: str | None = None) -> typer.Typer:
-    """With every command, unless `typed` names one."""
+    """With every command, unless `typed` names one. If it asks for help, they have only their descriptions."""
     app = typer.Typer(
         cls=_Group,
         no_args_is_help=True,
@@ -100,6 +102,9 @@ def build_app(typed: str | None = None) -> typer.Typer:
         panel, path = _COMMANDS[name]
         module, _, function = path.partition(".")
         extras = {"allow_extra_args": True, "ignore_unknown_options": True} if name == "flower" else None
-        command = getattr(import_module(f"matins.cli.{module}"), function)
-        app.command(name, cls=_Command, rich_help_panel=panel, context_settings=extras)(command)
+        register = partial(app.command, name, cls=_Command, rich_help_panel=panel, context_settings=extras)
+        if typed in ("-h", "--help"):
+            register(help=docstring_of(module, function))(lambda: None)
+        else:
+            register()(getattr(import_module(f"matins.cli.{module}"), function))
     return app

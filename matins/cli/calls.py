@@ -1,6 +1,7 @@
 """`matins enqueue`."""
 
 import sys
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +14,8 @@ from matins.core.model.job import NEEDS, NOT_FOR_A_CALL
 _OF_OTHER_ACTIONS = [name for name, actions in NEEDS.items() if "call" not in actions]
 
 
-def _enqueue(
+@partial(with_job_options, without=[*NOT_FOR_A_CALL, *_OF_OTHER_ACTIONS])
+def enqueue(
     function: Annotated[str, typer.Argument(metavar="MODULE:FUNCTION", help="What to call.")],
     delay: Annotated[str | None, typer.Option(metavar="DURATION", help="Call it after this long.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="Call it at this time.")] = None,
@@ -32,6 +34,3 @@ def _enqueue(
     matins = client()
     started = matins.enqueue(function, key=key, delay=delay, at=at, **given(options))
     report_run(matins, started, wait=wait, as_json=as_json)
-
-
-enqueue = with_job_options(_enqueue, without=[*NOT_FOR_A_CALL, *_OF_OTHER_ACTIONS])

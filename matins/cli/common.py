@@ -18,6 +18,14 @@ def client() -> "Client":
     return Client()
 
 
+def logging_client(role: str) -> "Client":
+    """For a process that lives on, and so logs."""
+    from matins.core.logs import configure_logs
+
+    configure_logs((matins := client()).settings, role)
+    return matins
+
+
 def _complete_job(incomplete: str) -> list[str]:
 
     with suppress(MatinsError):

@@ -1,19 +1,21 @@
 """Commands that move jobs in and out as files."""
 
+import gc
 import json
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from matins.cli.common import AsJson, Tag, Tenant, client
-from matins.cli.terminal import print_json, say, tell, warn
+from matins.cli.terminal import Cell, print_json, say, say_lines, tell, warn
 from matins.core.errors import InputError
 
 if TYPE_CHECKING:
-    from matins.client.jobfiles.apply import JobChange
+    from matins.client.jobfiles.apply import ApplyPlan, JobChange
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 Interpreter = Annotated[
@@ -21,6 +23,7 @@ Interpreter = Annotated[
 ]
 
 _SIGNS = {"add": ("+", "green"), "change": ("~", "yellow"), "remove": ("-", "red")}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def apply(
@@ -47,13 +50,13 @@ def apply(
     """
     if not (source := file or module) or (file and (module or interpreter)):
         raise InputError("Give either a file, or --module with any --interpreter.")
+    gc.disable()  # all that it makes lives to the end
     plan = client().apply(source, interpreter=interpreter, prune=prune, dry_run=dry_run)
     changes = [(change.action, change) for change in plan.changes]
     if as_json:
         print_json({"dry_run": dry_run, "jobs": [_record(action, change) for action, change in changes]})
     else:
-        for action, change in changes:
-            _print_change(action, change)
+        say_lines(line for action, change in changes if action != "keep" for line in _lines(plan, change))
         counts = Counter[str](action for action, _ in changes)
         verbs = ("to add", "to change", "to remove") if dry_run else ("added", "changed", "removed")
         done = [
@@ -94,7 +97,7 @@ def schema() -> None:
 
 
 def _record(action: str, change: "JobChange") -> dict[str, object]:
-    changes = {name: {"from": old, "to": new} for name, (old, new) in change.differences().items()}
+    changes = {name: {"from": old, "to": new} for name, (old, new) in change.differences.items()}
     return {
         "action": action,
         "id": change.id,
@@ -104,11 +107,11 @@ def _record(action: str, change: "JobChange") -> dict[str, object]:
     }
 
 
-def _print_change(action: str, change: "JobChange") -> None:
-    if action in _SIGNS:
-        say((f"{_SIGNS[action][0]} {change.name}", f"bold {_SIGNS[action][1]}"))
-    for name, values in change.differences().items() if action in ("add", "change") else ():
-        old, new = ("default" if each is None else json.dumps(each, ensure_ascii=False) for each in values)
+def _lines(plan: "ApplyPlan", change: "JobChange") -> Iterator[list[Cell]]:
+    sign, colour = _SIGNS[action := change.action]
+    yield [(f"{sign} {change.name}", f"bold {colour}")]
+    for name, values in plan.shown_differences(change).items() if change.new else ():
+        old, new = ("default" if each is None else _as_json(each) for each in values)
         shown = new if action == "add" else f"{old} → {new}" if old != new else "a secret in it changes"
         if (action, name) != ("add", "name"):
-            say((f"    {name}:", "dim"), shown)
+            yield [(f"    {name}:", "dim"), " ", shown]

@@ -71,19 +71,20 @@ def import_(
     from matins.client.importers.reading import read_jobs
 
     gc.disable()  # all that it makes lives to the end, and collecting among it would take ever longer
+    matins = client()
     if file and not (celery or interpreter or take_over):
         source, found = read_jobs(file, zone and zone_name(zone), format)
     elif celery and not (file or zone or format):
         source, found = (
             "celery",
-            read_celery(celery, interpreter, client().settings.celery, take_over=take_over),
+            read_celery(celery, interpreter, matins.settings.celery, take_over=take_over),
         )
     else:
         raise InputError(
             "Give either a file, with any --tz and --format; or --celery, with any --interpreter and --take-over."
         )
     with _progress(len(found)) as advance:
-        report = client().importer(source).run(found, dry=dry_run, on_progress=advance)
+        report = matins.importer(source).run(found, dry=dry_run, on_progress=advance)
     if as_json:
         imported = [
             each.job.model_dump(mode="json")

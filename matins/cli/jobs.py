@@ -45,7 +45,7 @@ def list_(
     if as_json:
         print_json(jobs)
     elif jobs:
-        print_jobs(jobs, {each.job_id for each in matins.questions()})
+        print_jobs(jobs, matins.jobs_asking(jobs))
     elif is_filtered:
         tell("No job matches.")
     else:

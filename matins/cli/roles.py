@@ -2,20 +2,18 @@
 
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from matins.cli.common import client
+from matins.cli.common import logging_client
 from matins.cli.terminal import console, say, tell
 from matins.core.errors import InputError, MatinsError
 from matins.core.model.job import DEFAULT_POOL
 from matins.core.model.values import check_pool
-
-if TYPE_CHECKING:
-    from matins.client.internal import Client
 
 Concurrency = Annotated[
     int | None, typer.Option("--concurrency", "-c", min=1, max=10_000, help="Default: from the settings.")
@@ -40,8 +38,16 @@ def up(
     matins up
     """
     from matins.cli.local.supervisor import Supervisor
+    from matins.cli.web import web as serve_web
 
-    Supervisor(logging_client("up"), web=web).run()
+    roles: dict[str, Callable[[], None]] = {
+        "beat": beat,
+        "worker": worker,
+        "deliver": deliver,
+        "web": serve_web,
+    }
+    if role := Supervisor(logging_client("up"), web=web).run():
+        roles[role]()
 
 
 def down(
@@ -127,11 +133,3 @@ def flower(
     logging_client("flower").start_store()
     command = [sys.executable, "-P", "-m", "celery", "-A", "matins.celery:app", "flower"]
     os.execv(sys.executable, [*command, f"--port={port}", f"--address={address}", *context.args])
-
-
-def logging_client(role: str) -> "Client":
-    """For a process that lives on, and so logs."""
-    from matins.core.logs import configure_logs
-
-    configure_logs((matins := client()).settings, role)
-    return matins

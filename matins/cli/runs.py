@@ -84,9 +84,8 @@ def run(
     record = matins.job(started.job_id)
     if input_file is None and (record.leaders or record.has_trigger):
         warn(["It usually gets an input, and this run's is empty. To feed it, give --input FILE."])
-    if started.state == "queued" and record.overlap != "allow":
-        ahead = matins.runs(started.job_id, state="waiting")
-        warn(f"It starts once the run before it has ended. {waiting_line(each)}" for each in ahead[:1])
+    if started.state == "queued" and record.overlap != "allow" and (ahead := matins.waiting_ahead(record.id)):
+        warn([f"It starts once the run before it has ended. {waiting_line(ahead)}"])
     if chain:
         _report_chain(matins, started, as_json)
     else:

@@ -9,9 +9,6 @@ _NEED_FULL = {"beat", "deliver", "demo", "flower", "mcp", "service", "up", "web"
 
 
 def exit_unless_installed(command: str | None) -> None:
-    if command == "--version":
-        print(distribution.NAME, distribution.version())
-        sys.exit()
     try:
         if command in _NEED_FULL:
             distribution.require_full(f"`matins {command}`")

@@ -1,6 +1,7 @@
 """How things look. Users' text is always passed to rich as `Text`, so it is never read as markup."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -29,6 +30,7 @@ _STYLES = {
     "dim": "skipped cancelled completed withdrawn",
 }
 _STYLE_OF = {state: style for style, states in _STYLES.items() for state in states.split()}
+_PIPE_WIDTH = 100_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -38,18 +40,39 @@ def console(stderr: bool = False) -> "Console":
 
     # In a pipe nothing is wrapped or cut, so that grep sees whole rows.
     terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, highlight=False, width=None if terminal else 100_000)
+    return Console(stderr=stderr, highlight=False, width=None if terminal else _PIPE_WIDTH)
 
 
-def _text(cell: Cell) -> "Text":
+def _is_plain(stderr: bool = False) -> bool:
+    """A pipe gets no colours and no wrapping, so it needs nothing of rich, which is slow to load and to print."""
+    forced = os.environ.get("FORCE_COLOR") or os.environ.get("TTY_COMPATIBLE")
+    return not (forced or (sys.stderr if stderr else sys.stdout).isatty())
+
+
+def _styled(cell: Cell) -> tuple[str, str]:
+    content, style = cell if isinstance(cell, tuple) else (cell or "", "")
+    return _CONTROL.sub("�", content), style
+
+
+def _text(cells: Iterable[Cell]) -> "Text":
     from rich.text import Text
 
-    content, style = cell if isinstance(cell, tuple) else (cell or "", "")
-    return Text(_CONTROL.sub("�", content), style=style)
+    return Text.assemble(*map(_styled, cells))
 
 
 def say(*cells: Cell, stderr: bool = False) -> None:
-    console(stderr).print(*map(_text, cells), overflow="fold")
+    say_lines([[each for cell in cells for each in (" ", cell)][1:]], stderr=stderr)
+
+
+def say_lines(lines: Iterable[Sequence[Cell]], *, stderr: bool = False, wrap: bool = True) -> None:
+    """A line's cells are joined as they are."""
+    if _is_plain(stderr):
+        plain = "".join("".join([_styled(cell)[0] for cell in line]) + "\n" for line in lines)
+        print(plain.expandtabs(), end="", file=sys.stderr if stderr else sys.stdout, flush=True)
+    elif texts := list(map(_text, lines)):
+        console(stderr).print(
+            _text(["\n"]).join(texts), overflow="fold" if wrap else None, soft_wrap=not wrap
+        )
 
 
 def tell(*cells: Cell) -> None:
@@ -85,36 +108,52 @@ def print_table(
 
     `details` has the lines to print under each row.
     """
-    from rich.cells import cell_len
-
-    texts = [[_text(cell) for cell in row] for row in [[(each, "bold") for each in headings], *rows]]
-    for row in texts:
-        for text in row:
-            text.plain = " ".join(text.plain.split())
-    used = [index for index in range(len(headings)) if any(row[index].plain for row in texts[1:])]
-    widths = {index: max(cell_len(row[index].plain) for row in texts) for index in used}
+    cells = [
+        [(" ".join(content.split()), style) for content, style in map(_styled, row)]
+        for row in [[(each, "bold") for each in headings], *rows]
+    ]
+    used = [index for index in range(len(headings)) if any(row[index][0] for row in cells[1:])]
+    widths = {index: max(_width(row[index][0]) for row in cells) for index in used}
     cuttable = [index for index in used if headings[index] in flexible]
-    for _ in range(sum(widths.values()) + 2 * (len(used) - 1) - console().width):
+    room = _PIPE_WIDTH if _is_plain() else console().width
+    for _ in range(sum(widths.values()) + 2 * (len(used) - 1) - room):
         widest = max(cuttable, key=widths.__getitem__, default=None)
         if widest is None or widths[widest] <= 8:
             break
         widths[widest] -= 1
     # Laid out by hand: rich's Table takes seconds over a few thousand rows.
-    lines = []
-    for row, below in zip(texts, chain([()], details, repeat(())), strict=False):
+    lines: list[list[Cell]] = []
+    for row, below in zip(cells, chain([()], details, repeat(())), strict=False):
+        line: list[Cell] = []
+        gap = 0
         for index in used:
-            _fit(row[index], widths[index], keep_end=headings[index] == "TARGET")
-        lines.append(line := _text("  ").join(row[index] for index in used))
-        line.rstrip()
+            content = _cut(row[index][0], widths[index], keep_end=headings[index] == "TARGET")
+            if content:
+                line, gap = [*line, " " * gap, (content, row[index][1])], 0
+            gap += widths[index] - _width(content) + 2
+        lines.append(line)
         for cell in below:
-            lines += [_text("  ") + piece for piece in _text(cell).wrap(console(), console().width - 2)]
-    console().print(_text("\n").join(lines), soft_wrap=True)
+            pieces = _text([cell]).wrap(console(), room - 2)
+            lines += [["  ", (piece.plain, _styled(cell)[1])] for piece in pieces]
+    say_lines(lines, wrap=False)
 
 
-def _fit(text: "Text", width: int, keep_end: bool) -> None:
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _cut(text: str, width: int, keep_end: bool) -> str:
     if keep_end and len(text) > width:  # two URLs are most likely to differ at their ends
-        text.plain = f"{text.plain[: width // 3]}…{text.plain[width // 3 + 1 - width :]}"
-    text.truncate(width, overflow="ellipsis", pad=True)
+        text = f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
+    if _width(text) <= width:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1) + "…"
 
 
 def print_fields(fields: Iterable[tuple[str, Cell]]) -> None:

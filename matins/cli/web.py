@@ -1,6 +1,5 @@
 """Commands that serve HTTP and MCP, and say who may come in."""
 
-import os
 import sys
 import threading
 from contextlib import suppress
@@ -9,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from matins.cli.common import AsJson, JobName, client
-from matins.cli.roles import logging_client
+from matins.cli.common import AsJson, JobName, client, logging_client
 from matins.cli.terminal import print_json, print_table, relative, say, tell, warn
 from matins.core.errors import InputError, MatinsError, StoreUnavailableError
 from matins.core.model.token import Scope
@@ -36,7 +34,7 @@ def web(
     matins web
     matins web --port 8080
     """
-    from matins.core.lifecycle import SUPERVISED
+    from matins.core.lifecycle import is_supervised
     from matins.web.app import create_app
     from matins.web.server import serve
 
@@ -44,7 +42,7 @@ def web(
 
     def on_listening(url: str) -> None:
         threading.Thread(target=matins.note_web_address, args=(url,), name="address", daemon=True).start()
-        if sys.stdout.isatty() or os.environ.get(SUPERVISED):  # a container's log is no place for it
+        if sys.stdout.isatty() or is_supervised():  # a container's log is no place for it
             with suppress(StoreUnavailableError, OSError):
                 print(f"\nDashboard: {_link(matins.access, settings.url or url)}\n", flush=True)
 

@@ -117,6 +117,12 @@ class Client(Matins):
         stored = self._store.jobs.get(job_id)
         return stored.record if stored else None
 
+    def jobs_asking(self, jobs: Sequence[Job]) -> set[str]:
+        return self._store.questions.jobs_asking([job.id for job in jobs])
+
+    def waiting_ahead(self, job_id: str) -> Run | None:
+        return self._store.runs.waiting_ahead(job_id)
+
     def job_names(self) -> list[str]:
         """Some of them, folded. This starts no store."""
         return self._store.jobs.some_names()

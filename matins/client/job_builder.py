@@ -236,7 +236,9 @@ class JobBuilder:
     def _targets(self, spec: JobSpec, changed: set[str]) -> dict[str, Any]:
         router, fields = self._router, {}
         for name in TARGET_OPTIONS:
-            typed = fields[name] = router.split(getattr(spec, name) or []) or copy(DEFAULTS[name])
+            given = getattr(spec, name)
+            is_plain = given in (None, [LOCAL])  # as most are, and then there is nothing to split
+            typed = fields[name] = (given if is_plain else router.split(given)) or copy(DEFAULTS[name])
             if typed and changed & {name, "origin"}:
                 with about_field(name):
                     routing = (router.route if self._lenient else router.checked)(typed, spec.origin)
@@ -399,16 +401,23 @@ def callers_origin() -> Target | None:
 
 def _check_storable(job: Definition) -> None:
     """Arguments can be anything, and JSON cannot."""
-    for name in _ANY_JSON:
-        if not (given := getattr(job, name)):
-            continue
-        with suppress(ValueError):
-            if getattr(Definition.model_validate_json(job.model_dump_json()), name) == given:
-                continue
-        raise InputError(
-            f"{name}: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested.",
-            field=name,
+    given = {name for name in _ANY_JSON if getattr(job, name)}
+    if not given or _survives_json(job, given):
+        return
+    name = next(name for name in _ANY_JSON if name in given and not _survives_json(job, {name}))
+    raise InputError(
+        f"{name}: they cannot be stored as JSON. Use plain text and finite numbers, not deeply nested.",
+        field=name,
+    )
+
+
+def _survives_json(job: Definition, names: set[str]) -> bool:
+    with suppress(ValueError):
+        read = Definition.model_validate_json(
+            job.model_dump_json(include={*names, "schedule", "timezone", "rule"})
         )
+        return all(getattr(read, name) == getattr(job, name) for name in names)
+    return False
 
 
 def _one_time_repeat(job: Definition) -> bool:

@@ -25,7 +25,7 @@ from matins.store.job_records import StoredJob
 from matins.store.pages import JobFilter, PageRequest, RunSummary
 from matins.store.repository import PAGE
 
-__all__ = ["PAGE", "JobsIn", "Page", "PageRequest", "Pages", "RunSummary", "everything"]
+__all__ = ["PAGE", "JobsIn", "Page", "PageRequest", "Pages", "RunSummary", "StoredJob", "everything"]
 
 JobsIn = Literal[JobState, "failing"]  # with an open incident
 
@@ -77,10 +77,9 @@ class Pages:
         ids, cursor = self._lookup.open().pages.audit(window, audited_id(self._lookup, job))
         return Page(self._store.audit.get_many(ids), cursor)
 
-    def jobs_with_rules(self, window: PageRequest, state: JobState | None = None) -> Page[JobWithRule]:
-        """Without their `problems`."""
-        page = self._stored_jobs(window, JobFilter(state))
-        return Page([JobWithRule(each.record, each.definition.rule) for each in page.items], page.cursor)
+    def stored_jobs(self, window: PageRequest, state: JobState | None = None) -> Page[StoredJob]:
+        """With their secrets, for a surface that shows a few fields of very many jobs."""
+        return self._stored_jobs(window, JobFilter(state))
 
     def busiest_jobs(self, first: list[str], until: int, count: int) -> list[JobWithRule]:
         """The jobs in `first`, then those that have just run or fire by `until`, then the oldest."""

@@ -22,10 +22,13 @@ from matins.core.schedule.parse import parse_schedule, shortest_gap
 from matins.core.schedule.timeline import first_after, timeline, with_each
 from matins.core.schedule.timing import BOUNDS, Bounds, zone_named_in
 
+_UNBOUNDED = Bounds(None, None, [], None, [])
+
 
 def rule_for(spec: JobSpec, zone: str, now: int, old: Definition | None, *, retyped: bool) -> Rule:
     """What an edit leaves as it was goes on counting from where it did. `retyped`: the edit names the schedule."""
-    bounds = Bounds.read({name: getattr(spec, name) for name in BOUNDS}, zone)
+    given = {name: value for name in BOUNDS if (value := getattr(spec, name))}
+    bounds = Bounds.read(given, zone) if given else _UNBOUNDED
     with about_field("schedule"):
         if old is None:
             return bounds.around(parse_schedule(spec.schedule, zone, now, bounds.start))

@@ -14,6 +14,15 @@ SUPERVISED = "MATINS_SUPERVISED"
 
 stopping = threading.Event()  # take no new work
 hurrying = threading.Event()  # asked twice: do not wait for the work in hand
+_forked_by_supervisor = threading.Event()
+
+
+def is_supervised() -> bool:
+    return _forked_by_supervisor.is_set() or bool(os.environ.get(SUPERVISED))
+
+
+def note_forked_by_supervisor() -> None:
+    _forked_by_supervisor.set()
 
 
 def prepare(on_stop: Callable[[], None] | None = None) -> None:
@@ -27,7 +36,7 @@ def prepare(on_stop: Callable[[], None] | None = None) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
             signal.signal(number, stop)
-    if os.environ.get(SUPERVISED):
+    if is_supervised():
         threading.Thread(target=_stop_with_supervisor, name="supervisor", daemon=True).start()
     allow_open_files(10_000)  # macOS starts a process with 256
     gc.freeze()  # what is loaded by now lives as long as we do
@@ -40,7 +49,7 @@ def wait_request(home: Path) -> Path:
 
 
 def must_wait_for_runs(home: Path) -> bool:
-    return bool(os.environ.get(SUPERVISED)) and wait_request(home).exists()
+    return is_supervised() and wait_request(home).exists()
 
 
 def _stop_with_supervisor() -> None:

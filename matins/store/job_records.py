@@ -1,10 +1,9 @@
 """A job as it is written to the store, and as it is read back."""
 
 import json
-import math
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
@@ -40,10 +39,31 @@ class NewJob:
     revision: str = field(default_factory=new_token)
 
 
-@dataclass(frozen=True, slots=True)
+class Progress(NamedTuple):
+    """How a job has fared: the fields of `Job` that its definition does not give."""
+
+    state: str
+    revision: str
+    has_trigger: bool
+    completed: int
+    created_at: datetime
+    next_run_at: datetime | None
+    paused_until: datetime | None
+    held_until: datetime | None
+    last_run_at: datetime | None
+    last_status: str | None
+    last_error: str | None
+    last_delivery_error: str | None
+    failures: int
+    undelivered: int
+    dead: int
+
+
+@dataclass(slots=True)
 class StoredJob:
+    id: str
     definition: Definition
-    record: Job
+    progress: Progress
     due: int | None
     request: str | None
     needs: list[str]  # the features without which a worker leaves its runs alone
@@ -53,18 +73,27 @@ class StoredJob:
     backlog: str | None = None  # `large` or `full`, if many of its entries are undelivered
     dead_alert: int = 0  # when its latest alert that never arrived was made
     pings: str = ""  # what its latest pings were like, as JSON
+    _record: Job | None = field(default=None, init=False, repr=False, compare=False)
+
+    @property
+    def record(self) -> Job:
+        """Made on first use: it costs more than reading the job, and a reader of very many has no need of it."""
+        self._record = self._record or self._as_record()
+        return self._record
+
+    def _as_record(self) -> Job:
+        job, progress = self.definition, self.progress._asdict()
+        repeat = Repeat(times=job.repeat, completed=progress.pop("completed"))
+        own = {"id": self.id, "origin": job.origin and job.origin.masked(), "repeat": repeat}
+        return construct_unchecked(Job, {"problems": [], "notices": [], **job.shown(), **progress, **own})
 
     @property
     def revision(self) -> str:
-        return self.record.revision
+        return self.progress.revision
 
     @property
     def resume_at(self) -> int | None:
-        return instant(self.record.paused_until) if self.record.paused_until else None
-
-    @property
-    def id(self) -> str:
-        return self.record.id
+        return instant(self.progress.paused_until) if self.progress.paused_until else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +112,12 @@ def encode_definition(job: Definition, old: StoredJob | None = None) -> str:
 
 
 def _dumped(job: Definition) -> str:
-    empty = {
+    present = {
         name
         for name, value in vars(job).items()
-        if value is None or (not value and type(value) in (list, dict))
+        if value is not None and (value or type(value) not in (list, dict))
     }
-    return job.model_dump_json(exclude=empty, exclude_none=True)
+    return job.model_dump_json(include=present, exclude_none=True)
 
 
 def encode_due(due: Due | None) -> dict[str, int] | None:
@@ -117,53 +146,40 @@ def as_stored(job: NewJob, now: int) -> StoredJob:
 
 
 def _stored(id: str, definition: Definition, fields: Fields, encoded: bytes = b"") -> StoredJob:
-    zone = ZoneInfo(definition.timezone)
-    times = {
-        name: int(fields[name])
-        for name in ("created_at", "due", "last_run_at", "resume_at")
-        if name in fields
-    }
-    moments: dict[str, datetime] = {name: moment(at, zone) for name, at in times.items()}
-    if hold := int(fields.get("hold", 0)):
-        moments["hold"] = moment(hold, zone)
-    if hold > times.get("due", math.inf):  # the occurrences until then are skipped
-        resumes = timeline(definition.rule, definition.timezone).after(hold - 1)
-        moments["due"] = moment(resumes or times["due"], zone)
-    counts = {name: max(int(fields.get(name, 0)), 0) for name in ("failures", "undelivered", "dead")}
-    outcome = {
-        name: fields.get(name) for name in ("state", "last_status", "last_error", "last_delivery_error")
-    }
-    if not outcome["state"]:
+    zone, created_at = ZoneInfo(definition.timezone), int(fields["created_at"])
+    due = next_at = int(fields["due"]) if "due" in fields else None
+    hold = int(fields.get("hold", 0))
+    if due is not None and hold > due:  # the occurrences until then are skipped
+        next_at = timeline(definition.rule, definition.timezone).after(hold - 1) or due
+    if not fields.get("state"):
         raise ValueError("it has no state")
-    record = construct_unchecked(
-        Job,
-        {
-            "problems": [],
-            "notices": [],
-            **definition.shown(),
-            **counts,
-            **outcome,
-            "id": id,
-            "revision": fields["revision"],
-            "has_trigger": "trigger" in fields,
-            "origin": definition.origin and definition.origin.masked(),
-            "repeat": Repeat(times=definition.repeat, completed=int(fields.get("completed", 0))),
-            "created_at": moments["created_at"],
-            "next_run_at": moments.get("due"),
-            "paused_until": moments.get("resume_at"),
-            "held_until": moments.get("hold"),
-            "last_run_at": moments.get("last_run_at"),
-        },
+    progress = Progress(
+        state=fields["state"],
+        revision=fields["revision"],
+        has_trigger="trigger" in fields,
+        completed=int(fields.get("completed", 0)),
+        created_at=moment(created_at, zone),
+        next_run_at=None if next_at is None else moment(next_at, zone),
+        paused_until=moment(int(fields["resume_at"]), zone) if "resume_at" in fields else None,
+        held_until=moment(hold, zone) if hold else None,
+        last_run_at=moment(int(fields["last_run_at"]), zone) if "last_run_at" in fields else None,
+        last_status=fields.get("last_status"),
+        last_error=fields.get("last_error"),
+        last_delivery_error=fields.get("last_delivery_error"),
+        failures=max(int(fields.get("failures", 0)), 0),
+        undelivered=max(int(fields.get("undelivered", 0)), 0),
+        dead=max(int(fields.get("dead", 0)), 0),
     )
     return StoredJob(
+        id,
         definition,
-        record,
-        times.get("due"),
+        progress,
+        due,
         fields.get("request"),
         fields.get("needs", "").split(),
         encoded,
         int(fields.get("failures_before_resume", 0)),
-        int(fields.get("fired_since", times["created_at"])),
+        int(fields.get("fired_since", created_at)),
         fields.get("backlog"),
         int(fields.get("dead_alert", 0)),
         fields.get("pings", ""),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from matins.core.errors import ConflictError, InputError
 from matins.core.model.audit import Changes, changes_between, job_changes
+from matins.core.model.base import well_formed
 from matins.core.model.job import Definition
 from matins.core.model.queues import run_queue
 from matins.core.model.rule import ManualRule
@@ -205,7 +206,8 @@ class Jobs(Repository):
 
     def hidden_named(self, name: str) -> list[str]:
         """Among the first thousand hidden jobs."""
-        ids = list(map(text, self._read("ZRANGE", self._keys.hidden_jobs, 0, 999)))
+        spelled = json.dumps(well_formed(name), ensure_ascii=False)
+        ids = list(map(text, self._call("reads/hidden_jobs", text=spelled)))
         return [job.id for job in self.get_many(ids) if job.definition.name == name]
 
     def named_each(self, names: Sequence[tuple[str, str | None]], limit: int = 20) -> list[list[str]]:

@@ -85,6 +85,17 @@ class Questions(Repository):
             found = self.get_many(ids)
             yield from (each for each in found if each.state == "open" or not only_open)
 
+    def jobs_asking(self, job_ids: Sequence[str]) -> set[str]:
+        """Those of the jobs that have an open question."""
+        keys = self._keys
+        if not self._read("ZCARD", keys.open_questions):
+            return set()
+        with self._redis() as redis:
+            pipeline = redis.pipeline(transaction=False)
+            for id in job_ids:
+                pipeline.zintercard(2, [keys.job_questions + id, keys.open_questions], limit=1)
+            return {id for id, found in zip(job_ids, pipeline.execute(), strict=True) if found}
+
     def of_run(self, run_id: str) -> list[Question]:
         return self.get_many(self._hashes(self._keys.run, [run_id])[0].get("questions", "").split())
 

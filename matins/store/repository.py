@@ -90,7 +90,7 @@ def text(value: bytes) -> str:
 def decoded(reply: Mapping[bytes, bytes] | list[bytes]) -> Fields:
     """A hash, as redis-py or a script returns it."""
     pairs = zip(reply[::2], reply[1::2], strict=True) if isinstance(reply, list) else reply.items()
-    return {text(name): text(value) for name, value in pairs}
+    return {name.decode("utf-8", "replace"): value.decode("utf-8", "replace") for name, value in pairs}
 
 
 def with_moments(fields: Fields, *names: str) -> dict[str, Any]:

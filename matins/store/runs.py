@@ -259,6 +259,12 @@ class Runs(Repository):
             run_ids = sorted(map(text, redis.smembers(self._keys.job_retries + job_id)))
         return sorted(self.get_many(run_ids), key=lambda run: run.scheduled_for)
 
+    def waiting_ahead(self, job_id: str) -> Run | None:
+        """A run that sleeps or asks, and so holds up the job's line."""
+        ids = self._read("LRANGE", self._keys.line + job_id, 0, 0)
+        ids += self._read("SRANDMEMBER", self._keys.parallel + job_id, 100)
+        return next((run for run in self.get_many(list(map(text, ids))) if run.state == "waiting"), None)
+
     def any_unfinished(self, job_id: str) -> bool:
         keys = self._keys
         places = (keys.line, keys.parallel, keys.held, keys.job_retries)

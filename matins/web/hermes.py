@@ -2,16 +2,16 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic_core import to_json
 
-from matins.client.lookup import JobWithRule
-from matins.client.pages import PageRequest, everything
+from matins.client.pages import PAGE, Page, PageRequest, StoredJob
 from matins.core.errors import InputError
 from matins.core.model.job import Job
-from matins.core.model.rule import OnceRule
 from matins.web.api.common import BRIDGED, DOCUMENTED, Key
 from matins.web.caller import Caller, CurrentCaller, open_to
 from matins.web.hermes_records import record, schedule_from
@@ -61,18 +61,26 @@ def hermes_list(
     include_disabled: str = "",
     limit: Annotated[int | None, Query(ge=1, le=500, description="Default: all, on one page.")] = None,
     cursor: str | None = None,
-) -> JSONResponse:
+) -> Response:
     state: Any = None if include_disabled.lower() in ("true", "1") else "scheduled"
-    if limit is None:
-        return JSONResponse(
-            {
-                "jobs": _records(
-                    caller, list(everything(lambda window: caller.pages.jobs_with_rules(window, state)))
-                )
-            }
-        )
-    page = caller.pages.jobs_with_rules(PageRequest(limit, cursor), state)
+    page = caller.pages.stored_jobs(PageRequest(limit or PAGE, cursor if limit else None), state)
+    if limit is None:  # the first page has been read, so a store that is down still gets its status
+        return StreamingResponse(_all_from(page, caller, state), media_type="application/json")
     return JSONResponse({"jobs": _records(caller, page.items), "next_cursor": page.cursor})
+
+
+def _all_from(page: Page[StoredJob], caller: Caller, state: Any) -> Iterator[bytes]:
+    """One JSON object, with only a page in memory. If the store fails on the way, the answer breaks off."""
+    yield b'{"jobs":['
+    comma = b""
+    while True:
+        if page.items:
+            yield comma + to_json(_records(caller, page.items))[1:-1]
+            comma = b","
+        if not page.cursor:
+            break
+        page = caller.pages.stored_jobs(PageRequest(PAGE, page.cursor), state)
+    yield b"]}"
 
 
 @router.post("", openapi_extra=BRIDGED | _BODY)
@@ -102,7 +110,7 @@ def hermes_edit(caller: CurrentCaller, id: Id, body: Body) -> dict[str, Any]:
     if not changes:
         raise InputError(f"it has nothing to change. Give one of: {', '.join(_FIELDS)}.", field="body")
     # A client may send back what it read, and that must not restart an interval or need a wider scope.
-    [shown] = _records(caller, [caller.client.job_with_rule(id)])
+    [shown] = _records(caller, [caller.client.lookup.stored(id)])
     read, _ = _options({name: shown[name] for name in _FIELDS if name in shown})
     changes = {
         name: value
@@ -167,15 +175,11 @@ def _options(body: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _reply(caller: Caller, job: Job, notices: list[str] | None = None) -> dict[str, Any]:
-    [shown] = _records(caller, [caller.client.job_with_rule(job.id)])
+    [shown] = _records(caller, [caller.client.lookup.stored(job.id)])
     notices = [*(notices or []), *job.notices]
     return {"job": shown | {"notices": notices}, "notices": notices}
 
 
-def _records(caller: Caller, jobs: list[JobWithRule]) -> list[dict[str, Any]]:
-    latest = caller.pages.latest_runs([job.id for job, _ in jobs])
-    records = [record(job, rule, latest.get(job.id)) for job, rule in jobs]
-    for (_, rule), shown in zip(jobs, records, strict=True):
-        if isinstance(rule, OnceRule):
-            shown["repeat"]["times"] = 1
-    return records
+def _records(caller: Caller, jobs: list[StoredJob]) -> list[dict[str, Any]]:
+    latest = caller.pages.latest_runs([job.id for job in jobs])
+    return [record(job, latest.get(job.id)) for job in jobs]

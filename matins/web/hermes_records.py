@@ -5,15 +5,14 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from matins.client.importers.crons import respell
-from matins.core.model.job import Job
+from matins.client.pages import StoredJob
 from matins.core.model.rule import CronRule, IntervalRule, OnceRule, Rule
 from matins.core.model.run import Run
 from matins.core.model.time import MINUTE, moment, parse_duration, rfc3339
 
-_SAME = {
-    *("id", "skills", "model", "provider", "base_url", "script", "repeat", "state", "origin", "workdir"),
-    *("created_at", "next_run_at", "last_run_at", "last_error", "last_delivery_error", "notices"),
-}
+_SAME = ("skills", "model", "provider", "base_url", "script", "workdir")
+_READ = (*_SAME, "name", "prompt", "context_from", "schedule", "deliver", "toolsets")
+_NEVER_SET = dict.fromkeys(("paused_at", "paused_reason", "provider_snapshot", "model_snapshot"))
 _STATUSES = {
     "queued": "claimed",
     "running": "running",
@@ -31,27 +30,42 @@ def schedule_from(text: str) -> tuple[str, list[str]]:
     return respell(text, always_or=True)
 
 
-def record(job: Job, rule: Rule, latest: Run | None) -> dict[str, Any]:
-    return job.model_dump(mode="json", include=_SAME) | {
-        "name": job.name or job.id,
-        "prompt": job.prompt or "",
-        "skill": next(iter(job.skills), None),
+def record(stored: StoredJob, latest: Run | None) -> dict[str, Any]:
+    job, progress = stored.definition, stored.progress
+    shown = job.shown(_READ)
+    return {name: shown[name] for name in _SAME} | {
+        "id": stored.id,
+        "name": shown["name"] or stored.id,
+        "prompt": shown["prompt"] or "",
+        "skill": next(iter(shown["skills"]), None),
         "no_agent": not job.prompt,
-        "context_from": job.context_from or None,
-        "schedule": _schedule(job, rule) | {"display": job.schedule},
-        "schedule_display": job.schedule,
-        "enabled": job.state == "scheduled",
-        "last_status": job.last_status and ("ok" if job.last_status == "ok" else "error"),
-        "deliver": ",".join(job.deliver),
-        "enabled_toolsets": job.toolsets,
+        "context_from": shown["context_from"] or None,
+        "schedule": _schedule(job.rule, job.timezone) | {"display": shown["schedule"]},
+        "schedule_display": shown["schedule"],
+        "repeat": {
+            "times": 1 if isinstance(job.rule, OnceRule) else job.repeat,
+            "completed": progress.completed,
+        },
+        "state": progress.state,
+        "enabled": progress.state == "scheduled",
+        "origin": job.origin and job.origin.masked().model_dump(mode="json"),
+        "created_at": rfc3339(progress.created_at),
+        "next_run_at": progress.next_run_at and rfc3339(progress.next_run_at),
+        "last_run_at": progress.last_run_at and rfc3339(progress.last_run_at),
+        "last_status": progress.last_status and ("ok" if progress.last_status == "ok" else "error"),
+        "last_error": progress.last_error,
+        "last_delivery_error": progress.last_delivery_error,
+        "deliver": ",".join(shown["deliver"]),
+        "enabled_toolsets": shown["toolsets"],
         "latest_execution": latest and _execution(latest),
-        **dict.fromkeys(("paused_at", "paused_reason", "provider_snapshot", "model_snapshot")),
+        "notices": [],
+        **_NEVER_SET,
     }
 
 
-def _schedule(job: Job, rule: Rule) -> dict[str, Any]:
+def _schedule(rule: Rule, zone: str) -> dict[str, Any]:
     if isinstance(rule, OnceRule):
-        return {"kind": "once", "run_at": rfc3339(moment(rule.at, ZoneInfo(job.timezone)))}
+        return {"kind": "once", "run_at": rfc3339(moment(rule.at, ZoneInfo(zone)))}
     if isinstance(rule, IntervalRule):
         return {
             "kind": "interval",

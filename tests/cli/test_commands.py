@@ -167,3 +167,10 @@ def test_add_and_edit_say_what_they_did(stack):
     stack.cli("add", "every 5m", "--command", "true", "--name", "disk")
     assert stack.cli("edit", "disk", "--schedule", "every 5m").stdout.startswith("Nothing to change in disk")
     assert "success of disk" in stack.cli("add", "--after", "disk", "--command", "cat").stdout
+
+
+def test_the_list_of_commands_says_what_each_says_of_itself(stack):
+    shown = " ".join(stack.cli("--help").stdout.replace("│", " ").split())
+    for command in build_app().registered_commands:
+        summary = " ".join(command.callback.__doc__.partition("\n\n")[0].split())
+        assert f"{command.name} {summary}" in shown

@@ -42,3 +42,13 @@ def test_a_job_that_has_left_its_file_is_named_until_it_is_pruned(stack):
     assert "--prune: old." in said
     assert "No longer" not in stack.cli("apply", "jobs.toml", "--prune").stderr
     assert [job.name for job in stack.client.jobs()] == ["new"]
+
+
+def test_apply_shows_by_name_the_jobs_that_one_follows(stack):
+    stack.client.add("@daily", command="true", name="by hand")
+    text = """jobs = [
+        {name = "first", schedule = "@daily", command = "true"},
+        {name = "second", after = "%s", command = "true"},
+    ]"""
+    assert 'after: "first"' in piped(stack, text % "first", "apply", "-")
+    assert 'after: "first" → "by hand"' in piped(stack, text % "by hand", "apply", "-")

@@ -1,5 +1,6 @@
 """Questions through real processes."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -17,6 +18,10 @@ def test_from_the_terminal(stack):
     id = until(lambda: re.search(r"matins approve (\w+)", waiting.log.read_text()))[1]
     assert 'matins ask "To whom?"' in stack.cli("questions").stdout
     assert "waits for an answer" in stack.cli("runs").stdout
+    assert "waits for an answer" in stack.cli("list").stdout
+    behind = stack.cli("run", "mail", "--json")
+    assert "It starts once the run before it has ended." in behind.stderr
+    stack.client.cancel(json.loads(behind.stdout)["id"])
     stack.cli("approve", id)
     assert "It was approved by" in stack.cli("reject", id, "too", "late", code=1).stderr
     [question] = until(lambda: stack.json("questions", "mail"))

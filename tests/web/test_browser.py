@@ -100,7 +100,11 @@ def test_a_page_left_open_stops_saying_that_all_is_well_and_recovers(stack, own_
             own_redis.kill()
             recover = own_redis.start
         else:
-            [web] = [each for each in psutil.Process(up.pid).children() if "web" in each.cmdline()]
+            [web] = [
+                each
+                for each in psutil.Process(up.pid).children()
+                if "web" in [*each.name().split(), *each.cmdline()]
+            ]
             web.suspend()
             recover = web.resume
         try:

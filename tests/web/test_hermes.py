@@ -70,3 +70,20 @@ def test_errors_in_hermes_shapes(site):
     job = site.admin.post(URL, json=JOB | {"script": "x.sh"}).json()["job"]
     assert (job["script"], "'script' means nothing" in job["notices"][0]) == (None, True)
     assert site.admin.patch(f"{URL}/{job['id']}", json={"colour": "red"}).status_code == 400
+
+
+def test_the_whole_list_is_one_answer_however_many_pages_it_takes(site, world):
+    assert site.admin.get(URL).json() == {"jobs": []}
+    made = world.client.add_many(
+        {"schedule": "@daily", "command": "true", "paused": n < 3} for n in range(1100)
+    )
+    assert [job["id"] for job in site.admin.get(URL).json()["jobs"]] == [job.id for job in made[3:]]
+
+
+def test_the_list_masks_secrets(site, world):
+    world.client.add(
+        "@daily", prompt="Use API_TOKEN=swordfish", deliver="webhook:https://me:swordfish@example.org/hook"
+    )
+    said = site.admin.get(URL).text
+    assert "example.org" in said
+    assert "swordfish" not in said

@@ -37,13 +37,14 @@ class UpLock:
                 )
             self._wait_request.unlink(missing_ok=True)
             file.truncate(0)
-            file.write(str(os.getpid()))
+            file.write(str(owner := os.getpid()))
             file.flush()
             try:
                 yield
             finally:
-                file.truncate(0)
-                self._wait_request.unlink(missing_ok=True)
+                if os.getpid() == owner:  # and not a role that was forked from it
+                    file.truncate(0)
+                    self._wait_request.unlink(missing_ok=True)
 
     def stop_running(self, on_slow: Callable[[], None], *, wait_for_runs: bool = False) -> bool:
         """Ask `up` to drain, and wait until it has. False if it is not running."""

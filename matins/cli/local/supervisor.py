@@ -4,13 +4,12 @@ import math
 import os
 import select
 import signal
-import subprocess
-import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 
 from matins.cli.local.lock import UpLock
+from matins.cli.local.role_process import BecomeRole, RoleProcess
 from matins.client.internal import Client
 from matins.core import lifecycle
 from matins.core.errors import InputError, MatinsError
@@ -26,14 +25,14 @@ _LONGEST_PAUSE = 30.0
 @dataclass(slots=True)
 class _Child:
     role: str
-    process: subprocess.Popen[bytes] | None = None
+    process: RoleProcess | None = None
     start_at: float = 0.0
     pause: float = 0.0
 
     def tend(self) -> None:
         now = time.monotonic()
         if self.process and (code := self.process.poll()) is not None:
-            self._reap()
+            self.forget_process()
             if self.role == "web" and code == InputError.exit_code:  # as when its port is taken
                 log.error("going on without the dashboard")
                 self.start_at = math.inf
@@ -47,17 +46,11 @@ class _Child:
             )
         if self.process is None and now >= self.start_at:
             self.start_at = now
-            # Its own session, so that Ctrl-C reaches only us, and we can stop the roles in order.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "matins", self.role],
-                stdin=subprocess.PIPE,
-                env={**os.environ, lifecycle.SUPERVISED: "1"},
-                start_new_session=True,
-            )
+            self.process = RoleProcess(self.role)
 
-    def _reap(self) -> None:
-        if self.process and self.process.stdin:
-            self.process.stdin.close()
+    def forget_process(self) -> None:
+        if self.process:
+            self.process.close()
         self.process = None
 
 
@@ -66,26 +59,43 @@ class Supervisor:
         self._client = client
         self._children = {role: _Child(role) for role in (*ROLES, *["web"] * web)}
         self._waits_for_runs = False
-        self._signalled, wake = os.pipe()
-        os.set_blocking(wake, False)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        self._signalled, self._wake = os.pipe()
+        os.set_blocking(self._wake, False)
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-    def run(self) -> None:
+    def run(self) -> str | None:
+        """It returns in each process that it forks, too: there, with the role that the process is to run."""
         with UpLock(self._client.settings.home).locked():
             lifecycle.prepare()
             if not self._client.wait_for_store():
-                return
+                return None
             log.info("starting; Ctrl-C stops", store=self._client.store_url)
             try:
-                while not lifecycle.stopping.is_set():
-                    self._keep_store_running()
-                    for child in self._children.values():
-                        child.tend()
-                    waiting = [each.start_at for each in self._children.values() if each.process is None]
-                    self._sleep(min([2.0, *(at - time.monotonic() for at in waiting)]))
-            finally:
+                self._supervise()
+            except BecomeRole as forked:
+                self._close()
+                return forked.role
+            except BaseException:
                 self._drain()
+                raise
+            self._drain()
+            return None
+
+    def _supervise(self) -> None:
+        while not lifecycle.stopping.is_set():
+            self._keep_store_running()
+            for child in self._children.values():
+                child.tend()
+            waiting = [each.start_at for each in self._children.values() if each.process is None]
+            self._sleep(min([2.0, *(at - time.monotonic() for at in waiting)]))
+
+    def _close(self) -> None:
+        for child in self._children.values():
+            child.forget_process()
+        os.close(self._signalled)
+        os.close(self._wake)
+        self._client.close()
 
     def _drain(self) -> None:
         log.info("stopping; Ctrl-C again does not wait for runs")

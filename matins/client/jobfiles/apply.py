@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from matins.client.job_writer import JobWriter, new_job
 from matins.client.jobfiles.document import Document
 from matins.client.jobfiles.export import fixed_schedule, written
 from matins.client.jobfiles.jobs import JobInFile, jobs_in, source_of
+from matins.client.jobfiles.variables import mapped
 from matins.client.lookup import Lookup
 from matins.client.pages import Pages
 from matins.core.errors import ConflictError, InputError, NotFoundError
@@ -25,10 +27,11 @@ from matins.store.job_records import NewJob, StoredJob
 
 _MOST_ERRORS = 20
 _MOST_TRIES = 50
+_REFERENCES = (*FOLLOWING, "context_from")
 _MODULE = "file:module "  # how the source of a job that `@job` declares begins
 
 
-@dataclass(slots=True)
+@dataclass
 class JobChange:
     id: str
     old: StoredJob | None
@@ -44,19 +47,15 @@ class JobChange:
     @property
     def action(self) -> Literal["add", "change", "remove", "keep"]:
         if self.old and self.new:
-            return "change" if self.differences() else "keep"
+            return "change" if self.differences else "keep"
         return "add" if self.new else "remove"
 
+    @cached_property
     def differences(self) -> dict[str, tuple[Any, Any]]:
         """By option, what it is and what it will be, as they may be shown."""
         was = self.old.definition if self.old else None
-        before, after = (written(job) if job else {} for job in (was, self.new))
-        found = {
-            name: (_shown(was, name, before.get(name)), _shown(self.new, name, after.get(name)))
-            for name in options()
-            if before.get(name) != after.get(name)
-        }
-        state = self.old.record.state if self.old else "scheduled"
+        found = {} if was is self.new else _differences(was, self.new)
+        state = self.old.progress.state if self.old else "scheduled"
         if self.paused not in (None, state == "paused") and state != "completed":
             found["paused"] = (self.old and not self.paused, self.paused)
         return found
@@ -79,8 +78,10 @@ class ApplyPlan:
         self._now, self._jobs = lookup.now(), lookup.open().jobs
         matched = list(self._matched(described))
         self.changes = list(self._planned(matched))
+        self._is_pruned = False
         if prune:
             self.changes += self._pruned({id for _, id, _ in matched})
+            self._is_pruned = True
         self._order = self._leaders_first({id: each for each, id, _ in matched})
         self._with_ids = {job.id for job in described}
         try:
@@ -100,7 +101,7 @@ class ApplyPlan:
         """Raises ConflictError if someone got in between. What was done by then stands."""
         self._jobs.add([self._new(each, each.new) for each in self.changes if each.new and not each.old])
         for change in self._order:
-            if change.old and change.new and (change.new != change.old.definition or change.differences()):
+            if change.old and change.new and (change.differences or _is_rewritten(change.old, change.new)):
                 self._replace(change, change.old, change.new)
         for change in self.changes:
             if not change.new:
@@ -114,7 +115,7 @@ class ApplyPlan:
         return replace(new, namesakes=[*self._ids.get(name, ()), *self._stored_ids[name]])
 
     def _replace(self, change: JobChange, old: StoredJob, new: Definition) -> None:
-        pausing = change.paused if "paused" in change.differences() else None
+        pausing = change.paused if "paused" in change.differences else None
         try:
             change.notices += self._writer.rewrite(old.id, lambda *_: new, pausing, old.revision)
         except ConflictError:
@@ -165,7 +166,7 @@ class ApplyPlan:
                         f"The stored job {min(damaged)} cannot be read. `matins status` says more."
                     )
                 if self._source and ours:  # any that it made twice are left behind, for --prune
-                    ours = [min(ours, key=lambda each: (each.record.created_at, each.id))]
+                    ours = [min(ours, key=lambda each: (each.progress.created_at, each.id))]
                 if len(found := ours or found) > 1:
                     raise InputError(
                         f"Several stored jobs have this name. Give it an id: {', '.join(ids)}.", field="name"
@@ -194,11 +195,12 @@ class ApplyPlan:
         for job, id, old in matched:
             with self._checking(job):
                 builder = builder.afresh()
-                new = (
-                    builder.edited(old.definition, self._changes(job, old.definition))
-                    if old
-                    else builder.new(job.options)
-                )
+                if old is None:
+                    new = builder.new(job.options)
+                elif changes := self._changes(job, old.definition):
+                    new = builder.edited(old.definition, changes)
+                else:
+                    new = old.definition
                 # Only a job that it made is ever its to prune.
                 source = old.definition.source if old else self._source
                 if source != self._source and all(
@@ -208,9 +210,9 @@ class ApplyPlan:
                         f"The {str(source).removeprefix('file:')} has a job of this name too. Give one of them name=, "
                         f"or if the function has moved: matins remove {id}"
                     )
-                change = JobChange(
-                    id, old, new.model_copy(update={"templates": job.templates, "source": source}), job.paused
-                )
+                if (new.templates, new.source) != (job.templates, source):
+                    new = new.model_copy(update={"templates": job.templates, "source": source})
+                change = JobChange(id, old, new, job.paused)
                 if change.action != "keep":
                     foreign = f"It was made by {source or 'hand'}, and this file now overwrites it."
                     change.notices = builder.notices + [foreign] * (source != self._source)
@@ -219,20 +221,40 @@ class ApplyPlan:
     @staticmethod
     def _changes(job: JobInFile, old: Definition) -> dict[str, Any]:
         """An option that the file leaves out goes back to its default; but a job keeps its zone and its origin."""
-        changes = dict.fromkeys(options().keys() - {"timezone", "origin"}) | job.options
-        typed = joined_schedules(changes["schedule"]) or (
+        stored = written(old)
+        changes = dict.fromkeys(stored.keys() - {"timezone", "origin"}) | job.options
+        typed = joined_schedules(changes.get("schedule")) or (
             MANUAL if any(map(changes.get, FOLLOWING)) else None
         )
-        same = isinstance(typed, str) and typed.strip() in (old.schedule, fixed_schedule(old))
+        same = isinstance(typed, str) and (
+            typed.strip() == old.schedule or typed.strip() == fixed_schedule(old)
+        )
         changes["schedule"] = old.schedule if same else typed
-        stored = written(old)
         different = {name: value for name, value in changes.items() if value != stored.get(name)}
-        return different if same else different | {"repeat": changes["repeat"]}  # a new schedule may drop it
+        return (
+            different if same else different | {"repeat": changes.get("repeat")}
+        )  # a new schedule may drop it
+
+    def shown_differences(self, change: JobChange) -> dict[str, tuple[Any, Any]]:
+        """Its differences for a person, to whom the jobs that it follows or reads are known by name."""
+        return {
+            name: mapped(list(values), lambda id, _: self._label(id)) if name in _REFERENCES else values
+            for name, values in change.differences.items()
+        }
+
+    def _label(self, id: str) -> str:
+        if id not in self._labels:
+            self._labels[id] = (stored.record.name if (stored := self._jobs.get(id)) else None) or id
+        return self._labels[id]
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        return {"self": "self"} | {change.id: change.name for change in self.changes}
 
     def left_behind(self) -> list[JobChange]:
         """The jobs that this file made and no longer has, unless they are being pruned."""
-        pages, planned = self._pages, {change.id for change in self.changes}
-        ids = pages.job_ids(source=self._source) if self._source else ()
+        planned = {change.id for change in self.changes}
+        ids = self._pages.job_ids(source=self._source) if self._source and not self._is_pruned else ()
         found = self._jobs.get_many([id for id in ids if id not in planned])
         return [JobChange(job.id, job, None) for job in found]
 
@@ -276,6 +298,20 @@ def apply(plan: Callable[[], ApplyPlan]) -> ApplyPlan:
             return planned
     (planned := plan()).carry_out()
     return planned
+
+
+def _is_rewritten(old: StoredJob, new: Definition) -> bool:
+    return new is not old.definition and new != old.definition
+
+
+def _differences(old: Definition | None, new: Definition | None) -> dict[str, tuple[Any, Any]]:
+    before, after = (written(job) if job else {} for job in (old, new))
+    names = {name for name in before | after if before.get(name) != after.get(name)}
+    return {
+        name: (_shown(old, name, before.get(name)), _shown(new, name, after.get(name)))
+        for name in options()
+        if name in names
+    }
 
 
 def _shown(job: Definition | None, name: str, value: Any) -> Any:

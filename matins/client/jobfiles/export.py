@@ -24,9 +24,8 @@ from matins.store.job_records import StoredJob
 
 def written(job: Definition) -> dict[str, Any]:
     """The options that differ from their defaults, as a file has them. Secrets are still in them."""
-    values = job.model_dump(
-        mode="json", include={name for name in options() if getattr(job, name) != DEFAULTS[name]}
-    )
+    own = vars(job)
+    values = job.model_dump(mode="json", include={name for name in options() if own[name] != DEFAULTS[name]})
     return values | ({"origin": str(job.origin)} if job.origin else {})
 
 

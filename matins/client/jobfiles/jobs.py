@@ -67,7 +67,7 @@ class JobInFile:
         )
 
     def _take(self, name: str, value: Any) -> None:
-        if name not in (*options(), "id", "paused"):
+        if name not in options() and name not in ("id", "paused"):
             raise InputError(
                 f"{quoted(name)} is not an option of a job.{did_you_mean(name, [*options(), 'paused'])}"
             )
@@ -83,8 +83,9 @@ class JobInFile:
             self.paused = paused
         else:
             written = _shaped(name, value)
-            self.options[name] = written if name in VERBATIM else expanded(written, self.secrets)
-            if name not in VERBATIM and names_in(written):  # of a table, only the keys that have one
+            is_plain = name in VERBATIM or (isinstance(written, str) and "${" not in written)
+            self.options[name] = written if is_plain else expanded(written, self.secrets)
+            if not is_plain and names_in(written):  # of a table, only the keys that have one
                 self.templates[name] = (
                     {key: each for key, each in written.items() if names_in(each)}
                     if isinstance(written, dict)

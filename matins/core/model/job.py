@@ -1,5 +1,6 @@
 """A job. Its fields are declared here once; the client and the CLI derive their options from them."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Final, Literal
 
@@ -109,7 +110,13 @@ class _AnyJob(Model):
     @property
     def leaders(self) -> dict[str, str]:
         """The jobs that it follows, each with the outcome that counts."""
-        return {id: outcome for option, outcome in FOLLOWING.items() for id in several(getattr(self, option))}
+        values = vars(self)
+        return {
+            id: outcome
+            for option, outcome in FOLLOWING.items()
+            if values[option]
+            for id in several(values[option])
+        }
 
     @property
     def groups(self) -> list[str]:
@@ -437,9 +444,8 @@ class Definition(_StoredFields):
     @property
     def features(self) -> set[str]:
         """What a worker needs in order to run it."""
-        return {self.action, *(name for name in FEATURES if getattr(self, name) != DEFAULTS[name])} - {
-            "unknown"
-        }
+        values = vars(self)
+        return {self.action, *[name for name in FEATURES if values[name] != DEFAULTS[name]]} - {"unknown"}
 
     @property
     def owner(self) -> str | None:
@@ -448,10 +454,10 @@ class Definition(_StoredFields):
             return owner_for_agent(self.made_by)
         return self.source if self.source and self.source.startswith("mcp:") else None
 
-    def shown(self) -> dict[str, Any]:
-        """The fields of `JobFields`, with their secrets masked."""
+    def shown(self, names: Iterable[str] = _SHOWN) -> dict[str, Any]:
+        """The fields of `JobFields`, or some of them, with their secrets masked."""
         values = vars(self)
-        return {name: (value := values[name]) and masked(value) for name in _SHOWN}
+        return {name: (value := values[name]) and masked(value) for name in names}
 
 
 def owner_for_agent(job_id: str) -> str:

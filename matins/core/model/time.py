@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, WithJsonSchema
@@ -88,9 +89,14 @@ def rfc3339(when: datetime) -> str:
     return when.isoformat(timespec="milliseconds" if when.microsecond else "seconds")
 
 
+@lru_cache(maxsize=256)  # every stored job holds the same few
+def _parsed(text: str) -> timedelta:
+    return parse_duration(text) * _MILLISECOND
+
+
 def _to_duration(value: object) -> timedelta:
     if not isinstance(value, timedelta):
-        return parse_duration(str(value)) * _MILLISECOND
+        return _parsed(str(value))
     if not 0 <= millis(value) <= LONGEST:
         raise ValueError("it should be between zero and 100 years")
     return value

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Self
 from zoneinfo import ZoneInfo
@@ -71,8 +72,13 @@ class Bounds:
 
 def zone_named_in(schedule: object) -> str | None:
     """As in `daily at 9 Europe/Berlin`."""
+    return _zone_in(schedule[:1000]) if isinstance(schedule, str) else None
+
+
+@lru_cache(maxsize=4096)
+def _zone_in(schedule: str) -> str | None:
     with about_field("schedule"):
-        parts = re.split(r"[;\n]", schedule[:1000]) if isinstance(schedule, str) else []
+        parts = re.split(r"[;\n]", schedule)
         return next(filter(None, (split_zone(part.strip())[1] for part in parts)), None)
 
 

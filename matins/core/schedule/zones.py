@@ -35,6 +35,7 @@ def _names() -> dict[str, str]:
 
 
 @lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def zone_name(typed: str) -> str:
     """The database's spelling of a zone, in whatever letter case it was typed."""
     text = typed.strip()

@@ -84,7 +84,7 @@ def test_a_change_keeps_the_history_the_next_time_and_a_pause(apply, world):
     due = world.client.job("disk").next_run_at
     world.client.pause("tidy")
     changes = apply(TOML.replace("retries = 2", "").replace('"every 5m"', '"every 5m"\ntimeout = "90s"'))
-    assert [change.differences() for change in changes.values()] == [
+    assert [change.differences for change in changes.values()] == [
         {"timeout": (None, "1m30s")},
         {"retries": (2, None)},
     ]
@@ -171,11 +171,11 @@ def test_a_reference_stays_one_in_diffs_errors_and_exports(apply, world, monkeyp
     assert (job.prompt, job.env) == ("Say ${WORD}", {"PLAIN": "swordfish ${WORD}"})
     with pytest.raises(InputError) as refused:
         apply(text + 'pool = "${WORD}!"')
-    assert "swordfish" not in f"{changes['a'].differences()} {exported(world)[0]} {refused.value}"
+    assert "swordfish" not in f"{changes['a'].differences} {exported(world)[0]} {refused.value}"
     world.client.edit("a", env=job.env | {"MORE": "1"})
     assert "swordfish" not in exported(world)[0]
     monkeypatch.setenv("WORD", "another")
-    assert list(apply(text)["a"].differences()) == ["env"]
+    assert list(apply(text)["a"].differences) == ["env"]
 
 
 def test_an_export_applies_unchanged_here_and_alike_elsewhere(apply, world, tmp_path, monkeypatch):
