@@ -86,6 +86,9 @@ def edit(
 def clone(
     job: JobName,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The copy's name.")],
+    tenant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The copy's tenant. Default: the job's.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a paused copy of a job.
@@ -93,7 +96,7 @@ def clone(
     matins clone report report-eu
     """
     matins = client()
-    report_job("Made the copy", matins, matins.clone(job, name), as_json)
+    report_job("Made the copy", matins, matins.clone(job, name, tenant=tenant), as_json)
 
 
 def report_job(

@@ -13,6 +13,7 @@ import typer
 from matins.cli.common import AsJson, Tag, Tenant, client
 from matins.cli.terminal import Cell, print_json, say, say_lines, tell, warn
 from matins.core.errors import InputError
+from matins.core.model.job import within_tenant
 
 if TYPE_CHECKING:
     from matins.client.jobfiles.apply import ApplyPlan, JobChange
@@ -102,6 +103,7 @@ def _record(action: str, change: "JobChange") -> dict[str, object]:
         "action": action,
         "id": change.id,
         "name": change.name,
+        "tenant": change.tenant,
         "changes": changes,
         "notices": change.notices,
     }
@@ -109,7 +111,7 @@ def _record(action: str, change: "JobChange") -> dict[str, object]:
 
 def _lines(plan: "ApplyPlan", change: "JobChange") -> Iterator[list[Cell]]:
     sign, colour = _SIGNS[action := change.action]
-    yield [(f"{sign} {change.name}", f"bold {colour}")]
+    yield [(f"{sign} {within_tenant(change.tenant, change.name)}", f"bold {colour}")]
     for name, values in plan.shown_differences(change).items() if change.new else ():
         old, new = ("default" if each is None else _as_json(each) for each in values)
         shown = new if action == "add" else f"{old} → {new}" if old != new else "a secret in it changes"

@@ -1,32 +1,34 @@
 """Jobs as the terminal shows them."""
 
+import shutil
+import sys
 from collections.abc import Container, Sequence
 
 from matins.cli.terminal import Cell, absolute, counted, print_fields, print_table, relative, state
-from matins.core.model.job import DEFAULTS, Job, JobFields
+from matins.core.model.job import DEFAULTS, Job, JobFields, within_tenant
 from matins.core.model.run import FAILED
 
 _SHOWN_FIRST = {"name", "schedule", "timezone", "deliver"}
 
 
 def label(job: Job) -> str:
-    return f"{job.name} ({job.id})" if job.name else job.id
+    return f"{within_tenant(job.tenant, job.name)} ({job.id})" if job.name else job.id
 
 
 def some_labels(jobs: Sequence[Job]) -> str:
-    return ", ".join(job.name or job.id for job in jobs[:5]) + f" and {len(jobs) - 5:,} more" * (
-        len(jobs) > 5
-    )
+    return ", ".join(
+        within_tenant(job.tenant, job.name) if job.name else job.id for job in jobs[:5]
+    ) + f" and {len(jobs) - 5:,} more" * (len(jobs) > 5)
 
 
 def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
     """`asking` has the ids of the jobs with an open question."""
+    has_room_for_tags = not sys.stdout.isatty() or shutil.get_terminal_size().columns >= 110
     rows = [
         [
             job.id,
-            job.name or (job.label, "dim"),
-            job.tenant,
-            ", ".join(job.tags),
+            (within_tenant(job.tenant, job.label), "" if job.name else "dim"),
+            ", ".join(job.tags) if has_room_for_tags else None,
             job.schedule,
             ("waits for an answer", "yellow") if job.id in asking else _next(job),
             _last(job),
@@ -36,7 +38,7 @@ def print_jobs(jobs: Sequence[Job], asking: Container[str] = ()) -> None:
     ]
     details = [[(problem, "yellow") for problem in job.problems] for job in jobs]
     print_table(
-        ["ID", "NAME", "TENANT", "TAGS", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"],
+        ["ID", "NAME", "TAGS", "SCHEDULE", "NEXT", "LAST RUN", "DELIVERY"],
         rows,
         ["NAME", "TAGS", "SCHEDULE"],
         details,

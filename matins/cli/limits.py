@@ -105,7 +105,7 @@ def _print_groups(groups: Sequence[Group]) -> None:
     if rows:
         print_table(["GROUP", "RUNNING", "STARTED", "WAITING"], rows, ["GROUP"])
     else:
-        tell("No groups yet. Make one: matins group set NAME --concurrency 4")
+        tell("No group has a limit. Set one: matins group set NAME --concurrency 4")
 
 
 def _print_tenants(tenants: Sequence[Tenant]) -> None:

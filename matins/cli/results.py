@@ -8,6 +8,7 @@ import typer
 from matins.cli.common import AnyJob, AsJson, Tag, Tenant, client
 from matins.cli.terminal import Cell, counted, print_json, print_table, say, tell
 from matins.core.model.file import spelled_size
+from matins.core.model.job import within_tenant
 from matins.core.model.run import dollars
 from matins.core.model.stats import Totals
 from matins.core.model.time import SECOND, humanize
@@ -59,7 +60,10 @@ def stats(
         print_json(found)
     elif any(each.runs for each in found):
         rows = [_row(str(day.day), day) for each in found for day in each.days]
-        rows += [_row("in all" if job else each.job_name or each.job_id, each) for each in found]
+        rows += [
+            _row("in all" if job else within_tenant(each.tenant, each.job_name or each.job_id), each)
+            for each in found
+        ]
         headings = [
             "DAY" if job else "JOB",
             "RUNS",

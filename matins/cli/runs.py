@@ -36,6 +36,7 @@ from matins.cli.terminal import (
     tell,
     warn,
 )
+from matins.core.model.job import within_tenant
 from matins.core.model.run import MAX_WHOLE, Run, RunState, dollars
 from matins.core.model.time import humanize, millis
 from matins.core.textfile import read_bytes
@@ -235,8 +236,7 @@ def runs(
         rows = [
             [
                 each.id,
-                None if job else each.job_name or each.job_id,
-                None if job or tenant else each.tenant,
+                None if job else within_tenant(None if tenant else each.tenant, each.job_name or each.job_id),
                 state(each.state, f" x{each.count:,}" if each.count > 1 else ""),
                 relative(each.scheduled_for),
                 _took(each),
@@ -245,9 +245,7 @@ def runs(
             ]
             for each in found
         ]
-        print_table(
-            ["RUN", "JOB", "TENANT", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"]
-        )
+        print_table(["RUN", "JOB", "STATE", "DUE", "TOOK", "USED", "NOTE"], rows, flexible=["JOB", "NOTE"])
         say_if_cut(len(found), limit)
     elif since or until or grep or tag or tenant:
         tell("No run that is kept matches.")
@@ -307,10 +305,12 @@ def _usage(run: Run) -> str | None:
 
 def _note(run: Run) -> Cell:
     notes = [
+        f"{run.waiting_for} limit: {run.limit}"
+        if run.limit
+        else run.queued_for and f"waits for {run.queued_for}",
         run.trigger.replace("_", "-") if run.trigger != "schedule" else None,
         f"attempt {run.attempt}" if run.attempt > 1 else None,
         f"retry {relative(run.retry_at)}" if run.retry_at else None,
-        run.queued_for and f"waits for {run.queued_for}",
         "waits for an answer" if run.waiting_for == "answer" else None,
         "waits for its task" if run.waiting_for == "task" else None,
         f"{'wakes' if run.attempt else 'starts'} {relative(run.wake_at)}"

@@ -4,6 +4,7 @@ import sys
 import threading
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -127,6 +128,10 @@ def token(
         warn(
             ["With --allow-call its scope is schedule, since an admin could run anything."]
             * (made.scope != scope)
+        )
+        warn(
+            [f"{made.workdir} is not a folder on this machine. Calls will fail unless the workers have it."]
+            * bool(made.workdir and not Path(made.workdir).is_dir())
         )
         warn([_NO_SANDBOX] if made.tenant and made.is_trusted else [])
     elif action == "revoke":

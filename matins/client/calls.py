@@ -64,6 +64,7 @@ class CallMethods(RunMethods):
             id=id,
             job_id=job.id,
             job_name=job.definition.name,
+            tenant=job.definition.tenant,
             state="waiting" if waits else "queued",
             trigger=ENQUEUE,
             scheduled_for=due,

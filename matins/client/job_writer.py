@@ -161,15 +161,23 @@ class JobWriter:
             changed += map(self._lookup.record, self._store.jobs.get_many([each.id for each in page]))
         return changed
 
-    def clone(self, job: str, name: str) -> Job:
+    def clone(self, job: str, name: str, tenant: str | None) -> Job:
         old, now = self._lookup.stored(job), self._lookup.now()
         refuse_hidden(old)
         if not reference(name):
             raise InputError("name: give the copy a name.", field="name")
-        if self._store.jobs.named(reference(name), old.definition.tenant or DEFAULT_TENANT):
+        other, _, rest = reference(name).partition("/")
+        if rest and not self._store.tenant and other in self._store.rules.tenants_with_jobs():
+            raise InputError(
+                f"That reads as TENANT/NAME. Name the copy {rest}, with the tenant {other}.", field="name"
+            )
+        tenant = tenant or old.definition.tenant or DEFAULT_TENANT
+        if self._store.jobs.named(reference(name), tenant):
             raise InputError(f"A job is already named {quoted(name)}. Choose another name.", field="name")
         builder = self.builder(now)
-        copy = builder.edited(old.definition, {"name": name, "source": None, "made_by": None})
+        copy = builder.edited(
+            old.definition, {"name": name, "tenant": tenant, "source": None, "made_by": None}
+        )
         self.check_followers({(id := new_job_id()): copy.leaders})
         self._store.jobs.add([new_job(id, copy, True, now)])
         return self._lookup.record(self._lookup.stored(id)).model_copy(update={"notices": builder.notices})

@@ -32,9 +32,9 @@ class JobMethods(ClientBase):
         """Change `add`'s options; None resets one. A different schedule counts from now, and fires nothing."""
         return self._writer.change(job, changes, if_revision)
 
-    def clone(self, job: str, name: str) -> Job:
-        """A paused copy, with none of the job's history."""
-        return self._writer.clone(job, name)
+    def clone(self, job: str, name: str, *, tenant: str | None = None) -> Job:
+        """A paused copy, with none of the job's history. By default it is in the same tenant."""
+        return self._writer.clone(job, name, tenant)
 
     def pause(self, job: str, *, until: When | None = None) -> Job:
         """Stop firing, for good or `until` a time or a span from now. Runs that are queued or running go on."""

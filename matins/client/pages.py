@@ -73,8 +73,10 @@ class Pages:
         """By id, of those that exist."""
         return {job.id: job.record.label for job in self._store.jobs.get_many(list(set(job_ids)))}
 
-    def audit(self, window: PageRequest, job: str | None = None) -> Page[AuditRecord]:
-        ids, cursor = self._lookup.open().pages.audit(window, audited_id(self._lookup, job))
+    def audit(
+        self, window: PageRequest, job: str | None = None, action: str | None = None
+    ) -> Page[AuditRecord]:
+        ids, cursor = self._lookup.open().pages.audit(window, audited_id(self._lookup, job), action)
         return Page(self._store.audit.get_many(ids), cursor)
 
     def stored_jobs(self, window: PageRequest, state: JobState | None = None) -> Page[StoredJob]:
@@ -121,16 +123,11 @@ class Pages:
         """Of each job, oldest first."""
         start = moment_meant(since, self._lookup.now(), "UTC", "since")
         jobs = self._stored_jobs(window, JobFilter(tags=tags_in(tag)))
-        return Page(
-            self._store.stats.of({each.id: each.record.name for each in jobs.items}, start, by_day=False),
-            jobs.cursor,
-        )
+        return Page(self._store.stats.of(jobs.items, start), jobs.cursor)
 
     def total_stats(self, since: When) -> Stats:
         """Of all jobs together, the removed ones too."""
-        return self._store.stats.of(
-            {"": None}, moment_meant(since, self._lookup.now(), "UTC", "since"), by_day=True
-        )[0]
+        return self._store.stats.total(moment_meant(since, self._lookup.now(), "UTC", "since"))
 
     def following(self, job: Job) -> str | None:
         """In words, when it runs after other jobs."""

@@ -5,6 +5,7 @@ is a token for which the owner has listed functions: it may schedule those, and 
 One client enforces that, with a profile for each kind of caller. An option is closed to them until ALLOWED names it.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -201,7 +202,10 @@ class RestrictedClient:
             set(options)
             & {*JobSpec.model_fields, "unpin", "set_env", "unset_env"} - allowed_options(self.token)
         ):
-            raise ForbiddenError(f"Only a job's owner may set {', '.join(forbidden)}.", field=forbidden[0])
+            hint = " That needs a token of the scope admin." * bool(self.token)
+            raise ForbiddenError(
+                f"Only a job's owner may set {', '.join(forbidden)}.{hint}", field=forbidden[0]
+            )
         deliver = options.get("deliver") or []
         listed = [deliver] if isinstance(deliver, str) else deliver
         if not (isinstance(listed, list) and all(isinstance(each, str) for each in listed)):
@@ -249,7 +253,11 @@ def _surroundings(token: Token, call: object) -> dict[str, Any]:
     if not (
         isinstance(call, str) and len(call) <= 200 and any(matches(each, call) for each in token.allow_call)
     ):
-        raise ForbiddenError(f"call: this token may only call {', '.join(token.allow_call)}.", field="call")
+        raise ForbiddenError(
+            f"call: this token may only call {', '.join(token.allow_call)}."
+            + " A * stands for no name that begins with _." * bool(re.search(r"[.:]_", str(call))),
+            field="call",
+        )
     options: dict[str, Any] = token.model_dump(include={"workdir", "interpreter"}, exclude_none=True)
     by_pattern = call not in token.allow_call
     return options | ({"env": {"MATINS_CALL_DEFINED_IN": call.partition(":")[0]}} if by_pattern else {})

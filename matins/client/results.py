@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from matins.client.arguments import Tags, tags_in
@@ -38,9 +38,9 @@ class ResultMethods(RunMethods):
         if job is not None and tags:
             raise InputError("Give either a job or a tag, and not both.", field="tag")
         jobs = iter([lookup.stored(job)]) if job is not None else matching(lookup, tags)
-        found = []
-        while names := {each.id: each.record.name for each in islice(jobs, PAGE)}:
-            found += self._store.stats.of(names, start, by_day=job is not None)
+        jobs, found = chain(jobs, () if job or tags else lookup.open().jobs.hidden()), []
+        while page := list(islice(jobs, PAGE)):
+            found += self._store.stats.of(page, start, by_day=job is not None)
         return found
 
     def _file(self, run_id: str, name: str) -> File:

@@ -54,7 +54,7 @@ class Jobs(Repository):
     def add(self, jobs: Sequence[NewJob], most_owned: int | None = None) -> None:
         """`most_owned` is how many jobs the restricted caller that adds them may have."""
         if len(jobs) > 1:  # or the first batches would be stored before one is refused
-            self._check_room(Counter(job.definition.tenant or DEFAULT_TENANT for job in jobs))
+            self.check_room([job.definition for job in jobs])
         batch, size = [], 0
         for number, job in enumerate(jobs, 1):
             batch.append(_encode(job))
@@ -63,7 +63,9 @@ class Jobs(Repository):
                 self._add(batch, most_owned)
                 batch, size = [], 0
 
-    def _check_room(self, more: Counter[str]) -> None:
+    def check_room(self, jobs: Sequence[Definition]) -> None:
+        """Whether their tenants may have these too."""
+        more = Counter(job.tenant or DEFAULT_TENANT for job in jobs)
         if full := self._call("jobs/check_room", more=dict(more)):
             raise self._no_room(text(full))
 
@@ -121,7 +123,7 @@ class Jobs(Repository):
     def _no_room(self, tenant: str) -> InputError:
         most = Rules(self._scripts).of_tenant(tenant).max_jobs
         return InputError(
-            f"The tenant {tenant} may have {most} jobs, and that would be more. Remove one first."
+            f"The tenant {tenant} may have {most} jobs, and would have more. Remove some, or raise that limit."
         )
 
     def to_resume(self, limit: int) -> tuple[list[StoredJob], int | None]:

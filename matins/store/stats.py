@@ -1,11 +1,12 @@
 """Each job's counts by day, which outlast its runs. `lua/shared/stats.lua` keeps them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from matins.core.model import stats
 from matins.core.model.time import DAY, SECOND, moment
-from matins.store.repository import Repository
+from matins.store.job_records import StoredJob
+from matins.store.repository import Fields, Repository
 
 
 class _Day(NamedTuple):
@@ -23,23 +24,34 @@ class _Day(NamedTuple):
 
 
 class Stats(Repository):
-    def of(self, names: dict[str, str | None], since: int, *, by_day: bool) -> list[stats.Stats]:
-        """`names` has the jobs' ids; an empty one stands for all jobs together. The whole day of `since` counts."""
-        found = []
-        hashes = self._hashes(self._keys.total_stats if "" in names else self._keys.stats, list(names))
-        for id, fields in zip(names, hashes, strict=True):
-            days = {
-                int(day): _Day(*map(int, sums.split()))
-                for day, sums in fields.items()
-                if int(day) >= since // DAY
-            }
-            listed = [
-                stats.DayStats(day=moment(day * DAY).date(), **_totals([days[day]]))
-                for day in sorted(days)
-                if by_day
-            ]
-            found.append(stats.Stats(job_id=id, job_name=names[id], days=listed, **_totals(days.values())))
-        return found
+    def of(self, jobs: Sequence[StoredJob], since: int, *, by_day: bool = False) -> list[stats.Stats]:
+        """The whole day of `since` counts."""
+        return [
+            _stats(
+                fields,
+                since,
+                by_day,
+                job_id=job.id,
+                job_name=job.definition.name,
+                tenant=job.definition.tenant,
+            )
+            for job, fields in zip(
+                jobs, self._hashes(self._keys.stats, [job.id for job in jobs]), strict=True
+            )
+        ]
+
+    def total(self, since: int) -> stats.Stats:
+        return _stats(self._hash(self._keys.total_stats), since, True, job_id="", job_name=None)
+
+
+def _stats(fields: Fields, since: int, by_day: bool, **whose: Any) -> stats.Stats:
+    days = {
+        int(day): _Day(*map(int, sums.split())) for day, sums in fields.items() if int(day) >= since // DAY
+    }
+    listed = [
+        stats.DayStats(day=moment(day * DAY).date(), **_totals([days[day]])) for day in sorted(days) if by_day
+    ]
+    return stats.Stats(days=listed, **whose, **_totals(days.values()))
 
 
 def _totals(days: Iterable[_Day]) -> dict[str, Any]:

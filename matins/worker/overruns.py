@@ -46,7 +46,8 @@ class Overruns:
 
     def exit_if_stuck(self) -> None:
         """The worker has drained. Python's own exit would wait for the stuck threads for ever."""
-        if self._restarting and not lifecycle.stopping.is_set():
+        # Under `up` its command line is the supervisor's, which starts another worker anyway.
+        if self._restarting and not (lifecycle.stopping.is_set() or lifecycle.is_supervised()):
             os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
         if self._stuck:
             os._exit(0)

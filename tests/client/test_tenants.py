@@ -158,3 +158,30 @@ def test_removing_a_tenants_jobs_takes_its_calls_too(world):
     own, other = (world.client.enqueue("json:dumps", delay="1h", tenant=tenant) for tenant in ("acme", None))
     assert [each.id for each in world.client.remove_many(tenant="acme")] == [own.job_id]
     assert [each.id for each in world.client.runs()] == [other.id]
+
+
+def test_a_dry_run_knows_the_limit_on_jobs(world, tmp_path):
+    world.client.set_tenant("acme", max_jobs=1)
+    (path := tmp_path / "jobs.yaml").write_text(
+        "defaults: {tenant: acme, schedule: daily}\njobs: {a: {command: x}, b: {command: x}}"
+    )
+    with pytest.raises(InputError, match="may have 1 job"):
+        world.client.apply(path, dry_run=True)
+
+
+def test_a_clone_goes_to_the_tenant_that_is_asked_for(world):
+    world.add(name="other", tenant="zeta")
+    job = world.add(name="report", tenant="acme")
+    with pytest.raises(InputError, match="reads as TENANT/NAME"):
+        world.client.clone(job, "zeta/report")
+    assert world.client.clone(job, "report", tenant="zeta").id == world.client.job("zeta/report").id
+    world.client.remove("acme/report")
+    assert [each.job_id for each in world.client.audit("acme/report", action="remove")] == [job.id]
+
+
+def test_calls_are_in_their_tenants_figures(world):
+    assert world.client.enqueue("json:dumps", tenant="acme").tenant == "acme"
+    world.finish(world.claim())
+    assert [(each.tenant, each.job_name, each.ok) for each in world.client.stats(tenant="acme")] == [
+        ("acme", "json:dumps", 1)
+    ]

@@ -202,6 +202,13 @@ def test_it_cannot_change_a_limit_not_even_its_own(site, world):
     assert [(each["name"], each["max_jobs"]) for each in http.get("/api/v1/tenants").json()] == [("acme", 1)]
 
 
+def test_a_pauses_end_may_be_in_the_body(site, world):
+    one, other = world.add(), world.add()
+    site.admin.post(f"/api/v1/jobs/{one.id}/pause", json={"until": "1h"})
+    site.admin.post("/api/v1/jobs/pause", json={"jobs": [other.id], "until": "2h"})
+    assert [job.paused_until.hour for job in world.client.jobs()] == [1, 2]
+
+
 def test_all_means_all_of_its_own(site, world):
     jobs = [world.add(tenant=tenant) for tenant in ("acme", "zeta", None)]
     assert holder(site, "schedule").post("/api/v1/jobs/pause?until=1h", json={"all": True}).json()["ids"] == [

@@ -3,8 +3,6 @@
 import os
 import signal
 import sys
-from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn
 
 from matins.core import lifecycle
@@ -63,11 +61,19 @@ def _detach(standard_input: int) -> None:
             signal.signal(number, signal.SIG_DFL)
 
 
+def _set_title(title: str) -> None:
+    """What `ps` shows and `pkill -f` matches, which would be the supervisor's command line."""
+    os.putenv("SPT_NOENV", "1")  # or it would overwrite what /proc shows of the variables
+    from setproctitle import setproctitle
+
+    setproctitle(title)
+    os.unsetenv("SPT_NOENV")
+
+
 def _become(role: str) -> NoReturn:
     if _CAN_STAY_FORKED:
         lifecycle.note_forked_by_supervisor()
-        with suppress(OSError):  # its name in `ps` and `top`; its command line stays the supervisor's
-            Path("/proc/self/comm").write_text(f"matins {role}")
+        _set_title(f"matins {role}")
         raise BecomeRole(role)
     command = [sys.executable, "-P", "-m", "matins", role]
     os.execve(sys.executable, command, {**os.environ, lifecycle.SUPERVISED: "1"})

@@ -45,6 +45,11 @@ class JobChange:
         return (job and job.name) or self.id
 
     @property
+    def tenant(self) -> str | None:
+        job = self.new or (self.old and self.old.definition)
+        return job.tenant if job else None
+
+    @property
     def action(self) -> Literal["add", "change", "remove", "keep"]:
         if self.old and self.new:
             return "change" if self.differences else "keep"
@@ -88,6 +93,7 @@ class ApplyPlan:
             writer.check_followers(
                 {change.id: change.new.leaders if change.new else () for change in self.changes}
             )
+            self._jobs.check_room([each.new for each in self.changes if each.new and not each.old])
         except InputError as error:
             self._errors.append(f"{document.path}: {error}")
         if self._errors:

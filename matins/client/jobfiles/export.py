@@ -76,6 +76,14 @@ class Export:
         }
         if left := len(wanted) - len(self._jobs):
             self.notices.append(f"Completed jobs are left out ({left}).")
+        if any(job.resume_at for job in self._jobs):
+            self.notices.append(
+                "A file cannot say when a pause ends. Elsewhere such a job stays paused until you resume it."
+            )
+        if any(job.definition.groups for job in self._jobs):
+            self.notices.append(
+                "Groups' limits are not in the file. Elsewhere, set them first with `matins group set`."
+            )
         if stored > len(jobs) and only is None:
             self.notices.append("Jobs that cannot be read are left out. `matins status` names them.")
 

@@ -460,6 +460,11 @@ class Definition(_StoredFields):
         return {name: (value := values[name]) and masked(value) for name in names}
 
 
+def within_tenant(tenant: str | None, name: str) -> str:
+    """As its owner would type it."""
+    return f"{tenant}/{name}" if tenant else name
+
+
 def owner_for_agent(job_id: str) -> str:
     return f"job:{job_id}"
 

@@ -30,6 +30,7 @@ class DayStats(Totals):
 class Stats(Totals):
     job_id: str
     job_name: str | None
+    tenant: str | None = None
     days: list[DayStats] = Field(
         [], description="Only when one job is asked for: its days with a run, oldest first."
     )

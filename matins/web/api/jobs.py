@@ -37,6 +37,16 @@ class Selection(Model):
     all: bool = False
 
 
+class Pause(Model):
+    model_config = ConfigDict(defer_build=False)
+
+    until: str | None = Field(None, max_length=100, description="As in the query.")
+
+
+class PauseOfMany(Selection):
+    until: str | None = Field(None, max_length=100, description="As in the query.")
+
+
 class Changed(Model):
     count: int
     ids: list[str]
@@ -46,6 +56,7 @@ class Copy(Model):
     model_config = ConfigDict(extra="forbid", defer_build=False)
 
     name: str
+    tenant: str | None = Field(None, description="Default: the job's own.")
 
 
 class PingUrl(BaseModel):
@@ -84,8 +95,8 @@ def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Ke
 
 @router.post("/pause")
 @open_to("schedule")
-def pause_jobs(caller: CurrentCaller, body: Selection, until: Until = None) -> Changed:
-    return _changed(caller.client.pause_many(**dict(body), until=until))
+def pause_jobs(caller: CurrentCaller, body: PauseOfMany, until: Until = None) -> Changed:
+    return _changed(caller.client.pause_many(**dict(body) | {"until": body.until or until}))
 
 
 @router.post("/resume")
@@ -132,8 +143,10 @@ def remove_job(caller: CurrentCaller, job: str, if_match: IfMatch = "*") -> None
 
 @router.post("/{job}/pause")
 @open_to("schedule")
-def pause_job(caller: CurrentCaller, job: str, response: Response, until: Until = None) -> Job:
-    return _tagged(caller.pause(job, until), response)
+def pause_job(
+    caller: CurrentCaller, job: str, response: Response, body: Pause | None = None, until: Until = None
+) -> Job:
+    return _tagged(caller.pause(job, (body.until if body else None) or until), response)
 
 
 @router.post("/{job}/resume")
@@ -145,7 +158,7 @@ def resume_job(caller: CurrentCaller, job: str, response: Response) -> Job:
 @router.post("/{job}/clone", status_code=201)
 def clone_job(caller: CurrentCaller, job: str, body: Copy, response: Response) -> Job:
     """A paused copy."""
-    return _tagged(caller.client.clone(job, body.name), response)
+    return _tagged(caller.client.clone(job, body.name, tenant=body.tenant), response)
 
 
 @router.post("/{job}/trigger-secret", status_code=201)

@@ -22,10 +22,14 @@ def get_status(caller: CurrentCaller) -> Status:
 @router.get("/audit")
 @open_to("read")
 def list_audit(
-    caller: CurrentCaller, paging: Paged, job: AnyJob = None, tenant: AnyTenant = None
+    caller: CurrentCaller,
+    paging: Paged,
+    job: AnyJob = None,
+    tenant: AnyTenant = None,
+    action: str | None = None,
 ) -> list[AuditRecord]:
     """Who changed, ran, answered or removed what. Newest first."""
-    return paging.items(caller.client.within(tenant).pages.audit(paging.window, job))
+    return paging.items(caller.client.within(tenant).pages.audit(paging.window, job, action))
 
 
 @router.get("/next")
