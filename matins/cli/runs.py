@@ -274,7 +274,7 @@ def output(
     if transcript:
         items = matins.output(matins.wait(run_id).id if follow else run_id).transcript
         if not items:
-            tell("It has no transcript: no model was called, or the run has not ended.")
+            tell("It has no transcript: no model has been called.")
         for item in items:
             say((f"{item.role.replace('_', ' ')} {item.tool or ''}", "bold cyan"))
             say(f"{item.text}\n")

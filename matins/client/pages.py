@@ -57,21 +57,32 @@ class Pages:
         self._store, self._lookup = store, lookup
 
     def jobs(
-        self, window: PageRequest, state: JobsIn | None = None, search: str = "", tag: Tags = None
+        self,
+        window: PageRequest,
+        state: JobsIn | None = None,
+        search: str = "",
+        tag: Tags = None,
+        priority: str | None = None,
     ) -> Page[Job]:
         """`search` is an id, or any part of a job's label."""
-        page = self._stored_jobs(window, JobFilter(state, tags_in(tag), reference(search)))
+        page = self._stored_jobs(window, JobFilter(state, tags_in(tag), reference(search), priority))
         return Page(list(map(self._lookup.record, page.items)), page.cursor)
 
-    def count_jobs(self, state: JobsIn | None = None, search: str = "", tag: Tags = None) -> int | None:
+    def count_jobs(
+        self, state: JobsIn | None = None, search: str = "", tag: Tags = None, priority: str | None = None
+    ) -> int | None:
         """None if that would take a search of very many."""
-        only = JobFilter(state, tags_in(tag), reference(search))
+        only = JobFilter(state, tags_in(tag), reference(search), priority)
         exact = self._by_id(only)
         return self._store.pages.count_jobs(only) if exact is None else len(exact)
 
     def labels(self, job_ids: Iterable[str]) -> dict[str, str]:
         """By id, of those that exist."""
         return {job.id: job.record.label for job in self._store.jobs.get_many(list(set(job_ids)))}
+
+    def failing(self, job_ids: list[str]) -> set[str]:
+        """Those of them with an open incident."""
+        return {each.job_id for each in self._store.incidents.open_of(job_ids)}
 
     def audit(
         self, window: PageRequest, job: str | None = None, action: str | None = None
@@ -109,13 +120,16 @@ class Pages:
         trigger: Trigger | None = None,
         search: Search | None = None,
         tag: Tags = None,
+        pages_searched: int = _PAGES_SEARCHED,
     ) -> Page[Run]:
         job_id, cursor, found = self._lookup.history_id(job), window.cursor, list[Run]()
-        for _ in range(_PAGES_SEARCHED if search else 1):
+        span = search.span if search else (None, None)
+        for _ in range(pages_searched if search else 1):
             rest = PageRequest(window.limit - len(found), cursor)
-            ids, cursor = self._store.pages.runs(rest, job_id, state, trigger, tags_in(tag))
+            ids, cursor = self._store.pages.runs(rest, job_id, state, trigger, tags_in(tag), span)
             found += (run for run in self._store.runs.get_many(ids) if not search or search.matches(run))
-            if len(found) == window.limit or not cursor:
+            # After a short page the store has looked far already.
+            if len(found) == window.limit or not cursor or len(ids) < rest.limit:
                 break
         return Page(found, cursor)
 
@@ -228,7 +242,8 @@ class Pages:
         if (exact := self._by_id(only)) is not None:
             return Page(exact)
         ids, cursor = self._store.pages.jobs(window, only)
-        return Page(self._store.jobs.get_many(ids), cursor)
+        found = self._store.jobs.get_many(ids)  # a search of very many looks only at names
+        return Page([each for each in found if only.priority in (None, each.record.priority)], cursor)
 
     def _by_id(self, only: JobFilter) -> list[StoredJob] | None:
         """None unless the text is a job's id."""
@@ -240,4 +255,8 @@ class Pages:
             if only.state == "failing"
             else only.state in (None, found.record.state)
         )
-        return [found] if in_state and set(only.tags) <= set(found.record.tags) else []
+        is_wanted = set(only.tags) <= set(found.record.tags) and only.priority in (
+            None,
+            found.record.priority,
+        )
+        return [found] if in_state and is_wanted else []

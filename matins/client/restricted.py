@@ -125,6 +125,17 @@ class RestrictedClient:
             changes = {**changes, "prompt_by": _RESTRICTED}
         return self._client.writer.change(old.id, changes, revision, key, check=self._check_job)
 
+    def fixed_options(self, job: str) -> set[str]:
+        """Those that this caller may give a new job, and that `change` refuses for this one."""
+        old, patterns = self._stored(job), self.token.allow_call if self.token else []
+        is_fixed = {
+            "call": True,
+            "args": not any(matches(each, old.definition.call or "") for each in patterns),
+            "prompt": not old.definition.prompt or self._prompt_has_power(old),
+            "deliver": old.definition.approve and not old.definition.ask_target,
+        }
+        return {name for name, fixed in is_fixed.items() if fixed}
+
     def remove(self, job: str) -> str:
         """Returns its id."""
         self._check_may_write()

@@ -12,6 +12,7 @@ from matins.core.model.time import instant, millis, parse_duration
 from matins.core.schedule.parse import parse_schedule
 from matins.core.schedule.times import day_bound, parse_time
 from matins.store import Store
+from matins.store.pages import Span
 
 When = str | date | timedelta
 
@@ -64,6 +65,11 @@ class Search:
         self._until = moment_meant(until, now, zone, "until") if until else math.inf
         if self._until < self._since:
             raise InputError("until comes before since. Swap them.", field="until")
+
+    @property
+    def span(self) -> Span:
+        since, until = (None if math.isinf(each) else int(each) for each in (self._since, self._until))
+        return since, until
 
     def matches(self, run: Run) -> bool:
         if instant(run.until or run.scheduled_for) < self._since or instant(run.scheduled_for) > self._until:

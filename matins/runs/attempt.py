@@ -111,6 +111,7 @@ class Attempt:
         self.output = self.new_output()
         self.stderr = Capture(MAX_STDERR, self.masker.including(secrets_in(texts)).secrets)
         self.saved = (0, 0)  # how much of each stream the store has
+        self.saved_transcript = (0, 0)  # its items, and their bytes
         self.started = time.monotonic()
         self.time_waited = 0.0  # in sleeps that were too short to pause for
         self.long_output: File | None = None  # for its followers, if memory cannot hold it

@@ -92,7 +92,7 @@ class Journals(Repository):
         questions: Sequence[NewQuestion] = (),
         task: SentTask | None = None,
     ) -> bool:
-        printed = compress(said.model_dump_json(exclude_defaults=True)) if said.output or said.stderr else b""
+        printed = compress(said.model_dump_json(exclude_defaults=True)) if said != Output() else b""
         encoded, messages = encode_questions(questions, first_blob=2)
         until = {"wake_at": wake_at, "questions": encoded, "task": task and task.model_dump_json()}
         return bool(self._call("runs/wait", [printed, *messages], id=lease.id, token=lease.token, **until))

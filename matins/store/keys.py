@@ -125,6 +125,7 @@ class Keys:
         self.output = at + "output:"  # string: a finished run's output, compressed
         self.live_output = at + "live-output:"  # string: what a running run has printed so far
         self.live_stderr = at + "live-stderr:"
+        self.live_transcript = at + "live-transcript:"  # string: a line of JSON for each item so far
         # hash: a run's input or an entry's long body, compressed, and its holders
         self.shared = at + "shared:"
 

@@ -14,6 +14,8 @@ from matins.core.model.values import DEFAULT_TENANT
 from matins.store.jobs import id_in
 from matins.store.repository import PAGE, Repository, text
 
+Span = tuple[int | None, int | None]  # the first instant and the last
+
 _REACH = 2000  # records that one script looks at
 _TRIES = 4  # scripts for one page; a filter that has found too few by then gives a short page
 
@@ -48,6 +50,7 @@ class JobFilter:
     state: str | None = None  # a job's state, or "failing"
     tags: Sequence[str] = ()  # it has them all
     text: str = ""  # a part of its name, or of what a job with no name does
+    priority: str | None = None
 
 
 class Pages(Repository):
@@ -58,12 +61,13 @@ class Pages(Repository):
         if only.text and ("." in window.cursor if window.cursor else size > _REACH):
             return self._jobs_named_like(only.text, window, [index, *among])
         part = only.text.casefold() or None
+        wanted["priority"] = "" if only.priority == "normal" else only.priority
         return self._page(index, self._keys.job, wanted, window, newest_first=False, among=among, part=part)
 
     def count_jobs(self, only: JobFilter) -> int | None:
         """None if that would take a search of very many."""
         size, index, among = self._job_indexes(only)
-        if only.text or self._scripts.tenant == DEFAULT_TENANT:
+        if only.text or only.priority or self._scripts.tenant == DEFAULT_TENANT:
             return len(self.jobs(PageRequest(_REACH), only).ids) if size <= _REACH else None
         with self._redis() as redis:
             return int(redis.zintercard(len(among) + 1, [index, *among])) if among else size
@@ -118,13 +122,14 @@ class Pages(Repository):
         state: str | None = None,
         trigger: str | None = None,
         tags: Sequence[str] = (),
+        during: Span = (None, None),
     ) -> Ids:
         """The state "failed" is any failure. Those of all jobs come by when they ended, and without trials."""
         keys, is_failed = self._keys, state == "failed"
         index = keys.job_history + job_id if job_id else keys.failures if is_failed else keys.history
         wanted = {"state": FAILED if is_failed else state, "trigger": trigger}
         among = [keys.tagged + tag for tag in tags]
-        return self._page(index, keys.run, wanted, window, newest_first=True, among=among)
+        return self._page(index, keys.run, wanted, window, newest_first=True, among=among, during=during)
 
     def run_summaries(self, job_ids: list[str], limit: int) -> dict[str, list[RunSummary]]:
         """Each job's latest runs, oldest first."""
@@ -172,6 +177,7 @@ class Pages(Repository):
         among: Sequence[str] = (),
         part: str | None = None,
         by_job: bool = True,
+        during: Span = (None, None),
     ) -> Ids:
         """See `lua/pages/index.lua`."""
         filters = [
@@ -190,6 +196,8 @@ class Pages(Repository):
                 wanted=filters,
                 among=list(among),
                 text=part,
+                since=during[0],
+                till=during[1],
                 tenant=self._scripts.tenant if by_job else None,
                 newest_first=newest_first,
                 after=cursor,

@@ -21,6 +21,7 @@ from matins.core.model.run import (
     Result,
     Run,
     Session,
+    TranscriptItem,
     Trigger,
     Unsent,
 )
@@ -312,6 +313,13 @@ class Runs(Repository):
             writes=[place for place, _ in writes],
         )
 
+    def append_transcript(self, lease: Lease, items: Sequence[TranscriptItem], at: int) -> int:
+        """`at` is what the last call returned, or 0."""
+        lines = b"".join(item.model_dump_json().encode() + b"\n" for item in items)
+        writes = [{"stream": "transcript", "at": at}]
+        self._call("runs/append_output", [lines], id=lease.id, token=lease.token, writes=writes)
+        return at + len(lines)
+
     def prune(self, skip: int) -> int:
         """One batch. Returns the next batch's `skip`, or -1 when there is no more."""
         return int(self._call("runs/prune", skip=skip))
@@ -339,7 +347,9 @@ class Runs(Repository):
         """All of a finished run's output, or what a running one has printed so far."""
         keys = self._keys
         with self._redis() as redis:
-            final, *live = redis.mget(keys.output + id, keys.live_output + id, keys.live_stderr + id)
+            final, *live = redis.mget(
+                keys.output + id, keys.live_output + id, keys.live_stderr + id, keys.live_transcript + id
+            )
         if final:
             try:
                 return Output.model_validate_json(decompress(final))
@@ -347,7 +357,8 @@ class Runs(Repository):
                 raise MatinsError(f"The output of run {id} cannot be read: {why_unreadable(error)}") from None
         output = live_output.read(live[0] or b"", MAX_OUTPUT)
         stderr = live_output.read(live[1] or b"", MAX_STDERR)
-        return Output(output=output, stderr=stderr)
+        transcript = list(map(TranscriptItem.model_validate_json, (live[2] or b"").splitlines()))
+        return Output(output=output, stderr=stderr, transcript=transcript)
 
 
 def _definition(encoded: bytes) -> Definition:

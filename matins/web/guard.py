@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -23,6 +23,7 @@ from matins.core.settings.web import Web
 from matins.core.tracing import traceparent
 
 MAX_BODY = 1 << 20
+_FORM = "application/x-www-form-urlencoded"
 _MAX_PING = 100 << 20  # of which only the end is kept
 
 # A trigger, a ping and the link of a question or a file have secrets of their own, which their routes check.
@@ -85,6 +86,8 @@ class Guard:
             if not _OPEN.fullmatch(scope["path"]):
                 request.state.token = await run_in_threadpool(self._token, request)
         except (HTTPException, MatinsError) as error:
+            if getattr(error, "status_code", None) == 401:
+                await _keep_form(request, _bounded(receive, limit))
             await self._refusal(request, error)(scope, receive, send_secured)
             return
         token = getattr(request.state, "token", None)
@@ -132,6 +135,15 @@ class Guard:
                 "Send a valid token, as Authorization: Bearer TOKEN. `matins token create NAME` makes one.",
             )
         return token
+
+
+async def _keep_form(request: Request, receive: Receive) -> None:
+    """The sign-in page carries what was typed, so that the end of a session loses none of it."""
+    if request.headers.get("content-type") == _FORM and not is_for_programs(request):
+        with suppress(HTTPException, ClientDisconnect):
+            request.state.unsent_form = (await Request(request.scope, receive).body()).decode(
+                errors="replace"
+            )
 
 
 def _bounded(receive: Receive, limit: int) -> Receive:

@@ -194,7 +194,11 @@ class Worker:
     def _pause(self, attempt: Attempt) -> bool:
         pause, lease = attempt.journal.pause, attempt.lease
         if pause and pause.waits:
-            said = Output(output=attempt.output.text(), stderr=attempt.stderr.text())
+            said = Output(
+                output=attempt.output.text(),
+                stderr=attempt.stderr.text(),
+                transcript=attempt.session.transcript,
+            )
             return self._store.journals.wait(lease, pause.wake_at, said, pause.questions, pause.task)
         if self._runs.requeue(lease, handed_back=True):
             return True
@@ -227,6 +231,12 @@ class Worker:
         if output or stderr:
             self._runs.append_output(attempt.lease, output, stderr)
             attempt.saved = (_end(output) or output_at, _end(stderr) or stderr_at)
+        count, size = attempt.saved_transcript
+        if items := attempt.session.transcript[count:]:
+            attempt.saved_transcript = (
+                count + len(items),
+                self._runs.append_transcript(attempt.lease, items, size),
+            )
 
 
 def _end(pieces: list[tuple[int, bytes]]) -> int:

@@ -83,6 +83,14 @@ def test_an_inline_overrun_is_fenced_off_and_the_worker_restarts(stack, inline):
     assert worker.log.read_text().count('"ready"') == 2
 
 
+def test_under_up_it_is_the_supervisor_that_restarts_it(stack, inline):
+    up, worker = stack.up(), stack.roles()["worker"]
+    assert stack.client.run(inline("hang", timeout="300ms").id, wait=True).state == "timeout"
+    until(lambda: stack.roles().get("worker", worker) != worker)
+    assert "running already" not in up.log.read_text()
+    assert up.log.read_text().count("starting; Ctrl-C stops") == 1
+
+
 @pytest.mark.parametrize(("function", "state"), [("die", "error"), ("hold_the_gil", "ok")])
 def test_an_inline_function_takes_down_no_second_worker(stack, inline, function, state):
     _, *workers = stack.start("beat", "worker", "worker")

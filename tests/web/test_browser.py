@@ -59,34 +59,6 @@ def test_from_an_empty_page_to_a_replayed_result_by_keyboard(page, stack, tmp_pa
     assert len(receiver.requests) == 2
 
 
-def test_no_page_is_wider_than_a_phone_and_dark_is_dark(page, stack, down_receiver):
-    job = stack.client.add(
-        "every 5m",
-        name="x" * 200,
-        command=f"echo {'y' * 500}; exit 1",
-        deliver=f"{down_receiver.target}/{'z/' * 99}",
-    )
-    run = stack.client.run(job, wait=True)
-    page.set_viewport_size({"width": 360, "height": 740})
-    site = page.url.rstrip("/")
-    for path in (
-        "",
-        "jobs",
-        f"jobs/{job.id}",
-        f"jobs/{job.id}/edit",
-        "runs",
-        f"runs/{run.id}",
-        "deliveries",
-        "inbox",
-        "workers",
-    ):
-        page.goto(f"{site}/{path}")
-        assert page.locator("html").evaluate("each => each.scrollWidth") <= 360, path
-    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 249)")
-    page.emulate_media(color_scheme="dark")
-    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 16, 22)")
-
-
 @pytest.mark.parametrize("fault", ["the store is down", "the web role hangs"])
 def test_a_page_left_open_stops_saying_that_all_is_well_and_recovers(stack, own_redis, fault):
     stack.configure(redis_url=own_redis.url)

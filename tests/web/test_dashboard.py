@@ -1,37 +1,12 @@
 import re
 
-from bs4 import BeautifulSoup
+import pytest
 
 from matins.core.model.run import Session, TranscriptItem
+from tests.support.pages import filled, press, read, texts
+from tests.support.waiting import until
 
 HOSTILE = '"><img src=x onerror=alert(1)>`<b>`{{7*7}}'
-
-
-def read(response):
-    return BeautifulSoup(response.text, "html.parser")
-
-
-def filled(page):
-    """What a browser would send for the editor as it stands."""
-    values = {
-        each["name"]: each.get("value", "")
-        for each in page.select("#editor input:not([type=radio]), #editor input[checked]")
-    }
-    values |= {
-        each["name"]: each.text.removeprefix("\n").replace("\n", "\r\n") for each in page.select("textarea")
-    }
-    return values | {
-        each["name"]: "".join(o.text for o in each.select("[selected]")) for each in page.select("select")
-    }
-
-
-def press(browser, page, label):
-    form = page.find("button", string=label).find_parent("form")
-    response = browser.post(
-        form["action"], data={each["name"]: each["value"] for each in form.select("input")}
-    )
-    assert response.status_code == 200
-    return read(response)
 
 
 def test_every_page_shows_untrusted_text_as_text(site, world):
@@ -58,7 +33,7 @@ def test_every_page_shows_untrusted_text_as_text(site, world):
             page = read(response)
             assert not page.select("[onerror], [style], script:not([src^='/static/']), [src^='http']"), url
             waiting += [link["href"].partition("#")[0] for link in page.select("a[href^='/']")]
-    assert {"/inbox", "/workers", "/incidents", f"/jobs/{job.id}/edit"} <= seen
+    assert {"/inbox", "/workers", "/incidents", "/audit", "/limits", f"/jobs/{job.id}/edit"} <= seen
     assert (
         read(browser.get(f"/runs/{world.client.runs()[0].id}")).select_one("#output").text.strip() == HOSTILE
     )
@@ -194,6 +169,30 @@ def test_text_that_a_form_could_bend_survives_an_edit(site, world):
     browser.post(url, data=form | {"name": "named", "env": form["env"].replace("PAD", "PADDED")})
     job = world.client.job("named")
     assert (job.agent_command, job.env) == (options["agent_command"], {"PADDED": " x "})
+
+
+@pytest.mark.slow
+def test_a_running_agents_transcript_is_stored_as_it_grows_without_its_secrets(stack, model_server, tmp_path):
+    stack.configure(**{f"agent__{name}": value for name, value in model_server.settings().items()})
+    model_server.calls = [
+        ("shell", {"command": f"until [ -e {tmp_path}/go ]; do sleep 0.1; done # swordfish-1"})
+    ]
+    stack.start("worker")
+    job = stack.client.add("manual", prompt="Look", toolsets="shell", env={"API_KEY": "swordfish-1"})
+    run = stack.client.run(job)
+    so_far = until(lambda: (items := stack.client.output(run.id).transcript)[2:] and items)
+    assert [each.role for each in so_far] == ["instructions", "prompt", "tool_call"]
+    assert "swordfish" not in str(so_far)
+    (tmp_path / "go").touch()
+    assert stack.client.output(stack.client.wait(run.id).id).transcript[:3] == so_far
+
+
+def test_an_agent_that_waits_for_approval_shows_its_transcript(serve, world, model_server):
+    site = serve(agent=model_server.settings())
+    model_server.calls = [("shell", {"command": "true"})]
+    run, _ = world.run(prompt="Look", toolsets="shell", approve="shell")
+    shown = texts(site.admin.get(f"/runs/{run.id}"), ".transcript summary")
+    assert (run.state, shown) == ("waiting", ["Instructions", "Prompt", "Tool call shell"])
 
 
 def test_the_preview_takes_a_zone_in_the_schedule_as_a_save_does(site):

@@ -135,6 +135,7 @@ def test_each_route_that_reads_gives_its_own_records(site, world, tenants):
         "/api/v1/next",
         f"/api/v1/jobs/{own.job[0]}/ping-url",
         "/workers",
+        "/limits/edit",
     }
     for path in ("jobs", "runs", "deliveries", "inbox", "incidents", "questions", "stats", "audit"):
         assert "apple" in http.get(f"/api/v1/{path}").text, path

@@ -36,7 +36,8 @@ class Web(Section):
         [], description="Names that a request's Host may have, besides localhost and that of url."
     )
     flower_url: HttpUrl = Field(
-        "http://127.0.0.1:5555", description="Where the dashboard's links to Flower lead."
+        "http://127.0.0.1:5555",
+        description="Where Flower runs. The dashboard links to it only if this is set.",
     )
 
     @property

@@ -1,11 +1,16 @@
 """The buttons. Each does its work, and goes back to the page that it was on. A double click is one click."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from fastapi import APIRouter, Response
 
-from matins.core.errors import ConflictError, MatinsError, NotFoundError
+from matins.core.errors import ConflictError, InputError, MatinsError, NotFoundError
+from matins.core.model.job import Job
 from matins.web.caller import CurrentCaller, open_to
+from matins.web.dashboard import wording
+from matins.web.dashboard.filtering import tags_typed
 from matins.web.dashboard.rendering import Form, redirect
 
 router = APIRouter()
@@ -16,7 +21,9 @@ router = APIRouter()
 def run(caller: CurrentCaller, job: str, form: Form) -> Response:
     started = caller.run(job, form.get("key"), trial="trial" in form, input=form.get("input"))
     return redirect(
-        f"/runs/{started.id}", caller.client.monitor.absent_roles(caller.client.job(job), needs_beat=False)
+        f"/runs/{started.id}",
+        caller.client.monitor.absent_roles(caller.client.job(job), needs_beat=False),
+        passing=True,
     )
 
 
@@ -38,19 +45,48 @@ def answer(caller: CurrentCaller, question_id: str, form: Form) -> Response:
             form, caller.answer(question, form.get("answer", ""), form.get("reason"), form.get("key")).outcome
         )
     except ConflictError as error:
-        return _back(form, f"Your answer was not taken. {error}")
+        return _refused(form, f"Your answer was not taken. {error}")
 
 
 @router.post("/jobs/{job}/pause")
 @open_to("schedule")
 def pause(caller: CurrentCaller, job: str, form: Form) -> Response:
-    return _back(form, *caller.pause(job).notices or ["Paused. A run under way goes on."])
+    try:
+        paused = caller.pause(job, form.get("until", "").strip() or None)
+    except InputError as error:
+        return _refused(form, f"It was not paused. {wording.about('until', str(error))}")
+    return _back(form, *paused.notices or ["Paused. A run under way goes on."])
+
+
+@router.post("/jobs/pause")
+@open_to("schedule")
+def pause_many(caller: CurrentCaller, form: Form) -> Response:
+    return _on_many(
+        form, "paused", partial(caller.client.pause_many, until=form.get("until", "").strip() or None)
+    )
+
+
+@router.post("/jobs/resume")
+@open_to("schedule")
+def resume_many(caller: CurrentCaller, form: Form) -> Response:
+    return _on_many(form, "resumed", caller.client.resume_many)
+
+
+@router.post("/jobs/{job}/clone")
+def clone(caller: CurrentCaller, job: str, form: Form) -> Response:
+    try:
+        copy = caller.client.clone(job, form.get("name", ""))
+    except InputError as error:
+        return _refused(form, f"No copy was made. {wording.about('name', str(error))}")
+    return redirect(
+        f"/jobs/{copy.id}", ["This is the copy. It was made paused.", *map(wording.with_labels, copy.notices)]
+    )
 
 
 @router.post("/jobs/{job}/resume")
 @open_to("schedule")
 def resume(caller: CurrentCaller, job: str, form: Form) -> Response:
-    return _back(form, *caller.resume(job).notices or ["Resumed."])
+    return _back(form, *map(wording.with_labels, caller.resume(job).notices or ["Resumed."]))
 
 
 @router.post("/jobs/{job}/remove")
@@ -58,7 +94,7 @@ def resume(caller: CurrentCaller, job: str, form: Form) -> Response:
 def remove(caller: CurrentCaller, job: str) -> Response:
     with suppress(NotFoundError):
         caller.remove(job)
-    return redirect("/jobs", ["Removed. Its undelivered results still go out."])
+    return redirect("/jobs", ["Removed. Its undelivered results still go out."], passing=True)
 
 
 @router.post("/runs/{run_id}/cancel")
@@ -107,5 +143,26 @@ def acknowledge_letter(caller: CurrentCaller, entry_id: str, form: Form) -> Resp
     return _back(form, "Taken out of the inbox. Its run keeps the output.")
 
 
+def _on_many(form: dict[str, str], done: str, act: Callable[..., list[Job]]) -> Response:
+    """On the jobs that are ticked, or on all that have the list's tags and tenant."""
+    ticked = [name.removeprefix("job-") for name in form if name.startswith("job-")]
+    if not (ticked or "matching" in form):
+        return _back(form, f"No job was {done}. Tick some first.")
+    try:
+        if "matching" in form:
+            jobs = act(tag=tags_typed(form.get("tag", "")), tenant=form.get("tenant", "").strip() or None)
+        else:
+            jobs = act(ticked)
+    except (InputError, NotFoundError) as error:
+        return _refused(form, f"No job was {done}. {wording.about('until', str(error))}")
+    count = sum(job.state == ("paused" if done == "paused" else "scheduled") for job in jobs)
+    rest = f" With no time ahead, and so completed: {len(jobs) - count:,}." * (count < len(jobs))
+    return _back(form, f"{count:,} {'job was' if count == 1 else 'jobs were'} {done}.{rest}")
+
+
+def _refused(form: dict[str, str], why: str) -> Response:
+    return redirect(form.get("back", "/"), [why])
+
+
 def _back(form: dict[str, str], *said: str) -> Response:
-    return redirect(form.get("back", "/"), said)
+    return redirect(form.get("back", "/"), said, passing=True)

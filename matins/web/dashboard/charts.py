@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 from matins.client.pages import RunSummary
@@ -164,6 +164,12 @@ def daily_plots(stats: Stats, today: date, days: int) -> list[DailyPlot]:
             ]
             found.append(DailyPlot(title, spell(highest), bars))
     return found
+
+
+def dates(today: date, days: int) -> list[str]:
+    """A daily plot's axis: its first day, its middle one and its last."""
+    shown = [today - timedelta(back) for back in dict.fromkeys((days - 1, (days - 1) // 2, 0))]
+    return [f"{each.day} {each:%b}" + f" {each.year}" * (days > 180) for each in shown]
 
 
 def _about(day: DayStats, value: str) -> str:

@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from matins.client.restricted import allowed_options
-from matins.core.errors import ConflictError, InputError
+from matins.client.restricted import allowed_options, for_token
+from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.model.ids import new_token
 from matins.core.model.job import NEEDS, Job
-from matins.core.model.options import options
-from matins.core.model.secrets import mask_text
+from matins.core.model.options import Option, options
 from matins.core.schedule.timing import Preview, preview_of, zone_named_in
 from matins.web.caller import Caller, CurrentCaller, open_to
-from matins.web.dashboard import forms
+from matins.web.dashboard import form_errors, forms, wording
 from matins.web.dashboard.rendering import Form, page, redirect
 from matins.web.errors import status_of
 
@@ -24,34 +24,31 @@ router = APIRouter()
 @router.get("/jobs/new")
 @open_to("schedule")
 def new_form(caller: CurrentCaller) -> Response:
-    return _form(caller, None, {"action": "prompt", "key": new_token()})
+    return _form(
+        caller, None, {"action": "call" if caller.token.allow_call else "prompt", "key": new_token()}
+    )
 
 
 @router.post("/jobs/new")
 @open_to("schedule")
 def add(caller: CurrentCaller, form: Form) -> Response:
     # The key makes a double click one job.
-    return _save(caller, None, form, lambda: caller.add(forms.changes(form, {}), form.get("key")))
+    return _save(caller, None, form, lambda changes: caller.add(changes, form.get("key")))
 
 
 @router.get("/jobs/{job}/edit")
 @open_to("schedule")
 def edit_form(caller: CurrentCaller, job: str) -> Response:
     record = caller.client.job(job)
-    return _form(caller, record, _opened(record))
+    return _form(caller, record, _opened(caller, record))
 
 
 @router.post("/jobs/{job}/edit")
 @open_to("schedule")
 def edit(caller: CurrentCaller, job: str, form: Form) -> Response:
-    old, typed = caller.client.job(job), forms.touched(form)
+    old = caller.client.job(job)
     key = form.get("key") and json.dumps(form)  # a double click is one save
-    return _save(
-        caller,
-        old,
-        form,
-        lambda: caller.edit(old.id, forms.changes(typed, forms.texts(old)), form.get("revision"), key),
-    )
+    return _save(caller, old, form, lambda changes: caller.edit(old.id, changes, form.get("revision"), key))
 
 
 @router.get("/preview")
@@ -62,8 +59,28 @@ def preview(caller: CurrentCaller) -> Response:
     return page(caller.request, "preview.html", **_preview(caller, query, zone_typed="zone_typed" in query))
 
 
-def _opened(job: Job) -> dict[str, str]:
-    shown = forms.texts(job)
+def _texts(caller: Caller, job: Job) -> dict[str, str]:
+    """Other jobs go by their names, where a name leads back to that very job."""
+    names = {}
+    for id, label in caller.pages.labels([*job.leaders, *job.context_from]).items():
+        with suppress(InputError, NotFoundError):
+            if label != "self" and caller.client.lookup.leader_id(label, job.tenant) == id:
+                names[id] = label
+    return forms.texts(job, names)
+
+
+def _offered(caller: Caller, job: Job | None) -> dict[str, Option]:
+    """Only what this token may set."""
+    names = set(options())
+    if not caller.token.is_trusted:
+        names = allowed_options(caller.token)
+        names -= for_token(caller.client, None, caller.token).fixed_options(job.id) if job else set()
+    names -= {"tenant"} if caller.token.tenant else set()
+    return {name: option for name, option in options().items() if name in names}
+
+
+def _opened(caller: Caller, job: Job) -> dict[str, str]:
+    shown = _texts(caller, job)
     return shown | {"revision": job.revision, "key": new_token(), "shown": forms.fingerprint(shown)}
 
 
@@ -83,30 +100,43 @@ def _preview(caller: Caller, values: Mapping[str, str], *, zone_typed: bool) -> 
             "unread": None,
         }
     except InputError as error:
-        return {"preview": None, "unread": str(error)}
+        return {"preview": None, "unread": wording.about(error.field, str(error))}
 
 
-def _save(caller: Caller, old: Job | None, form: dict[str, str], save: Callable[[], Job]) -> Response:
+def _save(
+    caller: Caller, old: Job | None, form: dict[str, str], save: Callable[[dict[str, Any]], Job]
+) -> Response:
+    typed, before = (forms.touched(form), _texts(caller, old)) if old else (form, {})
+
+    def refused(known: dict[str, str], status: int) -> Response:
+        job_id, offered = old.id if old else None, set(_offered(caller, old))
+        errors = form_errors.all_errors(
+            caller, job_id, typed, known, lambda each: forms.changes(each, before), offered
+        )
+        return _form(caller, old, form, errors, status)
+
+    if empty := form_errors.empty_action(form):
+        return refused(empty, 400)
     try:
-        job = save()
+        job = save(forms.changes(typed, before))
     except InputError as error:
-        return _form(caller, old, form, mask_text(str(error)), error.field, status_of(error))
+        return refused(form_errors.placed(error), status_of(error))
     except ConflictError:
         # What was typed stays, and a second save goes through.
         if not old:
             said = "This form has made a job already. Save again to make another."
-            return _form(caller, None, form | {"key": new_token()}, said, None, 409)
+            return _form(caller, None, form | {"key": new_token()}, {form_errors.WHOLE_FORM: said}, 409)
         latest = caller.client.job(old.id)
         said = (
             "Someone changed this job after you opened it. The form now shows their changes, and yours over them. "
             "Check it, and save again."
         )
-        values = _opened(latest) | {
+        values = _opened(caller, latest) | {
             name: text for name, text in forms.touched(form).items() if name != "revision"
         }
-        return _form(caller, latest, values, said, None, 409)
+        return _form(caller, latest, values, {form_errors.WHOLE_FORM: said}, 409)
     absent = caller.client.monitor.absent_roles(job) if job.next_run_at else []
-    notices = [each for each in job.notices if each not in job.problems]
+    notices = [wording.with_labels(each) for each in job.notices if each not in job.problems]
     return redirect(f"/jobs/{job.id}", ["Saved.", *notices, *caller.client.who_hears(job), *absent])
 
 
@@ -114,30 +144,30 @@ def _form(
     caller: Caller,
     job: Job | None,
     values: Mapping[str, str],
-    error: str | None = None,
-    field: str | None = None,
+    errors: Mapping[str, str] | None = None,
     status: int = 200,
 ) -> Response:
-    offered = {
-        name: option
-        for name, option in options().items()
-        if caller.token.is_trusted or name in allowed_options(caller.token)
-    }
+    offered, errors = _offered(caller, job), errors or {}
+    action = values.get("action", "")
+    shown = {name for name in offered if action in forms.actions_for(name) or not action}
+    groups = caller.client.groups() if "concurrency_group" in offered and not caller.token.tenant else []
     return page(
         caller.request,
         "editor.html",
         status,
         job=job,
         values=values,
-        error=error,
-        wrong=field,
+        errors={name: said for name, said in errors.items() if name in shown},
+        other_errors=[said for name, said in errors.items() if name not in shown],
+        groups=[each.name for each in groups],
+        sharing=[name for name in forms.SHARING if name in offered],
         options=offered,
-        more=[option for name, option in offered.items() if name not in forms.MAIN],
+        more=[name for name in offered if name not in (*forms.MAIN, *forms.SHARING)],
         needs={name: " ".join(forms.actions_for(name)) for name in NEEDS},
         destinations=caller.client.router.known_names(),
         **(
             {"preview": _coming(caller, job), "unread": None}
-            if job and not error
+            if job and not errors
             else _preview(caller, values, zone_typed="timezone" in forms.touched(values))
         ),
     )

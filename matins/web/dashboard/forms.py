@@ -7,28 +7,33 @@ from typing import Any
 
 from matins.core.errors import InputError
 from matins.core.model.ids import derive
-from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, NEEDS, Job
+from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, FOLLOWING, NEEDS, Job
 from matins.core.model.options import TYPED, Option, options, typed_argument
+from matins.core.model.values import several
 
 # The form places these itself.
 MAIN = ("name", "schedule", "timezone", *ACTIONS, "grace", "select", "deliver")
+SHARING = ("tags", "tenant", "priority", "concurrency_group")
 
 
-def texts(job: Job) -> dict[str, str]:
-    """An option that has its default is empty."""
-    values = job.model_dump(mode="json") | {
+def texts(job: Job, names: Mapping[str, str]) -> dict[str, str]:
+    """An option that has its default is empty. `names` stand for the ids of other jobs."""
+    values: dict[str, Any] = job.model_dump(mode="json") | {
         "repeat": job.repeat.times,
         "origin": job.origin and job.origin.label,
+    }
+    values |= {
+        name: [names.get(id, id) for id in several(values[name])] for name in (*FOLLOWING, "context_from")
     }
     values["task_args"] = json.dumps(job.task_args, ensure_ascii=False)
     fields = {name: "" if getattr(job, name) == DEFAULTS[name] else _text(values[name]) for name in options()}
     return fields | {"action": next(action for action in reversed(ACTIONS) if fields[action])}
 
 
-def set_options(job: Job) -> dict[str, str]:
+def set_options(job: Job, names: Mapping[str, str]) -> dict[str, str]:
     return {
         name: text
-        for name, text in texts(job).items()
+        for name, text in texts(job, names).items()
         if text and name not in {*MAIN, "action"} - {"grace", "select"}
     }
 

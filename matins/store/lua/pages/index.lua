@@ -2,6 +2,7 @@
 -- index; prefix: of the records' keys; wanted: [{field, values: a set}]; newest_first; after?: a score; limit; reach: how many to look at.
 -- A record's job, or the record if it is one, must also be: in each of the sorted sets `among`; the `tenant`'s, if one is given;
 -- and have any `text` in its name or label.
+-- since?, till?: the record, a run, must be due within them.
 -- Answers {ids, the score to go on after, or '' at the end}.
 --@no-replica-wait
 --@include tenants
@@ -15,6 +16,11 @@ local rows = redis.call(
 local function is_wanted(id)
   for _, want in ipairs(arg.wanted) do
     if not want.values[read(arg.prefix .. id, want.field)[want.field] or ''] then return false end
+  end
+  if arg.since or arg.till then
+    local run = read(arg.prefix .. id, 'scheduled_for', 'until')
+    local first = tonumber(run.scheduled_for) or 0
+    if first > (arg.till or math.huge) or (tonumber(run['until']) or first) < (arg.since or -math.huge) then return false end
   end
   if #arg.among == 0 and not (arg.tenant or arg.text) then return true end
   local job_id = arg.prefix == K.job and id or read(arg.prefix .. id, 'job_id').job_id or ''

@@ -4,7 +4,7 @@
 --@include runs
 
 if owns_run(arg.id, arg.token) then
-  local keys = {output = K.live_output .. arg.id, stderr = K.live_stderr .. arg.id}
+  local keys = {output = K.live_output .. arg.id, stderr = K.live_stderr .. arg.id, transcript = K.live_transcript .. arg.id}
   for number, each in ipairs(arg.writes) do redis.call('SETRANGE', keys[each.stream], each.at, blob(number)) end
 end
 return answer()

@@ -197,5 +197,5 @@ local function release_run(id)
   for _, name in ipairs(names) do let_one_go(name) end
   redis.call('ZREM', K.leases, id)
   redis.call('SREM', K.cancelling, id)
-  redis.call('DEL', K.live_output .. id, K.live_stderr .. id)
+  redis.call('DEL', K.live_output .. id, K.live_stderr .. id, K.live_transcript .. id)
 end
