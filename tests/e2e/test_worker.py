@@ -87,7 +87,7 @@ def test_under_up_it_is_the_supervisor_that_restarts_it(stack, inline):
     up, worker = stack.up(), stack.roles()["worker"]
     assert stack.client.run(inline("hang", timeout="300ms").id, wait=True).state == "timeout"
     until(lambda: stack.roles().get("worker", worker) != worker)
-    assert "running already" not in up.log.read_text()
+    assert "already running" not in up.log.read_text()
     assert up.log.read_text().count("starting; Ctrl-C stops") == 1
 
 
