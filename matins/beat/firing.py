@@ -95,7 +95,7 @@ class Firing:
             for job in part.late_pings:
                 self._note_late_ping(job, batch.now)
             if part.plans:
-                self._fire(part.plans, meanwhile=following and following.plan)
+                self._fire(part.plans, meanwhile=following.plan if following else None)
             if part.is_cut:
                 return
 

@@ -9,7 +9,8 @@ import typer
 from matins.cli.common import AsJson, client
 from matins.cli.options import given, with_job_options
 from matins.cli.runs import WAIT, report_run
-from matins.core.model.job import NEEDS, NOT_FOR_A_CALL
+from matins.core.model.job import NOT_FOR_A_CALL
+from matins.core.model.option_rules import NEEDS
 
 _OF_OTHER_ACTIONS = [name for name, actions in NEEDS.items() if "call" not in actions]
 

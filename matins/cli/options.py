@@ -9,7 +9,8 @@ import typer
 
 from matins.cli.terminal import warn
 from matins.core.errors import InputError
-from matins.core.model.job import ACTIONS, AGENT_OPTIONS, FOLLOWING, NEEDS
+from matins.core.model.job import ACTIONS, FOLLOWING
+from matins.core.model.option_rules import AGENT_OPTIONS, NEEDS
 from matins.core.model.options import TYPED, Option, options, typed_argument
 
 _F = TypeVar("_F", bound=Callable[..., None])

@@ -32,14 +32,12 @@ from matins.core.model.job import (
     BEFORE_A_PROMPT,
     DEFAULTS,
     FOLLOWING,
-    NEEDS,
     PINS,
     TARGET_OPTIONS,
     Definition,
     JobSpec,
-    check_action,
-    spelled,
 )
+from matins.core.model.option_rules import NEEDS, check_action, spelled
 from matins.core.model.rule import OnceRule
 from matins.core.model.target import Target
 from matins.core.model.time import DAY, humanize, millis

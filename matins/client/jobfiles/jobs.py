@@ -12,7 +12,8 @@ from matins.client.jobfiles.variables import VERBATIM, expanded, names_in
 from matins.core.errors import InputError, about_field
 from matins.core.model.base import did_you_mean, quoted
 from matins.core.model.ids import is_job_id
-from matins.core.model.job import ACTIONS, NEEDS
+from matins.core.model.job import ACTIONS
+from matins.core.model.option_rules import NEEDS
 from matins.core.model.options import TYPED, options
 from matins.core.model.values import DEFAULT_TENANT, joined_schedules
 from matins.core.schedule.timing import zone_named_in

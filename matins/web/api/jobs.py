@@ -96,7 +96,8 @@ def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Ke
 @router.post("/pause")
 @open_to("schedule")
 def pause_jobs(caller: CurrentCaller, body: PauseOfMany, until: Until = None) -> Changed:
-    return _changed(caller.client.pause_many(**dict(body) | {"until": body.until or until}))
+    chosen = body.model_dump(exclude={"until"})
+    return _changed(caller.client.pause_many(**chosen, until=body.until or until))
 
 
 @router.post("/resume")

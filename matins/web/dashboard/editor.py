@@ -10,7 +10,8 @@ from fastapi import APIRouter, Response
 from matins.client.restricted import allowed_options, for_token
 from matins.core.errors import ConflictError, InputError, NotFoundError
 from matins.core.model.ids import new_token
-from matins.core.model.job import NEEDS, Job
+from matins.core.model.job import Job
+from matins.core.model.option_rules import NEEDS
 from matins.core.model.options import Option, options
 from matins.core.schedule.timing import Preview, preview_of, zone_named_in
 from matins.web.caller import Caller, CurrentCaller, open_to

@@ -7,7 +7,8 @@ from typing import Any
 
 from matins.core.errors import InputError
 from matins.core.model.ids import derive
-from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, FOLLOWING, NEEDS, Job
+from matins.core.model.job import ACTIONS, BEFORE_A_PROMPT, DEFAULTS, FOLLOWING, Job
+from matins.core.model.option_rules import NEEDS
 from matins.core.model.options import TYPED, Option, options, typed_argument
 from matins.core.model.values import several
 
