@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 OLDEST := .cache/oldest/requirements.txt
 QUICK := $(addprefix tests/,core store beat runs worker delivery client)
 
-.PHONY: demo up test quick pytest programs test-redis test-oldest test-servers test-model lint format bench chaos clean
+.PHONY: demo up test quick pytest programs test-redis test-oldest test-servers test-model lint format bench chaos chaos-long soak test-upgrade fuzz clean
 
 demo: $(INSTALLED)
 	@$(BIN)/matins demo
@@ -66,6 +66,20 @@ bench: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos
+
+chaos-long: $(INSTALLED)
+	$(BIN)/python -m tests.chaos --occurrences 100000 --faults 500 --jobs 80
+
+soak: $(INSTALLED)
+	$(BIN)/python -m tests.soak
+
+test-upgrade: $(INSTALLED)
+	$(BIN)/python -m tests.upgrade
+
+# atheris is not in `dev`, since it has wheels for only some machines.
+fuzz: $(INSTALLED)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python atheris
+	$(BIN)/python -m tests.fuzz
 
 clean:
 	rm -rf .venv .cache .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

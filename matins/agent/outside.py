@@ -8,6 +8,7 @@ from matins.agent.reply import accept_reply, printed
 from matins.core.model.values import command_words
 from matins.runs.attempt import Attempt, RunError
 from matins.runs.process.child import check_exit, run_process
+from matins.runs.scratch import scratch_folder
 
 _LONGEST_ARGUMENT = 120_000  # Linux allows 128 KiB
 
@@ -17,7 +18,7 @@ def ask_outside(attempt: Attempt, template: str, prompt_builder: PromptBuilder) 
     prompt = f"{prompt_builder.instructions()}\n\n{prompt_builder.request()}".replace("\0", "")
     if "{prompt}" in template and len(prompt.encode()) > _LONGEST_ARGUMENT:
         raise RunError("The prompt is too long for a command line. Use {prompt_file}, or standard input.")
-    with tempfile.NamedTemporaryFile(prefix="matins-prompt-", suffix=".md") as file:
+    with tempfile.NamedTemporaryFile(prefix="matins-prompt-", suffix=".md", dir=scratch_folder()) as file:
         file.write(prompt.encode())
         file.flush()
         values = {"{prompt}": prompt, "{prompt_file}": file.name}

@@ -110,7 +110,7 @@ def _skill(name: str, attempt: Attempt) -> str:
         place = skill_folder(name, attempt.job, attempt.settings)
     except NotFoundError as error:
         raise RunError(str(error)) from None
-    body = re.sub(r"\A---\n.*?\n---\n", "", _read(place / "SKILL.md"), flags=re.DOTALL).strip()
+    body = re.sub(r"\A\s*---[ \t]*\n.*?\n---[ \t]*\n", "", _read(place / "SKILL.md"), flags=re.DOTALL).strip()
     return f"# Skill: {place.name} (its files are in {place})\n\n{body}"
 
 

@@ -20,7 +20,7 @@ def backup(file: File) -> None:
     """
     matins = client()
     matins.backup(file)
-    jobs = matins.monitor.counts().jobs
+    jobs = matins.monitor.jobs_in_backup()
     say(f"Saved {counted(jobs, 'job')} from {matins.store_url} to {file}.")
 
 

@@ -106,6 +106,9 @@ class Monitor:
         """A tenant is shown none, since they are everyone's."""
         return [] if self._store.tenant else judged_roles(self._store, self._settings.current)
 
+    def jobs_in_backup(self) -> int:
+        return self._store.backups.count_jobs()
+
     def counts(self) -> Counts:
         return self._store.fleet.counts()
 

@@ -5,7 +5,9 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count, islice
 from pathlib import Path, PurePosixPath
@@ -18,6 +20,7 @@ from matins.core.model.ids import new_token
 from matins.core.settings.files import Files as Config
 from matins.core.settings.places import workdir
 from matins.runs.journal import Owner
+from matins.runs.scratch import scratch_folder
 from matins.store.files import Files
 
 LARGEST_IN_BUCKET = 5 * 10**9
@@ -26,15 +29,17 @@ LARGEST_IN_BUCKET = 5 * 10**9
 class RunFiles:
     def __init__(self, owner: Owner, store: Files, config: Config) -> None:
         self._owner, self._store, self._config = owner, store, config
-        self.folder = f"{tempfile.gettempdir()}/matins-files-{new_token()}"  # made when it is first needed
         self._made = False
+        self.folder = f"{scratch_folder()}/matins-files-{new_token()}"  # made when it is first needed
         self.left_out: list[str] = []  # each a sentence
         self.refused = False  # one was wanted, and was left out
         self.lost = ""  # why one could not be stored
         self.largest = LARGEST_IN_BUCKET if config.url else config.max_size
+        self._step_lock = threading.Lock()
+        self._at_last_step: list[tuple[Path, int, int]] = []
 
     def make_folder(self) -> Path:
-        (folder := Path(self.folder)).mkdir(0o700, exist_ok=True)
+        (folder := Path(self.folder)).mkdir(0o700, parents=True, exist_ok=True)
         self._made = True
         return folder
 
@@ -87,6 +92,21 @@ class RunFiles:
             owner.call_store(partial(self._store.give_to_run, owner.lease, [*kept.values()]))
             owner.run = owner.run.model_copy(update={"files": [*kept.values()]})
         return tuple(kept.values())
+
+    def keep_for_step(self) -> None:
+        """Before a step is recorded: should the worker then die, no later attempt would make its files again."""
+        if not self._was_made():
+            return
+        with self._step_lock:
+            found = []
+            for _, path in islice(self._found(attached_too=False), MAX_FILES):
+                with suppress(OSError):
+                    found.append((path, (status := path.lstat()).st_size, status.st_mtime_ns))
+            if found != self._at_last_step:
+                told = [*self.left_out], self.refused, self.lost
+                self.keep(attached_too=False)
+                self.left_out, self.refused, self.lost = told  # only what holds at the run's end is told
+                self._at_last_step = found
 
     def _found(self, attached_too: bool) -> Iterator[tuple[Path, Path]]:
         """Each with the folder that it must lie in."""

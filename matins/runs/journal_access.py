@@ -37,6 +37,7 @@ def answer(attempt: Attempt, fields: list[bytes]) -> tuple[bytes, ...]:
         if what == b"end":
             key, state, value, said = fields[1:]
             if state == b"ok":
+                attempt.files.keep_for_step()
                 journal.end(key.decode(), value, shown=said.decode() or None)
             else:
                 journal.end(key.decode(), value, said.decode())

@@ -11,6 +11,7 @@ from matins.core.errors import MatinsError
 from matins.core.model.run import Result
 from matins.core.steps.link import Paused
 from matins.runs.attempt import Action, Attempt, RunError, StoppedError
+from matins.runs.scratch import scratch_folder
 from matins.worker.approval import refused_start
 from matins.worker.checks import check_result, unless_unchanged
 
@@ -24,7 +25,9 @@ def perform(action: Action, attempt: Attempt) -> Result:
             attempt.files.restore()
             if attempt.inputs.stored or attempt.job.leaders or attempt.run.cause == "event":
                 folder = stack.enter_context(
-                    tempfile.TemporaryDirectory(prefix="matins-input-", ignore_cleanup_errors=True)
+                    tempfile.TemporaryDirectory(
+                        prefix="matins-input-", dir=scratch_folder(), ignore_cleanup_errors=True
+                    )
                 )
                 attempt.variables |= attempt.inputs.lay_out(Path(folder), attempt.files)
         except MatinsError as error:

@@ -17,7 +17,7 @@ def write(path, text, encoding="utf-8"):
 def test_skills_and_agents_md(world, model_server, tmp_path):
     write(
         tmp_path / "home/skills/writing/brief/SKILL.md",
-        "---\r\nname: hidden\r\n---\r\nUse five bullets.",
+        "--- \r\nname: hidden\r\n--- \r\nUse five bullets.",
         "utf-8-sig",
     )
     write(tmp_path / "elsewhere/tone/SKILL.md", "Be kind.", "utf-8-sig")

@@ -3,17 +3,22 @@
 It takes plain values and imports nothing of Matins, so it shares no mistake with it.
 """
 
+from bisect import bisect
 from collections import Counter, defaultdict
+from hashlib import sha256
+from itertools import accumulate, pairwise
 
 
 def check(schedule, runs, effects, heard, orphans):
     """Returns the count of each kind of violation, and some totals.
 
-    schedule: job id to its occurrences, in ms. runs: (id, job id, occurrence, count, state, attempt).
+    schedule: job id to the range of its occurrences, in ms. runs: (id, job id, occurrence, count, state, attempt).
     effects: a run's id for each time that its job really ran. heard: (key, type, job id, run id, content).
     """
     wrong, executions = Counter(), Counter(effects)
-    recorded = Counter((job, at + 1000 * each) for _, job, at, count, _, _ in runs for each in range(count))
+    recorded = Counter(
+        (job, at + schedule[job].step * each) for _, job, at, count, _, _ in runs for each in range(count)
+    )
     expected = {(job, at) for job, times in schedule.items() for at in times}
     wrong["occurrences lost"] = len(expected - set(recorded))
     wrong["occurrences recorded twice"] = sum(count > 1 for count in recorded.values())
@@ -67,3 +72,42 @@ def check_questions(questions, won, given, actions, totals):
     totals.update(f"questions {state}" for _, _, state, _ in questions)
     totals["approved actions that ran"] = len(actions)
     return +wrong
+
+
+def check_tasks(ran, doubts, totals):
+    """ran: a task's id for each time that the application ran it. doubts: the notices that one may run twice."""
+    twice = [id for id, times in Counter(ran).items() if times > 1]
+    totals["tasks"], totals["tasks that ran twice"] = len(set(ran)), len(twice)
+    return +Counter(
+        {"tasks that ran twice, untold": sum(not any(id in text for text in doubts) for id in twice)}
+    )
+
+
+def check_files(runs, listed, stored, totals):
+    """Each of `runs` has filled a file with its id. listed: the hashes in its result. stored: as read back."""
+    wrong, totals["files"] = Counter(), len(runs)
+    for id in runs:
+        expected = sha256(id.encode() * 8500).hexdigest()
+        wrong["results without their file"] += listed.get(id) != [expected]
+        wrong["files lost or changed"] += stored.get(id) != expected
+    return +wrong
+
+
+def check_concurrency(limit, most, spans, totals):
+    """spans: when each run's code began and ended."""
+    changes = sorted([(began, 1) for began, _ in spans] + [(ended, -1) for _, ended in spans])
+    at_once = [0, *accumulate(change for _, change in changes)]
+    totals[f"most at once in {limit}, of {most}"] = max(at_once)
+    return +Counter(
+        {f"starts over the concurrency of {limit}": sum(b > max(a, most) for a, b in pairwise(at_once))}
+    )
+
+
+def check_rate(limit, most, starts, totals):
+    """starts: for each, the earliest and the latest time that it can have been. `most` is for one second."""
+    starts, counts = sorted(starts), [0]
+    for place, (first, _) in enumerate(starts):
+        near = starts[place : bisect(starts, (first + 1,))]
+        counts.append(sum(latest < first + 1 for _, latest in near))
+    totals[f"most starts in a second in {limit}, of {most}"] = max(counts)
+    return +Counter({f"seconds over the rate of {limit}": sum(count > most for count in counts)})

@@ -1,6 +1,7 @@
 """The faults. Each does its harm, lasts a moment, and undoes what a person would have to undo."""
 
 import signal
+import threading
 import time
 
 from tests.support.http_server import DROP, HANG, Response
@@ -17,9 +18,24 @@ def kill_after_an_approval(fleet, random):
     fleet.people.approved.clear()
     fleet.people.approved.wait(3)
     time.sleep(random.uniform(0, 0.15))
-    workers = [index for index, role in enumerate(fleet.roles) if role.args[-1] == "worker"]
-    for index in workers:
-        fleet.roles[index].kill()
+    for index in _kill_the_workers(fleet):
+        fleet.restart(index)
+
+
+def kill_as_a_task_is_sent(fleet, random):
+    """The task reaches its broker, and both workers die before either can record that."""
+    sending, dead = threading.Event(), threading.Event()
+
+    def hold(request):
+        if b"LPUSH" in request:
+            sending.set()
+            dead.wait()
+
+    fleet.shop_proxy.before_request = hold
+    sending.wait(5)
+    workers = _kill_the_workers(fleet)
+    fleet.shop_proxy.before_request = None
+    dead.set()
     for index in workers:
         fleet.restart(index)
 
@@ -79,6 +95,13 @@ def spoil_the_receiver(fleet, random):
     _for_a_moment(fleet.receiver, "fault", random.choice([Response(503), HANG, DROP]), random.uniform(0.5, 2))
 
 
+def _kill_the_workers(fleet):
+    workers = [index for index, role in enumerate(fleet.roles) if role.args[-1] == "worker"]
+    for index in workers:
+        fleet.roles[index].kill()
+    return workers
+
+
 def _suspend(processes, seconds):
     for process in processes:
         process.send_signal(signal.SIGSTOP)
@@ -96,13 +119,14 @@ def _for_a_moment(victim, name, value, seconds):
 FAULTS = [
     kill_a_role,
     kill_after_an_approval,
+    kill_as_a_task_is_sent,
     skew_a_clock,
     stop_a_role,
     sleep_the_machine,
     restart_redis,
-    cut_connections,
+    *[cut_connections] * 3,  # these take next to no time
+    *[lose_replies] * 2,
     black_hole,
-    lose_replies,
     wipe_the_queues,
     fill_redis,
     spoil_the_receiver,

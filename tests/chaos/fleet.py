@@ -1,211 +1,189 @@
-"""Two of each role under load, behind a proxy, with a receiver that remembers everything."""
+"""Two of each role under load, behind a proxy, and another application's Celery worker."""
 
 import math
 import os
-import shutil
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from random import Random
 
 import psutil
 
+from matins import MatinsError
 from matins.core.model.time import instant
-from matins.store import script_text
-from tests.chaos.checker import check, check_questions, check_steps
+from tests.chaos import load
+from tests.chaos.evidence import verdict
 from tests.chaos.faults import FAULTS, fail_over
+from tests.chaos.guards import take_out
+from tests.chaos.leaks import leaked_keys
 from tests.chaos.people import OneCallModel, People
 from tests.chaos.proxy import Proxy
-from tests.support.http_server import DROP, Receiver, Response
+from tests.chaos.witness import Witness
+from tests.support.applications import ShopWorker
 from tests.support.redis_server import RedisServer
 from tests.support.sentinels import Sentinels
 from tests.support.stack import Stack
-from tests.support.waiting import lines
+from tests.support.waiting import lines, until
 
-HERE = Path(__file__).parent
 ROLES = ["beat", "worker", "deliver"] * 2
-# To show that the checker can fail: a script, and the text to change in a copy of the package.
-GUARDS = {
-    "republishing": ("queues/republish.lua", "  dispatch_as(queue,", "  -- dispatch_as(queue,"),
-    "journal": ("runs/write_step.lua", "if arg.is_first then", "if false then"),
-    "waking": ("queues/release_due.lua", "do wake_run(id) end", "do end"),
-    "first-answer": ("shared/questions.lua", "if question.state ~= 'open' then", "if false then"),
-    "rescue": ("fleet/expired_leases.lua", "return answer(expired)", "return answer({})"),
-}
-
-
-class Witness(Receiver):
-    fault = None
-
-    def __init__(self):
-        super().__init__()
-        self.heard = []
-
-    def respond(self, request):
-        fault, event = self.fault, request.json
-        if fault in (None, DROP):  # a dropped answer is to a request that did arrive
-            cron = event["data"]["metadata"]["cron"]
-            self.heard.append(
-                (
-                    request.headers["webhook-id"],
-                    event["type"],
-                    cron["job_id"],
-                    cron["run_id"],
-                    event["data"]["content"],
-                )
-            )
-        return fault or Response()
+FEATURED_EVERY = 5  # seconds
 
 
 class Fleet:
-    def __init__(self, folder, without=None, replicas=None):
+    def __init__(self, folder, without=(), replicas=None):
         """With `replicas`, the number to wait for, the store is behind sentinels and every fault is a failover."""
+        self._closing, self._began = ExitStack(), time.monotonic()
+        try:
+            self._start(folder, without, replicas)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, folder, without, replicas):
+        own, on_close = self._closing.enter_context, self._closing.callback
         if replicas is None:
             self.redis, self.faults = RedisServer(folder / "redis", "--appendfsync", "always"), FAULTS
         else:
             self.redis, self.faults = Sentinels(folder), [fail_over]
-        self.receiver, self.effects = Witness(), folder / "effects"
+        on_close(self.redis.kill)
+        self.keeps_writes = replicas != 0
+        self.receiver, self.effects, self.temporary = own(Witness()), folder / "effects", folder / "tmp"
+        model = own(OneCallModel(f"echo $MATINS_RUN_ID >> {self.effects}.actions"))
+        broker = RedisServer(folder / "broker", "--appendonly", "no")
+        on_close(broker.kill)
+        self.shop, self.shop_proxy = own(ShopWorker(folder, broker.url, broker.url)), Proxy(broker.port)
         self.stack = stack = Stack(
             folder,
             redis_url=self.redis.url,
             store__keep_runs=100_000,
+            store__keep_failures=100_000,
             store__replicas=replicas or 0,
             worker__lease="3s",
+            celery__shop__broker_url=f"redis://127.0.0.1:{self.shop_proxy.port}",
+            celery__shop__result_backend=broker.url,
+            delivery__ladder=",".join(["1s"] * 100),
+            delivery__timeout="2s",
+            delivery__wrap_response=False,
+            log__level="warning",
+            **{f"agent__{name}": value for name, value in model.settings().items()},
         )
+        on_close(stack.close)
         self.client = stack.client  # the checker's view does not go through the proxy
         if replicas is None:
             self.proxy = Proxy(self.redis.port)
             stack.configure(redis_url=f"redis://127.0.0.1:{self.proxy.port}")
-        self.model, self.people = OneCallModel(f"echo $MATINS_RUN_ID >> {self.effects}.actions"), None
-        stack.configure(**{f"agent__{name}": value for name, value in self.model.settings().items()})
-        stack.configure(log__level="warning")
-        stack.configure(
-            delivery__ladder=",".join(["1s"] * 100), delivery__timeout="2s", delivery__wrap_response=False
-        )
+        self.temporary.mkdir()
+        stack.env["TMPDIR"] = str(self.temporary)
         if without:
-            script, old, new = GUARDS[without]
-            path = Path(
-                shutil.copytree(HERE.parents[1] / "matins", folder / "copy" / "matins"),
-                "store",
-                "lua",
-                script,
-            )
-            assert old in path.read_text()
-            path.write_text(path.read_text().replace(old, new))
-            stack.env["PYTHONPATH"] = str(folder / "copy")
-            # For this process too, whose client gives the answers.
-            script_text._FOLDER = folder / "copy/matins/store/lua"
-            script_text.with_fragments.cache_clear()
+            stack.env["PYTHONPATH"] = str(take_out(without, folder / "copy"))
         self.roles = stack.start(*ROLES)
 
     def restart(self, index, skew=0):
         self.roles[index].wait()
-        path = os.pathsep.join(filter(None, [str(HERE / "skewed"), self.stack.env.get("PYTHONPATH")]))
+        path = os.pathsep.join(filter(None, [str(load.HERE / "skewed"), self.stack.env.get("PYTHONPATH")]))
         clock = ["env", f"SKEW={skew}", f"PYTHONPATH={path}"] if skew else []
         self.roles[index] = self.stack.spawn(*clock, self.stack.program, ROLES[index])
 
-    def run(self, jobs, seconds, seed, patience):
-        """Returns the violations, the totals and the faults. Each job fires once a second."""
-        common = {
-            "schedule": "every 1s",
-            "overlap": "allow",
-            "catch_up": "all",
-            "deliver": self.receiver.target,
-        }
-        inline = {"call": "jobs:note", "inline": True, "workdir": HERE, "args": {"path": str(self.effects)}}
-        shell = {"command": f"echo $MATINS_RUN_ID | tee -a {self.effects}; sleep 1"}
-        staged = inline | {"call": "jobs:staged"}
-        step = "matins step first -- mktemp -u XXXXXXXXXX"
-        staged_shell = f"value=$({step}) || exit; echo $MATINS_RUN_ID first $value >> {self.effects}.steps"
-        kinds = {0: shell, 1: staged, 2: {"command": f"{staged_shell}; matins sleep 2s; {shell['command']}"}}
-        (gate := self.effects.with_name("gate.sh")).write_text(f"echo $MATINS_RUN_ID | tee -a {self.effects}")
-        asking = {
-            3: inline | {"call": "jobs:asking"},
-            4: {"prompt": "Go", "script": gate, "toolsets": "shell", "approve": "shell"},
-            5: {
-                "command": f"echo $MATINS_RUN_ID | tee -a {self.effects} {self.effects}.actions",
-                "approve": "start",
-            },
-        }
-        common |= {"ask_timeout": "3s"}
-        added = self.client.add_many(
-            [common | asking.get(number, kinds.get(number % 10, inline)) for number in range(jobs)]
+    def run(self, jobs, seed, patience, *, seconds=0, occurrences=0, faults=0):
+        """Causes faults until all three goals are reached. Returns the violations, the totals and the faults."""
+        load.set_limits(self.client)
+        plain, featured = (
+            load.plain_jobs(jobs, self.effects),
+            load.featured_jobs(self.effects, FEATURED_EVERY),
         )
+        common = {"overlap": "allow", "deliver": self.receiver.target}
+        added = self.client.add_many([common | each for each in plain + featured])
+        periods = [1000] * len(plain) + [FEATURED_EVERY * 1000] * len(featured)
         self.people = People(self.client, seed)
-        random, faults, deadline = Random(seed), Counter(), time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            fault = random.choice(self.faults)
-            fault(self, random)
-            faults[fault.__name__.replace("_", " ")] += 1
-            time.sleep(random.uniform(0.2, 1.5))
+        self._closing.callback(self.people.close)
+        a_second = sum(1000 / period for period in periods)
+        caused = self._cause_faults(Random(seed), max(seconds, occurrences / a_second), faults, a_second)
 
-        schedule = {}
-        for job in added:
-            before = instant(self.client.status().now)
-            self.client.pause(job)
-            # The pause fell between two readings of the clock. Only an occurrence in that moment may go either way.
-            last = max(before, min(instant(self.client.status().now), _last(self.client.runs(job, limit=1))))
-            schedule[job.id] = range(instant(job.next_run_at), last + 1, 1000)
+        under_faults = len(self.receiver.heard)
+        ends = self._stop_firing(added, patience)
+        schedule = {
+            job.id: range(instant(job.next_run_at), ends[job.id] + 1, period)
+            for job, period in zip(added, periods, strict=True)
+        }
         self._settle(patience)
-        runs = [
-            (run.id, run.job_id, instant(run.scheduled_for), run.count, run.state, run.attempt)
-            for run in self.client.runs()
-        ]
-        wrong, totals = check(schedule, runs, lines(self.effects), self.receiver.heard, self._orphans())
-        wrong += check_steps(lines(Path(f"{self.effects}.steps")), totals)
-        questions = [
-            (each.id, each.run_id, each.state, each.answer) for each in self.client.questions(all=True)
-        ]
-        given, actions = (lines(Path(f"{self.effects}.{name}")) for name in ("answers", "actions"))
-        about_answers = check_questions(questions, self.people.won, given, actions, totals)
-        if self.faults == FAULTS or self.client.settings.store.replicas:
-            wrong += about_answers
-        else:
-            totals["answers and approvals that were undone"] = about_answers.total()
-            totals["steps that ran again, unrecorded"] = wrong.pop("recorded steps that ran again", 0)
-            # What a failover costs when nothing waits for the replica: guarantee 7.
-            totals["runs that ran again, unrecorded"] = wrong.pop(
-                "runs that ran more often than their record says", 0
-            )
-        wrong += Counter(
-            {"roles that exited by themselves": sum(role.poll() is not None for role in self.roles)}
-        )
-        return wrong, totals, faults
+        self._say("Checking.")
+        wrong, totals = verdict(self, schedule)
+        totals["messages heard"] = len(self.receiver.heard)
+        totals["messages heard before the faults ended"] = under_faults
+        wrong["roles that exited by themselves"] = sum(role.poll() is not None for role in self.roles)
+        wrong["temporary files left behind"] = self._stop_and_count_files()
+        if isinstance(self.redis, RedisServer):
+            self._say("Emptying the store.")
+            self.redis.client.config_set("appendonly", "no")
+            wrong += leaked_keys(self.client, self.redis)
+        self._say("Done.")
+        return +wrong, totals, caused
+
+    def _cause_faults(self, random, seconds, least, a_second):
+        caused, began, round = Counter(), time.monotonic(), []
+        # One burst in peace. Under faults, runs start too late for the jobs' own notes to prove much about a rate.
+        with suppress(AssertionError):
+            until(lambda: len(lines(self.effects.with_suffix(".limited"))) >= len(load.LIMITED), 10)
+        while (elapsed := time.monotonic() - began) < seconds or caused.total() < least:
+            # In rounds, so that even a short run has every kind.
+            fault = (round := round or random.sample(self.faults, len(self.faults))).pop()
+            fault(self, random)
+            caused[fault.__name__.replace("_", " ")] += 1
+            if caused.total() % 10 == 0:
+                self._say(
+                    f"{caused.total()} faults, {elapsed * a_second:,.0f} occurrences due, "
+                    f"{len(self.receiver.heard):,} messages heard."
+                )
+            time.sleep(random.uniform(0.2, 1.5))
+        return caused
+
+    def _stop_firing(self, jobs, patience):
+        """Pauses the jobs. Returns, for each, the time up to which it must have every occurrence."""
+        now = self.client.status().now
+        until(lambda: all(job.next_run_at > now for job in self.client.jobs()), patience)
+        self.client.pause_many(all=True)
+        latest = {job.id: self.client.runs(job, limit=1) for job in jobs}
+        return {
+            id: instant(max([now, *(run.until or run.scheduled_for for run in runs)]))
+            for id, runs in latest.items()
+        }
 
     def _settle(self, patience):
         """Until all is done, or nothing has moved for `patience` seconds."""
         deadline, least, heard = math.inf, math.inf, 0
         while time.monotonic() < deadline:
-            status = self.client.status()
-            left = sum(status.queued.values()) + status.counts.running + status.counts.waiting
-            left += status.counts.undelivered
-            if not left and all(run.finished for run in self.client.runs()):
+            unfinished = (self.client.runs(state=state) for state in ("queued", "running", "waiting"))
+            counts = self.client.status().counts
+            left = counts.running + counts.waiting + counts.waiting_for_group + counts.undelivered
+            # The second look at the counts finds a run that went from one state to another between the listings.
+            if not left and not any(unfinished) and self.client.status().counts == counts:
                 return
             if left < least or len(self.receiver.heard) > heard:
                 deadline = time.monotonic() + patience
-                least = min(left, least)
-                heard = len(self.receiver.heard)
-            print(f"The faults are over, and {left:,} runs and results are left.", file=sys.stderr)
-            time.sleep(1)
+                least, heard = min(left, least), len(self.receiver.heard)
+            self._say(
+                f"The faults are over: {len(self.receiver.heard):,} messages heard, {left:,} under way."
+            )
+            time.sleep(2)
 
-    def _orphans(self):
-        found = 0
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                variables = process.environ()
-                found += "MATINS_RUN_ID" in variables and variables.get("MATINS_HOME") == str(self.stack.home)
-        return found
+    def _stop_and_count_files(self):
+        """A worker clears up after dead ones at its first run. So one more does a run, and is stopped in order."""
+        for role in self.roles:
+            role.kill()
+            role.wait()
+        [worker] = self.stack.start("worker")
+        with suppress(MatinsError):  # as with a guard taken out
+            self.client.wait(self.client.run(self.client.add("manual", command="true")).id, timeout=20)
+        worker.terminate()
+        worker.wait()
+        return len(list(self.temporary.iterdir()))
+
+    def _say(self, text):
+        family = [psutil.Process(), *psutil.Process().children()]
+        used = sum(sum(each.cpu_times()[:4]) for each in family)
+        elapsed = time.monotonic() - self._began
+        print(f"{elapsed:5.0f} s, {used / elapsed:.2f} cores: {text}", file=sys.stderr)
 
     def close(self):
-        if self.people:
-            self.people.close()
-        self.stack.close()
-        self.model.__exit__()
-        self.redis.kill()
-        self.receiver.__exit__()
-
-
-def _last(runs):
-    return max((instant(run.until or run.scheduled_for) for run in runs), default=0)
+        self._closing.close()

@@ -1,4 +1,7 @@
+import json
 import os
+import time
+from pathlib import Path
 
 import matins
 
@@ -20,6 +23,22 @@ def staged(path):
 def asking(path):
     answer = matins.ask("Which?", choices=["this", "that", "none"], default="none")
     _append(f"{path}.answers", f"{matins.context.get('MATINS_RUN_ID')} {answer}")
+    return note(path)
+
+
+def filing(path):
+    """The file is made before a sleep, so it must come back from the store. It takes two of the store's chunks."""
+    report = Path(matins.context.get("MATINS_FILES"), "report.txt")
+    matins.step("write", report.write_text, matins.context.get("MATINS_RUN_ID") * 8500)
+    matins.sleep("1.2s")
+    return note(path)
+
+
+def limited(path, limits):
+    began = time.monotonic()
+    time.sleep(0.15)
+    run_id, attempt = matins.context.get("MATINS_RUN_ID"), int(matins.context.get("MATINS_ATTEMPT"))
+    _append(f"{path}.limited", json.dumps([run_id, attempt, limits, began, time.monotonic()]))
     return note(path)
 
 

@@ -6,7 +6,12 @@ from contextlib import suppress
 
 
 class Proxy:
-    """`mode` is None, "black hole" (nothing passes) or "no replies" (requests arrive, and their answers are lost)."""
+    """`mode` is None, "black hole" (nothing passes) or "no replies" (requests arrive, and their answers are lost).
+
+    `before_request` is shown the bytes of each request, before they are passed on.
+    """
+
+    before_request = None
 
     def __init__(self, upstream_port):
         self._upstream = ("127.0.0.1", upstream_port)
@@ -40,6 +45,8 @@ class Proxy:
         with suppress(OSError):
             while data := source.recv(1 << 16):
                 lost = lost or self.mode == "black hole" or (is_reply and self.mode == "no replies")
+                if not is_reply and (hook := self.before_request):
+                    hook(data)
                 if not lost:
                     sink.sendall(data)
         with suppress(OSError):

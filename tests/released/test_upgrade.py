@@ -109,6 +109,7 @@ def test_a_backup_taken_before_the_migration_is_a_way_back(old, new, redis_serve
     format_1.load_store(redis_server.client)
     backup = tmp_path / "before.backup"
     new.cli("backup", backup)
+    assert redis_server.client.get("matins:format") == b"1"
     with gzip.open(backup) as file:
         assert json.loads(file.readline())["format"] == 1
 

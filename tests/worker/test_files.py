@@ -5,6 +5,7 @@ from hashlib import sha256
 import pytest
 
 from matins import InputError, NotFoundError
+from matins.runs.journal_access import answer
 
 
 def contents(world, run):
@@ -119,3 +120,16 @@ def test_an_export_that_stops_writing_its_file_is_heard_of(world, code, receiver
     world.run(**code.shell("mkdir out"), attach="out", deliver=receiver.target)
     world.deliver()
     assert "No file matches --attach out. For a folder's files, write out/*" in receiver.contents[0]
+
+
+def test_a_steps_file_is_kept_before_the_step_is_recorded(world):
+    run = world.client.run(world.add("manual").id)
+    attempt = world.claim()
+    key = answer(attempt, [b"begin", b"python", b"write", b"", b"", b"", b""])[1]
+    (attempt.files.make_folder() / "report.txt").write_text("Figures")
+    answer(attempt, [b"end", key, b"ok", b"null", b""])
+    world.look("1m")  # its worker has died
+
+    (later := world.claim()).files.restore()
+    assert later.run.id == run.id
+    assert (later.files.make_folder() / "report.txt").read_text() == "Figures"

@@ -28,7 +28,7 @@ def entry_in(line: str) -> Entry | None:
 
 def read_times(times: str, found: ForeignJob) -> None:
     fields = times.split()
-    if fields[0] == "@every":
+    if fields[0] == "@every" and fields[1:]:
         found.options["schedule"] = f"every {fields[1]}"
         return
     if len(fields) == 6 and not _YEARS.match(fields[5]):

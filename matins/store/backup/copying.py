@@ -69,6 +69,11 @@ class Backups(Repository):
                 )
             file.write(path, self._pieces(redis, renew), int(format))
 
+    def count_jobs(self) -> int:
+        """With no script, since any script would migrate an earlier release's store."""
+        with self._redis() as redis:
+            return int(redis.zcard(self._keys.jobs))
+
     def restore(self, path: Path, *, replace: bool) -> None:
         with file.opened(path) as backup:
             deque(backup.read()[1], maxlen=0)  # all of it, before anything is changed

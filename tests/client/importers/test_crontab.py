@@ -121,3 +121,9 @@ def test_an_unknown_word_before_a_command_pauses_its_job(imported, command):
 
 def test_a_flag_follows_the_user(imported):
     assert imported(f"@daily {getpass.getuser()} -q date").imported[0].job.command == "date"
+
+
+def test_every_with_no_span_is_named_and_stops_no_other_line(imported):
+    report = imported("@every tick\n@daily date")
+    assert [job.command for job, _ in report.imported] == ["date"]
+    assert "@every" in report.problems[0].message

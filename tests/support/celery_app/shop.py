@@ -34,3 +34,9 @@ def wait_for(self, file):
     while not Path(file).exists():
         time.sleep(0.02)
     return "Released"
+
+
+@app.task(bind=True)
+def own_id(self):
+    did(self.request.id)
+    return self.request.id
