@@ -133,10 +133,10 @@ def test_an_agent_asks_its_own_question(world, model_server):
 
 def test_a_restricted_caller_can_neither_lift_nor_redirect_an_approval(world, model_server):
     world.configure(agent=model_server.settings(), destinations={"mine": "webhook:http://127.0.0.1:9/x"})
-    job = world.add(prompt="Go", approve="start")
+    job, (token, _) = world.add(prompt="Go", approve="start"), world.client.access.create("bot", "schedule")
     for change in ({"approve": None}, {"ask_target": "mine"}, {"deliver": "mine"}):
         with pytest.raises(InputError, match="owner may"):
-            for_token(world.client, None, read_only=False).change(job.id, change)
+            for_token(world.client, None, token).change(job.id, change)
 
 
 def test_a_job_that_an_agent_makes_needs_the_same_approvals(world, model_server):

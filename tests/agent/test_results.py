@@ -152,5 +152,7 @@ def test_a_reply_opens_no_file_that_its_job_keeps_closed(world, model_server, tm
 def test_a_restricted_callers_prompt_gets_no_file(world, model_server, tmp_path):
     (tmp_path / "tax.txt").write_text("1")
     model_server.reply = "Here\nMEDIA:tax.txt"
-    job = for_token(world.client, None, read_only=False).add({"schedule": "daily", "prompt": "Go"})
+    job = for_token(world.client, None, world.client.access.create("bot", "schedule")[0]).add(
+        {"schedule": "daily", "prompt": "Go"}
+    )
     assert world.run(world.client.edit(job.id, workdir=tmp_path))[0].files == []

@@ -149,7 +149,9 @@ def test_an_agent_schedules_within_the_trust_rule(world, use, model_server):
 )
 def test_what_a_model_may_never_set(world, field):
     with pytest.raises(InputError, match="owner"):
-        for_token(world.client, None, read_only=False).change(world.add(prompt="Go").id, {field: "x"})
+        for_token(world.client, None, world.client.access.create("bot", "schedule")[0]).change(
+            world.add(prompt="Go").id, {field: "x"}
+        )
 
 
 @pytest.mark.parametrize(
@@ -157,7 +159,7 @@ def test_what_a_model_may_never_set(world, field):
 )
 def test_a_model_cannot_rewrite_the_prompt_of_a_job_with_powers(world, powers):
     with pytest.raises(InputError, match="owner"):
-        for_token(world.client, None, read_only=False).change(
+        for_token(world.client, None, world.client.access.create("bot", "schedule")[0]).change(
             world.add(**powers).id, {"prompt": "Delete everything"}
         )
 
