@@ -33,7 +33,7 @@ def project(tmp_path, monkeypatch):
         ({"call": "reprots.daily:build", "workdir": "."}, "no module reprots.daily"),
         ({"call": "reports.dayly:build", "workdir": "."}, "no module reports.dayly"),
         ({"call": "reports.daily:biuld", "workdir": "."}, "has no biuld. Did you mean"),
-        ({"call": "json:dumsp"}, "has no dumsp"),
+        ({"call": "shlex:qoute"}, "has no qoute"),
         ({"prompt": "Go", "model": "nonsense:x"}, "no provider called nonsense"),
         ({"prompt": "Go", "model": "x", "provider": "nonsense"}, "no provider called nonsense"),
     ],

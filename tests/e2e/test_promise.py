@@ -141,7 +141,7 @@ def test_a_wiped_queue_loses_no_run(stack, own_redis):
 def test_up_restarts_a_role_or_a_store_that_dies(stack):
     stack.up()
     before = stack.roles()
-    assert [role for role, pid in before.items() if role not in psutil.Process(pid).cmdline()] == []
+    assert [role for role, pid in before.items() if role not in " ".join(psutil.Process(pid).cmdline())] == []
     for pid in before.values():
         os.kill(pid, signal.SIGKILL)
     until(lambda: len(stack.roles()) == 3 and not stack.pids() & set(before.values()))

@@ -45,11 +45,11 @@ def test_a_link_on_a_phone(stack, receiver, model_server, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.get_by_label("Why you reject it").fill("Not that one")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("status")).to_contain_text("It was rejected through its link")
+        expect(page.locator("main").get_by_role("status")).to_contain_text("It was rejected through its link")
         page.goto(link := until(lambda: receiver.requests[1:], 60)[0].json["data"]["question"]["url"])
         assert page.get_by_role("button", name="Approve").bounding_box()["height"] >= 44
         page.get_by_role("button", name="Approve").tap()
-        expect(page.get_by_role("status")).to_contain_text("It was approved")
+        expect(page.locator("main").get_by_role("status")).to_contain_text("It was approved")
     assert (stack.finished(job)[0].state, (tmp_path / "done").read_text()) == ("ok", "2\n")
     assert ("Not that one" in model_server.told, link[-32:] in up.log.read_text() + model_server.told) == (
         True,
