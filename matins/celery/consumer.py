@@ -37,15 +37,16 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
 def _channel_for_a_full_store(create: Callable[[Any], Any], connection: Any) -> Any:
     """A full Redis refuses kombu's declarations. Consuming needs none, and is what makes room and tells the owner."""
     channel = create(connection)
-    for name in ("queue_declare", "queue_bind"):
-        setattr(channel, name, partial(_unless_full, getattr(channel, name)))
+    # Redis 7.0 even refuses the transaction that counts a queue's messages and consumers.
+    channel.queue_declare = partial(_unless_full, ("", 0, 0), channel.queue_declare)
+    channel.queue_bind = partial(_unless_full, None, channel.queue_bind)
     return channel
 
 
-def _unless_full(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _unless_full(instead: Any, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     with suppress(OutOfMemoryError):
         return call(*args, **kwargs)
-    return None
+    return instead
 
 
 def _skipping_rubbish(on_readable: Callable[[int], None], descriptor: int) -> None:
