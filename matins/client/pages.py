@@ -243,7 +243,7 @@ class Pages:
             return Page(exact)
         ids, cursor = self._store.pages.jobs(window, only)
         found = self._store.jobs.get_many(ids)  # a search of very many looks only at names
-        return Page([each for each in found if only.priority in (None, each.record.priority)], cursor)
+        return Page([each for each in found if only.priority in (None, each.definition.priority)], cursor)
 
     def _by_id(self, only: JobFilter) -> list[StoredJob] | None:
         """None unless the text is a job's id."""
@@ -255,8 +255,6 @@ class Pages:
             if only.state == "failing"
             else only.state in (None, found.record.state)
         )
-        is_wanted = set(only.tags) <= set(found.record.tags) and only.priority in (
-            None,
-            found.record.priority,
-        )
+        job = found.definition
+        is_wanted = set(only.tags) <= set(job.tags) and only.priority in (None, job.priority)
         return [found] if in_state and is_wanted else []

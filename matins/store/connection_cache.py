@@ -21,7 +21,7 @@ _COMMAND_NAME = ("EVALSHA",) if VERSION[:2] < (5, 3) else ()
 class Call(NamedTuple):
     script: Script
     arguments: list[bytes]
-    meanwhile: Callable[[], None] | None = None  # may be called while the server works
+    meanwhile: Callable[[], object] | None = None  # may be called while the server works
 
 
 class ConnectionCache:

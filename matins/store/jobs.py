@@ -1,10 +1,10 @@
 """Jobs in the store."""
 
 import json
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from matins.core.errors import ConflictError, InputError
@@ -31,6 +31,7 @@ from matins.store.job_records import (
 from matins.store.repository import PAGE, Fields, Repository, decoded, text
 from matins.store.rewriting import dumps
 from matins.store.rules import Rules
+from matins.store.scripts import Meanwhile
 
 _TIMING = ("rule", "timezone", "repeat")  # the rule holds the start, the end and the quiet hours
 _BATCH, _BATCH_BYTES = 200, 1_000_000
@@ -55,13 +56,12 @@ class Jobs(Repository):
         """`most_owned` is how many jobs the restricted caller that adds them may have."""
         if len(jobs) > 1:  # or the first batches would be stored before one is refused
             self.check_room([job.definition for job in jobs])
-        batch, size = [], 0
-        for number, job in enumerate(jobs, 1):
-            batch.append(_encode(job))
-            size += len(batch[-1]["definition"])
-            if len(batch) == _BATCH or size > _BATCH_BYTES or number == len(jobs):
-                self._add(batch, most_owned)
-                batch, size = [], 0
+        batches = _batches(jobs)
+        batch = next(batches, None)
+        while batch:  # each is encoded while the store takes the one before it
+            following = cache(partial(next, batches, None))
+            self._add(batch, most_owned, following)
+            batch = following()
 
     def check_room(self, jobs: Sequence[Definition]) -> None:
         """Whether their tenants may have these too."""
@@ -69,8 +69,8 @@ class Jobs(Repository):
         if full := self._call("jobs/check_room", more=dict(more)):
             raise self._no_room(text(full))
 
-    def _add(self, batch: list[dict[str, Any]], most_owned: int | None) -> None:
-        answer = self._call("jobs/add", jobs=batch, most_owned=most_owned)
+    def _add(self, batch: list[dict[str, Any]], most_owned: int | None, meanwhile: Meanwhile) -> None:
+        answer = self._call("jobs/add", (), meanwhile, jobs=batch, most_owned=most_owned)
         if isinstance(answer, list):
             raise self._no_room(text(answer[0]))
         if answer == 0:
@@ -166,14 +166,21 @@ class Jobs(Repository):
     def read(self, job_ids: list[str]) -> ReadJobs:
         """Those of the jobs that exist."""
         jobs = ReadJobs([], [])
-        for start in range(0, len(job_ids), _READ):
-            for id, definition, fields in self._records_of(job_ids[start : start + _READ]):
+        rows: deque[tuple[str, bytes, Fields]] = deque()
+
+        def decode() -> None:
+            while rows:
+                id, definition, fields = rows.popleft()
                 try:
                     jobs.readable.append(read_job(id, definition, fields))
                 except UNREADABLE as error:
                     jobs.unreadable.append(
                         UnreadableJob(id, fields.get("revision", ""), why_unreadable(error))
                     )
+
+        for start in range(0, len(job_ids), _READ):
+            rows += self._records_of(job_ids[start : start + _READ], meanwhile=decode)
+        decode()
         return jobs
 
     def exists(self, id: str) -> bool:
@@ -184,9 +191,9 @@ class Jobs(Repository):
         scores = [score for page in pages for score in self._read("ZMSCORE", self._keys.jobs, *page)]
         return self._ours([id for id, score in zip(job_ids, scores, strict=True) if score], str)
 
-    def _records_of(self, job_ids: list[str]) -> list[tuple[str, bytes, Fields]]:
+    def _records_of(self, job_ids: list[str], meanwhile: Meanwhile = None) -> list[tuple[str, bytes, Fields]]:
         job_ids = self._ours(job_ids, str)
-        rows = zip(job_ids, self._call("reads/jobs", ids=job_ids), strict=True)
+        rows = zip(job_ids, self._call("reads/jobs", (), meanwhile, ids=job_ids), strict=True)
         return [
             (id, definition, decoded(fields)) for id, (definition, fields) in rows if definition or fields
         ]
@@ -268,6 +275,16 @@ def _changes(job: NewJob, old: StoredJob | None) -> Changes:
     before = pause(old.record.state, old.resume_at) if old else pause("scheduled", None)
     after = pause(job.state, job.resume_at)
     return job_changes(old.definition if old else None, job.definition) | changes_between(before, after)
+
+
+def _batches(jobs: Sequence[NewJob]) -> Iterator[list[dict[str, Any]]]:
+    batch, size = [], 0
+    for number, job in enumerate(jobs, 1):
+        batch.append(_encode(job))
+        size += len(batch[-1]["definition"])
+        if len(batch) == _BATCH or size > _BATCH_BYTES or number == len(jobs):
+            yield batch
+            batch, size = [], 0
 
 
 def _encode(job: NewJob, old: StoredJob | None = None, changes: Changes | None = None) -> dict[str, Any]:

@@ -158,7 +158,7 @@ class Runs(Repository):
             queue=queue,
             stamp=stamp,
             worker=worker,
-            features=dict.fromkeys(features, True),
+            features=f" {' '.join(features)} ",
             lease=length,
             free=free,
         )

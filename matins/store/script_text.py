@@ -8,7 +8,7 @@ from pathlib import Path
 from matins.store.keys import Keys
 
 _FOLDER = Path(__file__).with_name("lua")
-_INCLUDE = re.compile(r"^ *--@include (\w+)\n", re.MULTILINE)
+_INCLUDE = re.compile(r"^( *)--@include (\w+)\n", re.MULTILINE)
 _KEY = re.compile(r"\bK\.(\w+)")
 _COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
 FUNCTION = re.compile(r"^local function (\w+)\((?:.* end$|(?s:.*?)^end$)", re.MULTILINE)
@@ -16,16 +16,20 @@ FUNCTION = re.compile(r"^local function (\w+)\((?:.* end$|(?s:.*?)^end$)", re.MU
 
 @cache
 def with_fragments(name: str) -> str:
-    included: set[str] = set()
-
-    def fragment(match: re.Match[str]) -> str:
-        if match[1] in included:
-            return ""
-        included.add(match[1])
-        return _INCLUDE.sub(fragment, (_FOLDER / "shared" / f"{match[1]}.lua").read_text())
-
     source = (_FOLDER / f"{name}.lua").read_text().replace("--@audited\n", "--@audited\n--@include audit\n")
-    return _INCLUDE.sub(fragment, f"--@include prelude\n{source}")
+    return _expanded(f"--@include prelude\n{source}", set())
+
+
+def _expanded(source: str, included: set[str]) -> str:
+    def fragment(match: re.Match[str]) -> str:
+        indent, name = match.groups()
+        if name in included:
+            return ""
+        scope = set(included) if indent else included  # what a block includes ends with the block
+        scope.add(name)
+        return _expanded((_FOLDER / "shared" / f"{name}.lua").read_text(), scope)
+
+    return _INCLUDE.sub(fragment, source)
 
 
 def for_redis(source: str, keys: Keys) -> str:

@@ -4,7 +4,7 @@ Each is one transition. It checks first and writes last, since Redis rolls nothi
 amount of work; and it is safe to repeat after a lost reply. `shared/prelude.lua` has the calling convention.
 
 A script's header may have these lines:
-    --@include NAME       a fragment from `shared/`, once
+    --@include NAME       a fragment from `shared/`, once; inside a block, it costs nothing unless that runs
     --@no-replica-wait    a failover may undo it at no cost, or nothing acts on it before a claim
     --@batched            a busy process calls it from all its threads at once, so they share round trips
     --@audited            it includes `audit`, and is told who its caller is
@@ -32,7 +32,7 @@ from matins.store.keys import FORMAT, MIGRATING, OLDEST_READER, RESTORING, Keys
 from matins.store.script_batcher import ScriptBatcher
 from matins.store.script_text import for_redis, with_fragments
 
-Meanwhile = Callable[[], None] | None
+Meanwhile = Callable[[], object] | None
 
 _FREEZE_WAIT = 2.0  # seconds: most backups are over by then, and nobody need hear of them
 _REPLICA_WAIT = 1000  # milliseconds

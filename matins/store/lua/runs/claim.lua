@@ -1,5 +1,5 @@
 -- Gives a queued run to one worker, under a lease.
--- id; token; worker; lease; features: those that the worker has, as a set; queue and stamp, from the message; free: its other free slots.
+-- id; token; worker; lease; features: those that the worker has, each between spaces; queue and stamp, from the message; free: its other free slots.
 -- Answers {the run's fields, its job's definition or '', its inputs as [{about or '', value}], whether jobs follow it, whether it is contained,
 -- what it began with or ''};
 -- or {a feature that the worker lacks, how often the run has been passed over}; or 0 if it is not this caller's to run.
@@ -16,7 +16,7 @@ local job = run.job_id and read(K.job .. run.job_id, 'group', 'needs', 'hold', '
 
 local function lacking(job)
   for _, feature in ipairs(words(job.needs)) do
-    if not arg.features[feature] then return feature end
+    if not string.find(arg.features, ' ' .. feature .. ' ', 1, true) then return feature end
   end
 end
 

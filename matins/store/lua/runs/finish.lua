@@ -9,8 +9,7 @@
 --@batched
 --@include when_full
 --@include crashes
---@include entries
---@include followers
+--@include lines
 --@include outcomes
 local key, fields = K.run .. arg.id, arg.fields
 local output, known_incidents, incidents, seen, whole = blob(1), blob(2), blob(3), blob(4), blob(5)
@@ -43,14 +42,21 @@ local job = read(
 if job.revision and not (is_aside or run.seized and job.last_status == 'ok') then
   if arg.only_if_expired then note_crash(arg.id) elseif job.crashes then weigh_suspicion(run, job, arg.failed) end
   note_outcome(arg.id, run, job, arg)
-  if arg.hold_until then hold_line(run.job_id) end
+  if arg.hold_until then
+    --@include admission
+    hold_line(run.job_id)
+  end
   if incidents ~= known_incidents then set_incidents(run.job_id, incidents, arg.change) end
   if not (arg.retry or fields.state == 'cancelled' and job.overlap == 'replace') then end_skips(run.job_id, job) end
   if succeeded then note_success(run.job_id, job, arg, output, seen) end
 end
-for _, entry in ipairs(arg.entries) do create_entry(arg.id, entry) end
+if #arg.entries > 0 then
+  --@include entries
+  for _, entry in ipairs(arg.entries) do create_entry(arg.id, entry) end
+end
 
 if arg.retry then
+  --@include cancelling
   plan_retry(arg.id, run, fields.state, arg.retry)
   if run.cancel then cancel_run(arg.id, run.cancel) end
 else
@@ -59,7 +65,8 @@ else
     write(key, {state = 'cancelled', error = run.cancel .. ' It had failed: ' .. (fields.error or 'no cause is known.')})
   end
   leave_runs(arg.id, run.job_id)
-  if arg.hands_on and (succeeded or WENT_WRONG[fields.state]) and not is_aside then
+  if arg.hands_on and (succeeded or WENT_WRONG[fields.state]) and not is_aside and exists(K.followers .. run.job_id) then
+    --@include followers
     run.state, run.traceparent = fields.state, arg.traceparent or run.traceparent
     start_followers(arg.id, run, {output = whole ~= '' and whole or output, about = arg.hands_on, file = arg.output_file, stops = arg.stops})
   end

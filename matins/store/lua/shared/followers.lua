@@ -84,7 +84,6 @@ end
 -- stops: it starts none, and only ends the rounds that wait for it}.
 local function start_followers(id, run, handed)
   local followers = redis.call('SMEMBERS', K.followers .. run.job_id)
-  if #followers == 0 then return end
   local name, started = share(id .. '-output', handed.output), {}
   hold_files(run.file_hashes)
   take_files(handed.file)
