@@ -257,3 +257,15 @@ def test_following_a_run_gives_its_output_as_it_comes(site, world):
             ("output", "two\n"),
             ("end", "ok"),
         ]
+
+
+@pytest.mark.parametrize(("action", "status"), [("pause", 200), ("run", 202)])
+@pytest.mark.parametrize("body", [{"content": "{}"}, {"data": {"why": "deploy"}}, {"json": []}])
+def test_pause_and_run_take_a_body_that_says_nothing_to_them(site, world, action, status, body):
+    assert site.admin.post(f"/api/v1/jobs/{world.add().id}/{action}", **body).status_code == status
+
+
+def test_a_trial_that_is_not_sent_as_json_never_becomes_a_real_run(site, world):
+    url = f"/api/v1/jobs/{world.add().id}/run"
+    assert site.admin.post(url, content='{"trial": true}').json()["trial"]
+    assert site.admin.post(url, data={"trial": "true"}).status_code == 400

@@ -1,13 +1,17 @@
 """What the API's routes share."""
 
 import inspect
+import json
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPBearer
+from pydantic import ConfigDict, model_validator
 
 from matins.client.pages import Page, PageRequest
 from matins.core.errors import InputError
+from matins.core.model.base import Model
 from matins.web.errors import Problem
 from matins.web.origin_headers import HEADERS
 
@@ -32,6 +36,20 @@ Tag = Annotated[
     list[str] | None, Query(max_length=20, description="Only of jobs that have each of these tags.")
 ]
 AnyTenant = Annotated[str | None, Query(description="Only this tenant's.")]
+
+
+class OptionalBody(Model):
+    """For a route that was released with no body, and so took any. One is refused only if it names a field."""
+
+    model_config = ConfigDict(defer_build=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_anything(cls, body: object) -> object:
+        if isinstance(body, bytes):  # it was not sent as application/json
+            with suppress(ValueError, RecursionError):
+                body = json.loads(body)
+        return body if isinstance(body, dict) or any(name in str(body) for name in cls.model_fields) else {}
 
 
 class Paging:

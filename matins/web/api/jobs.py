@@ -10,7 +10,7 @@ from matins.core.errors import ConflictError
 from matins.core.model.base import Model
 from matins.core.model.job import Job
 from matins.core.model.options import options_model
-from matins.web.api.common import BRIDGED, AnyTenant, Key, Paged, Tag
+from matins.web.api.common import BRIDGED, AnyTenant, Key, OptionalBody, Paged, Tag
 from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter(prefix="/jobs")
@@ -37,9 +37,7 @@ class Selection(Model):
     all: bool = False
 
 
-class Pause(Model):
-    model_config = ConfigDict(defer_build=False)
-
+class Pause(OptionalBody):
     until: str | None = Field(None, max_length=100, description="As in the query.")
 
 

@@ -14,7 +14,7 @@ from matins.core.model.file import File
 from matins.core.model.run import Output, Run, RunFilter, Trigger
 from matins.core.model.stats import Stats
 from matins.core.model.step import Step
-from matins.web.api.common import AnyJob, AnyTenant, Key, Paged, Tag
+from matins.web.api.common import AnyJob, AnyTenant, Key, OptionalBody, Paged, Tag
 from matins.web.api.waiting import in_threads
 from matins.web.caller import CurrentCaller, open_to
 from matins.web.files import download
@@ -32,9 +32,7 @@ class Range(Model):
     end: str = Field(alias="to", max_length=100)
 
 
-class RunOptions(Model):
-    model_config = ConfigDict(defer_build=False)
-
+class RunOptions(OptionalBody):
     trial: bool = Field(False, description="Send nothing, and change nothing about the job.")
     input: str | None = Field(None, description="As a leader or an event would give it. Only for an admin.")
     args: dict[str, JsonValue] | None = Field(
