@@ -235,7 +235,11 @@ class Client(Matins):
         from matins.client.jobfiles.export import Export
 
         store = self._lookup.open()
-        only = {job.id for job in self._selected(jobs, tag, tenant, False)} if jobs or tag or tenant else None
+        only = (
+            {job.id for job in self._selected(jobs or (), tag, tenant, False)}
+            if jobs or tag or tenant
+            else None
+        )
         return Export(list(store.jobs.all()), store.fleet.counts().jobs, only)
 
     def importer(self, source: str) -> "Import":

@@ -19,6 +19,10 @@ def selected(
     lookup: Lookup, jobs: Sequence[str], tags: Sequence[str], *, filtered: bool, all: bool
 ) -> list[StoredJob]:
     """Every name is looked up before anything is done. `filtered`: a tenant was named, and `lookup` is within it."""
+    if jobs == [] and filtered and not (tags or all):  # as when a program's own search found nothing
+        raise InputError(
+            "The list of jobs is empty. To mean all of the tenant's, leave it out.", field="jobs"
+        )
     jobs = [jobs] if isinstance(jobs, str) else list(jobs)
     if not (jobs or tags or filtered or all):
         raise InputError("Say which jobs: name some, or give a tag, a tenant, or all.")

@@ -282,3 +282,11 @@ def test_a_pattern_does_not_cover_what_the_module_only_imports(world, calling, t
 
 def test_a_token_with_no_list_may_call_nothing(site):
     assert holder(site, "schedule").post("/api/v1/calls", json={"function": "json:dumps"}).status_code == 403
+
+
+@pytest.mark.parametrize("action", ["pause", "resume", "remove"])
+def test_an_empty_list_of_jobs_does_not_mean_all_of_a_tenants(site, world, action):
+    world.add(tenant="acme")
+    url = f"/api/v1/jobs/{action}"
+    assert site.admin.post(url, json={"jobs": [], "tenant": "acme"}).json()["field"] == "jobs"
+    assert site.admin.post(url, json={"tenant": "acme"}).json()["count"] == 1

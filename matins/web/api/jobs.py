@@ -94,20 +94,20 @@ def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Ke
 @router.post("/pause")
 @open_to("schedule")
 def pause_jobs(caller: CurrentCaller, body: PauseOfMany, until: Until = None) -> Changed:
-    chosen = body.model_dump(exclude={"until"})
+    chosen = body.model_dump(exclude={"until"}, exclude_unset=True)
     return _changed(caller.client.pause_many(**chosen, until=body.until or until))
 
 
 @router.post("/resume")
 @open_to("schedule")
 def resume_jobs(caller: CurrentCaller, body: Selection) -> Changed:
-    return _changed(caller.client.resume_many(**dict(body)))
+    return _changed(caller.client.resume_many(**_given(body)))
 
 
 @router.post("/remove")
 @open_to("schedule")
 def remove_jobs(caller: CurrentCaller, body: Selection) -> Changed:
-    return _changed(caller.client.remove_many(**dict(body)))
+    return _changed(caller.client.remove_many(**_given(body)))
 
 
 @router.get("/{job}")
