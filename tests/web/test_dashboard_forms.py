@@ -130,3 +130,15 @@ def test_the_owner_sets_changes_and_removes_limits(site, world):
     press(browser, read(browser.get("/limits/edit?kind=tenant&name=acme")), "Save", daily_budget="2.5")
     acme = world.client.tenants()[1]
     assert (acme.min_interval.seconds, acme.daily_budget) == (300, 2.5)
+
+
+def test_an_empty_form_for_a_new_tenant_lifts_no_limit(site, world):
+    world.client.set_tenant("acme", max_jobs=3)
+    assert site.browser().post("/limits/edit?kind=tenant", data={"name": "acme"}).status_code == 400
+    assert world.client.tenants()[-1].max_jobs == 3
+
+
+def test_a_time_typed_beside_resume_is_not_ignored(site, world):
+    job = world.add(paused=True)
+    site.browser().post("/jobs/resume", data={f"job-{job.id}": "on", "until": "2h"})
+    assert world.client.job(job.id).state == "paused"

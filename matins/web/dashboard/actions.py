@@ -69,6 +69,8 @@ def pause_many(caller: CurrentCaller, form: Form) -> Response:
 @router.post("/jobs/resume")
 @open_to("schedule")
 def resume_many(caller: CurrentCaller, form: Form) -> Response:
+    if form.get("until", "").strip():
+        return _refused(form, "No job was resumed. “Until” is for a pause: leave it empty to resume now.")
     return _on_many(form, "resumed", caller.client.resume_many)
 
 

@@ -67,7 +67,9 @@ def set_limits(caller: CurrentCaller, kind: Kind, form: Form) -> Response:
     if kind == "group" and not any(given.values()):
         errors["concurrency"] = "A group needs this, or a rate."
     if not form.get("shown"):  # a new one's empty fields do not lift the limits of one that has its name
-        given = {field: text for field, text in given.items() if text} or given
+        given = {field: text for field, text in given.items() if text}
+        if not (given or errors):
+            errors["concurrency"] = "Give this, or another limit."
     if not errors:
         try:
             (caller.client.set_group if kind == "group" else caller.client.set_tenant)(name, **given)
