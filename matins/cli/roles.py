@@ -37,9 +37,11 @@ def up(
 
     matins up
     """
+    from matins.cli.local.role_process import open_standard_streams
     from matins.cli.local.supervisor import Supervisor
     from matins.cli.web import web as serve_web
 
+    open_standard_streams()
     roles: dict[str, Callable[[], None]] = {
         "beat": beat,
         "worker": worker,

@@ -172,3 +172,10 @@ def test_the_roles_do_not_outlive_a_killed_up(stack):
     assert "already running" in stack.cli("up", code=1).stderr
     up.kill()
     until(lambda: not any(map(alive, roles.values())))
+
+
+def test_roles_stop_with_an_up_that_was_started_with_no_standard_input(stack):
+    up = stack.spawn("sh", "-c", 'exec "$0" up --no-web <&-', stack.program)
+    until(lambda: up.log.read_text().count("ready") == 3)
+    up.kill()
+    until(lambda: not stack.roles())

@@ -52,6 +52,15 @@ class RoleProcess:
         os.close(self._own_end)
 
 
+def open_standard_streams() -> None:
+    """Those that were closed at the start. Or a pipe of ours would get the number of one, and a role lose its own."""
+    for number, (name, mode) in enumerate([("stdin", "r"), ("stdout", "w"), ("stderr", "w")]):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, mode, closefd=False))
+
+
 def _detach(standard_input: int) -> None:
     os.setsid()  # so that Ctrl-C reaches only the supervisor, which stops the roles in order
     os.dup2(standard_input, 0)
