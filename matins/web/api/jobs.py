@@ -10,7 +10,7 @@ from matins.core.errors import ConflictError
 from matins.core.model.base import Model
 from matins.core.model.job import Job
 from matins.core.model.options import options_model
-from matins.web.api.common import BRIDGED, AnyTenant, Key, Paged, Tag
+from matins.web.api.common import BRIDGED, AnyTenant, Key, OptionalBody, Paged, Tag
 from matins.web.caller import CurrentCaller, open_to
 
 router = APIRouter(prefix="/jobs")
@@ -37,9 +37,7 @@ class Selection(Model):
     all: bool = False
 
 
-class Pause(Model):
-    model_config = ConfigDict(defer_build=False)
-
+class Pause(OptionalBody):
     until: str | None = Field(None, max_length=100, description="As in the query.")
 
 
@@ -96,20 +94,20 @@ def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Ke
 @router.post("/pause")
 @open_to("schedule")
 def pause_jobs(caller: CurrentCaller, body: PauseOfMany, until: Until = None) -> Changed:
-    chosen = body.model_dump(exclude={"until"})
+    chosen = body.model_dump(exclude={"until"}, exclude_unset=True)
     return _changed(caller.client.pause_many(**chosen, until=body.until or until))
 
 
 @router.post("/resume")
 @open_to("schedule")
 def resume_jobs(caller: CurrentCaller, body: Selection) -> Changed:
-    return _changed(caller.client.resume_many(**dict(body)))
+    return _changed(caller.client.resume_many(**_given(body)))
 
 
 @router.post("/remove")
 @open_to("schedule")
 def remove_jobs(caller: CurrentCaller, body: Selection) -> Changed:
-    return _changed(caller.client.remove_many(**dict(body)))
+    return _changed(caller.client.remove_many(**_given(body)))
 
 
 @router.get("/{job}")
