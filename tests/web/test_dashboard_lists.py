@@ -58,6 +58,15 @@ def test_several_jobs_are_paused_and_resumed_at_once(site, world):
     assert [job.state for job in world.client.jobs()] == ["scheduled", "scheduled", "paused"]
 
 
+def test_whoever_paused_a_job_within_an_edit_is_named(site, world):
+    job = world.add(name="a")
+    world.client.pause(job)
+    world.client.resume(job)
+    headers = {"authorization": f"Bearer {site.access.create('ana', 'admin')[1]}"}
+    site.admin.patch(f"/api/v1/jobs/{job.id}", json={"paused": True, "name": "b"}, headers=headers)
+    assert "by token ana" in read(site.browser().get(f"/jobs/{job.id}")).find(id="paused").text
+
+
 def test_a_job_is_paused_until_a_time_and_cloned_and_says_by_whom(site, world):
     job, browser = world.add(name="a"), site.browser(site.access.create("ana", "admin")[1])
     page = press(browser, read(browser.get(f"/jobs/{job.id}")), "Pause until then", until="2h")

@@ -64,7 +64,7 @@ def job_page(caller: CurrentCaller, job: str) -> Response:
     runs = caller.pages.runs(PageRequest(60), record.id).items
     trail = caller.pages.audit(PageRequest(30), record.id).items
     others = caller.pages.labels([*record.leaders, *record.context_from])
-    latest_change = next((each for each in trail if each.action in ("pause", "resume")), None)
+    pausing = next((each for each in trail if each.changes.get("paused", {}).get("to")), None)
     return show(
         caller,
         "job.html",
@@ -85,5 +85,5 @@ def job_page(caller: CurrentCaller, job: str) -> Response:
         else None,
         entries=caller.pages.deliveries(PageRequest(6), record.id).items,
         trail=trail[:6],
-        pausing=latest_change if latest_change and latest_change.action == "pause" else None,
+        pausing=pausing,
     )
