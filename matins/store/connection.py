@@ -84,7 +84,7 @@ def _translate(error: exceptions.RedisError, where: str) -> MatinsError:
         )
     refused = isinstance(error, exceptions.ResponseError)
     if isinstance(error, exceptions.ClusterError | exceptions.AskError) or (
-        refused and "cluster" in cause.lower()
+        refused and ("cluster" in cause.lower() or "same slot" in cause)  # as Redis 8 words it
     ):
         return InputError(
             f"The store at {where} is a Redis Cluster, which Matins cannot use: a transition changes keys of many "

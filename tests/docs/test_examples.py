@@ -22,8 +22,8 @@ SCENES = {}
 
 
 def scene(name):
-    assert (ROOT / "docs" / name).exists()
-    return lambda function: SCENES.setdefault(f"docs/{name}", contextmanager(function))
+    page = (ROOT / "docs" / name).resolve(strict=True).relative_to(ROOT)
+    return lambda function: SCENES.setdefault(str(page), contextmanager(function))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.blocks], ids=lambda page: page.name)
@@ -37,6 +37,16 @@ def test_the_commands_in_the_prose_exist():
     assert spans
     for command in sorted(spans):
         check_usage(command)
+
+
+@scene("../README.md")
+def readme(reader):
+    reader.save("shop.py", "def fetch_invoices(): return [1, 2]\ndef send(rows): return f'Sent {len(rows)}'")
+    yield
+    client = reader.stack.client
+    run = client.run(client.add("manual", call="invoices:main", workdir=reader.folder))
+    client.answer(until(client.questions, 60)[0].id, "yes")
+    assert client.output(client.wait(run.id, timeout=60).id).output.strip() == "Sent 2"
 
 
 @scene("tutorial.md")

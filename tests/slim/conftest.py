@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support.installing import Environment, build_wheel, commit_copy
@@ -25,6 +27,8 @@ def bare(checkout, tmp_path_factory):
 @pytest.fixture(scope="session")
 def oldest(wheel, tmp_path_factory):
     """With its extras, each library at its floor, and beside an application's own Celery."""
+    if sys.version_info >= (3, 14):
+        pytest.skip("the floors are older than this Python, and cannot be installed on it")
     environment = Environment(tmp_path_factory.mktemp("oldest"))
     environment.install(f"{wheel}[cli,markdown,testing]", *APPLICATION, *SLIM_FLOORS)
     return environment
