@@ -11,6 +11,7 @@ _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^( *)--@include (\w+)\n", re.MULTILINE)
 _KEY = re.compile(r"\bK\.(\w+)")
 _COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
+_WORD = re.compile(r"\w+")
 FUNCTION = re.compile(r"^local function (\w+)\((?:.* end$|(?s:.*?)^end$)", re.MULTILINE)
 
 
@@ -40,8 +41,17 @@ def for_redis(source: str, keys: Keys) -> str:
 def _without_unused(source: str) -> str:
     """Redis makes every function of a script anew for each call, and fragments bring many that are never called."""
     source = _COMMENT.sub("", source)
+    kept: list[str] = []
+    words: set[str] = set()
+
+    def keep(text: str) -> None:
+        kept.append(text)
+        words.update(_WORD.findall(text))
+
+    end = len(source)
     for function in reversed(list(FUNCTION.finditer(source))):  # one can only be used by what follows it
-        after = source[function.end() :]
-        if not re.search(rf"\b{function[1]}\b", after):
-            source = source[: function.start()] + after
-    return source
+        keep(source[function.end() : end])
+        if function[1] in words:
+            keep(function[0])
+        end = function.start()
+    return source[:end] + "".join(reversed(kept))
