@@ -11,6 +11,7 @@ from pathlib import Path
 
 # Set by `matins up`: our standard input is a pipe that closes when it dies.
 SUPERVISED = "MATINS_SUPERVISED"
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 stopping = threading.Event()  # take no new work
 hurrying = threading.Event()  # asked twice: do not wait for the work in hand
@@ -36,11 +37,21 @@ def prepare(on_stop: Callable[[], None] | None = None) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
             signal.signal(number, stop)
+    _use_one_heap()
     if is_supervised():
         threading.Thread(target=_stop_with_supervisor, name="supervisor", daemon=True).start()
     allow_open_files(10_000)  # macOS starts a process with 256
     gc.freeze()  # what is loaded by now lives as long as we do
     gc.set_threshold(5000)
+
+
+def _use_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each creeps up to its own peak. With the GIL they gain nothing."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def wait_request(home: Path) -> Path:

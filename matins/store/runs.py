@@ -368,7 +368,7 @@ def _definition(encoded: bytes) -> Definition:
     return job if flat else job.model_copy(update={"args": deepcopy(job.args)})
 
 
-_known_definition = lru_cache(maxsize=1024)(Definition.model_validate_json)
+_known_definition = lru_cache(maxsize=128)(Definition.model_validate_json)
 
 
 def _run(id: str, fields: Fields) -> Run:
