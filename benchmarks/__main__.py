@@ -82,11 +82,9 @@ GROUPS = {
     ),
     "recovery": each_alone(recovery.dead_beat, recovery.dead_worker, recovery.redis_back, recovery.no_worker),
 }
-BENCHMARKS = {name: each for group in GROUPS.values() for name, each in group.items()} | each_alone(
-    recovery.soak
-)
+BENCHMARKS = {name: each for group in GROUPS.values() for name, each in group.items()}
 
-QUICK = ["enqueue", "burst", "drain", "start", "deliver", "calls", "fairness", "steps", "listing"]
+QUICK = ["enqueue", "burst", "drain", "start", "deliver", "calls", "steps", "listing"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(

@@ -4,11 +4,9 @@ import signal
 import time
 from contextlib import contextmanager
 
-import psutil
-
 from benchmarks.core import HERE, spread
 from matins.core.model.ids import new_token
-from tests.support.http_server import Receiver, Response
+from tests.support.http_server import Receiver
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 
@@ -84,26 +82,3 @@ def no_worker(stack):
         before = server.client.llen("matins:runs")
         time.sleep(120)
         yield f"{before:,} messages once all were queued, and {server.client.llen('matins:runs'):,} at the end"
-
-
-def soak(stack):
-    """Half an hour of 20 runs a second, each delivered: commands, functions and failures."""
-    with own_redis(stack) as server, Receiver() as receiver:
-        heard = set()
-        receiver.respond = lambda request: heard.add(request.headers["webhook-id"]) or Response()
-        processes = dict(
-            zip(("beat", "worker", "deliver"), stack.start("beat", "worker", "deliver"), strict=True)
-        )
-        actions = [QUICK] * 15 + [{"command": "date"}] * 4 + [{"command": "exit $(($(date +%s) % 2))"}]
-        stack.client.add_many(
-            [{"schedule": "every 1s", "deliver": receiver.target, **each} for each in actions]
-        )
-        readings = {name: [] for name in (*processes, "Redis")}
-        for _ in range(6):
-            time.sleep(300)
-            for name, process in processes.items():
-                readings[name].append(psutil.Process(process.pid).memory_info().rss)
-            readings["Redis"].append(server.client.info("memory")["used_memory"])
-        yield f"{len(heard):,} results delivered; MB every five minutes:"
-        for name, sizes in readings.items():
-            yield f"{name}: {', '.join(f'{size / 1e6:.1f}' for size in sizes)}"

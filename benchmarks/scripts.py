@@ -4,11 +4,11 @@ Every case runs on the real scripts, under a clock that it moves. Redis's own SL
 """
 
 import base64
+import logging
 import os
 
 from benchmarks.race import Race
 from matins.beat.republishing import Republishing
-from matins.client.pages import Pages
 from matins.core.logs import configure_logs
 from matins.core.model.run import MAX_OUTPUT
 from matins.store.pages import PageRequest
@@ -93,7 +93,7 @@ def history(world):
         world.tick("1m")
         _finish_all(world)
     world.store.pages.run_summaries([job.id for job in quiet], 100)
-    Pages(world.client).runs(PageRequest(500), state="lost")
+    world.client.pages.runs(PageRequest(500), state="lost")
     world.advance("31d")
     skip = 0
     while skip >= 0:
@@ -104,6 +104,7 @@ def _longest(case, trial):
     world = World(trial.redis, trial.folder)
     world.configure(agent={"model": "openai:any", "api_key": "none"}, log={"level": "error"})
     configure_logs(world.settings, "benchmark")
+    logging.getLogger("matins").disabled = True  # thousands of entries die here on purpose
     trial.redis.config_set("slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
     case(world)
     names = {script.script.sha: name for name, script in world.store._scripts._loaded.items()}
