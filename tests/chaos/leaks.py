@@ -25,6 +25,8 @@ def leaked_keys(client, server):
     with connect(server.url) as redis:
         store = Store(redis, server.url, "matins", clock=lambda: later)
         Releasing(store, finisher=None).run_once()  # a beat's last look at the waitlists
+        for id in store.questions.due(10_000):  # and at the questions that closed just before it stopped
+            store.questions.tend(id, stored.changes if (stored := store.questions.look(id)) else 0)
         pruning = Pruning(store)
         while pruning.run_once() == 0 or store.files.sweep()[0]:
             pass

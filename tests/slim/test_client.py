@@ -73,7 +73,8 @@ for module in pkgutil.walk_packages(matins.__path__, "matins.", onerror=lambda n
             print(module.name)
 """
     done = run_python(oldest, stack, "-c", script)
-    assert (done.stdout.split(), done.stderr) == (["matins.store.embedded.fetch"], "")
+    loaded_only_for_their_extras = ["matins.core.tracing.sdk", "matins.store.embedded.fetch"]
+    assert (done.stdout.split(), done.stderr) == (loaded_only_for_their_extras, "")
 
 
 @pytest.mark.parametrize("libraries", ["bare", "oldest"])
