@@ -17,11 +17,13 @@ _FRESH = 0.5  # seconds; after that the pool looks a connection over before it i
 # The pool demands it until then, and warns of it after
 _COMMAND_NAME = ("EVALSHA",) if VERSION[:2] < (5, 3) else ()
 
+Meanwhile = Callable[[], object] | None  # may be called while the server works
+
 
 class Call(NamedTuple):
     script: Script
     arguments: list[bytes]
-    meanwhile: Callable[[], object] | None = None  # may be called while the server works
+    meanwhile: Meanwhile = None
 
 
 class ConnectionCache:

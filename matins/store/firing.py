@@ -8,9 +8,10 @@ from matins.core.model import ids
 from matins.core.model.job import Definition
 from matins.core.model.time import SECOND
 from matins.core.schedule.plan import Plan, jittered
+from matins.store.connection_cache import Meanwhile
 from matins.store.job_records import UnreadableJob, encode_due, encode_gap, why_unreadable
 from matins.store.repository import Repository, text
-from matins.store.scripts import Meanwhile, encode
+from matins.store.scripts import encode
 
 _AHEAD = 200  # jobs read at once before their instant, so that planning them does not run past it
 

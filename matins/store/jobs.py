@@ -17,6 +17,7 @@ from matins.core.model.time import millis, moment, rfc3339
 from matins.core.model.values import DEFAULT_TENANT
 from matins.core.schedule.plan import Gap
 from matins.core.tracing import traceparent
+from matins.store.connection_cache import Meanwhile
 from matins.store.job_records import (
     UNREADABLE,
     NewJob,
@@ -31,7 +32,6 @@ from matins.store.job_records import (
 from matins.store.repository import PAGE, Fields, Repository, decoded, text
 from matins.store.rewriting import dumps
 from matins.store.rules import Rules
-from matins.store.scripts import Meanwhile
 
 _TIMING = ("rule", "timezone", "repeat")  # the rule holds the start, the end and the quiet hours
 _BATCH, _BATCH_BYTES = 200, 1_000_000

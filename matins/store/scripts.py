@@ -27,12 +27,10 @@ from matins.core.errors import MatinsError, StoreUnavailableError
 from matins.core.model.run import FINAL_STATES
 from matins.core.model.status import BUCKETS
 from matins.store.connection import translated
-from matins.store.connection_cache import Call, ConnectionCache
+from matins.store.connection_cache import Call, ConnectionCache, Meanwhile
 from matins.store.keys import FORMAT, MIGRATING, OLDEST_READER, RESTORING, Keys
 from matins.store.script_batcher import ScriptBatcher
 from matins.store.script_text import for_redis, with_fragments
-
-Meanwhile = Callable[[], object] | None
 
 _FREEZE_WAIT = 2.0  # seconds: most backups are over by then, and nobody need hear of them
 _REPLICA_WAIT = 1000  # milliseconds

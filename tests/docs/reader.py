@@ -22,7 +22,15 @@ from tests.support.stack import BIN
 from tests.support.waiting import until
 
 # These install software, need Docker, or would run the tests inside the tests.
-NOT_RUN = ("pip ", "pipx ", "docker ", "make ", ".venv/bin/", "matins --install-completion")
+NOT_RUN = (
+    "pip ",
+    "pipx ",
+    "docker ",
+    "make ",
+    ".venv/bin/pytest ",
+    ".venv/bin/python -m benchmarks ",
+    "matins --install-completion",
+)
 # Other programs' files, which can only be parsed here.
 FOREIGN_FILES = ("pyproject.toml", "prometheus.yml")
 # Commands that keep running, and what each logs once it is ready. None means that it opens a port instead.

@@ -69,8 +69,9 @@ def test_a_backup_restores_whole_into_another_namespace(world, empty, tmp_path):
         world.client.run(many[0])
     world.client.backup(tmp_path / "b")
     empty.client.restore(tmp_path / "b")
-    counted = b"%d" % (int(world.dump()["sequence"]) + 1)  # by the restore's own audit record
-    assert empty.dump() == world.dump() | {"sequence": counted}
+    original = world.dump()
+    counted = b"%d" % (int(original["sequence"]) + 1)  # by the restore's own audit record
+    assert empty.dump() == original | {"sequence": counted}
     assert [(each.name, stat.S_IMODE(each.stat().st_mode)) for each in tmp_path.iterdir()] == [("b", 0o600)]
 
 

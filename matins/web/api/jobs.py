@@ -94,8 +94,9 @@ def add_job(caller: CurrentCaller, body: JobOptions, response: Response, key: Ke
 @router.post("/pause")
 @open_to("schedule")
 def pause_jobs(caller: CurrentCaller, body: PauseOfMany, until: Until = None) -> Changed:
-    chosen = body.model_dump(exclude={"until"}, exclude_unset=True)
-    return _changed(caller.client.pause_many(**chosen, until=body.until or until))
+    chosen = _given(body)
+    chosen["until"] = body.until or until
+    return _changed(caller.client.pause_many(**chosen))
 
 
 @router.post("/resume")
